@@ -4,14 +4,23 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
-VERSION = re.findall(r'__version__ = "(.+)"', (HERE / "snapexposure/version.py").read_text())[0]
+VERSION = re.findall(
+    r'__version__ = "(.+)"', (HERE / "snapexposure/runtime/version.py").read_text()
+)[0]
 
 # snap-stanford has wheels for these platforms only, and no source package.
 SNAP_PLATFORMS = (
     'python_version < "3.10" and (platform_machine == "x86_64" or platform_machine == "AMD64")'
 )
 DISTRIBUTED = ["dask[distributed]>=2024.8"]
-TEST = ["pytest>=8", "hypothesis>=6.100", "pandas>=2.2", "networkx>=3.2", *DISTRIBUTED]
+TEST = [
+    "pytest>=8",
+    "pytest-xdist>=3.6",
+    "hypothesis>=6.100",
+    "pandas>=2.2",
+    "networkx>=3.2",
+    *DISTRIBUTED,
+]
 DOCS = ["sphinx>=7.4", "myst-parser>=3", "furo"]
 
 setup(
@@ -51,6 +60,7 @@ setup(
         "benchmark": [
             "duckdb>=1.1",
             'scikit-surprise>=1.1.5; python_version >= "3.11"',
+            'myfm>=0.4; python_version >= "3.11"',
             *DISTRIBUTED,
         ],
     },

@@ -16,9 +16,9 @@ import polars as pl
 import surprise
 
 import snapexposure as sx
+from snapexposure.data.ids import encode_ids
+from snapexposure.data.intervals import clustered_mean
 from snapexposure.experience.tuning import VALIDATION_SHARE
-from snapexposure.ids import encode_ids
-from snapexposure.intervals import clustered_mean
 from snapexposure.output.display import text_table
 
 SEEDS = 3

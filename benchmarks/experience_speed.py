@@ -11,8 +11,8 @@ import surprise
 from paper_shape import paper_frame
 
 import snapexposure as sx
+from snapexposure.data.ids import encode_ids
 from snapexposure.experience import Penalties
-from snapexposure.ids import encode_ids
 from snapexposure.simulation.ratings import plant_ratings
 
 

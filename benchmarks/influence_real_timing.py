@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import snapexposure as sx
-from snapexposure.ids import encode_ids
+from snapexposure.data.ids import encode_ids
 from snapexposure.output.display import text_table
 from snapexposure.simulation.activity import NO_PARTY, Activity
 from snapexposure.simulation.wording import plant_conventions

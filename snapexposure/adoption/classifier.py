@@ -11,7 +11,7 @@ from snapexposure.adoption.extended import extended_features, related_convention
 from snapexposure.adoption.linear import LOGISTIC, SVM, Linear, fit_linear
 from snapexposure.adoption.metrics import best_threshold
 from snapexposure.adoption.task import Task
-from snapexposure.features import FEATURE_NAMES
+from snapexposure.exposure.names import FEATURE_NAMES
 
 EXTENDED_COST = 0.03  # Chosen on validation rows; see benchmarks/adoption_ablation.py.
 

@@ -20,12 +20,12 @@ from snapexposure.adoption.task import (
     checked_features,
     train_and_test,
 )
-from snapexposure.errors import require_count
-from snapexposure.exposure import ExposureRule
-from snapexposure.features import Features
-from snapexposure.intervals import user_clusters
-from snapexposure.randomness import Rng, seed_from
-from snapexposure.usage import Usage
+from snapexposure.data.intervals import user_clusters
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.features import Features
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.runtime.errors import require_count
+from snapexposure.runtime.randomness import Rng, seed_from
 
 
 def evaluate_adoption(

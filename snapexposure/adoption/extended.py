@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from snapexposure.adoption.history import NO_DECAY, Decay, earlier_sums
+from snapexposure.adoption.earlier import NO_DECAY, Decay, earlier_sums
 from snapexposure.adoption.subgraph import adopter_statistics
-from snapexposure.exposure import ExposureRule
-from snapexposure.usage import Usage
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.rule import ExposureRule
 
 GROUPS = ("site", "bias", "length", "decay", "related", "degree", "components")
 DEFAULT_GROUPS = GROUPS[:5]

@@ -9,7 +9,7 @@ from liblinear import liblinearutil
 from scipy.sparse import csr_matrix
 from sklearn.preprocessing import StandardScaler
 
-from snapexposure.errors import DataError
+from snapexposure.runtime.errors import DataError
 
 # The primal solvers are deterministic, and far faster than the default dual one.
 LOGISTIC, SVM = "-s 0 -R -e 0.001", "-s 2"

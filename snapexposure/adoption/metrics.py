@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from snapexposure.intervals import Interval, clustered_interval
+from snapexposure.data.intervals import Interval, clustered_interval
 
 METRICS = ("accuracy", "precision", "recall", "f1", "pr_auc", "roc_auc", "log_loss")
 _CURVE_RECALLS = np.linspace(0.01, 1, 100)

@@ -11,21 +11,21 @@ import polars as pl
 
 from snapexposure.adoption.classifier import TRAINERS, Classifier, probability
 from snapexposure.adoption.curve import weight_curves
+from snapexposure.adoption.earlier import DAY
 from snapexposure.adoption.extended import DEFAULT_GROUPS, GROUPS, extended_features
-from snapexposure.adoption.history import DAY
 from snapexposure.adoption.linear import Linear
 from snapexposure.adoption.task import Study, checked_choices, checked_features
 from snapexposure.adoption.unwritten import Ids, unwritten_frame, with_unwritten
-from snapexposure.conventions import Convention
-from snapexposure.errors import DataError, require_choice, require_count
-from snapexposure.exposure import ExposureRule
-from snapexposure.features import Features
-from snapexposure.moments import Moment, parse_moment
+from snapexposure.data.conventions import Convention, restated
+from snapexposure.data.moments import Moment, parse_moment
+from snapexposure.data.usage import Usage, convention_index, require_usage
+from snapexposure.exposure.features import Features
+from snapexposure.exposure.rule import ExposureRule
 from snapexposure.output.archive import open_archive, save_archive
 from snapexposure.output.atomic import FilePath
 from snapexposure.output.result import Result
+from snapexposure.runtime.errors import DataError, require_choice, require_count
 from snapexposure.sweep import exposure_features
-from snapexposure.usage import Usage, convention_index, require_usage
 
 KIND, FORMAT_VERSION = "adoption model", 1
 
@@ -119,7 +119,7 @@ class AdoptionModel(Result):
     def _predict(
         self, history: Usage, reviews: pl.DataFrame, time: int, conventions: Sequence[str]
     ) -> pl.DataFrame:
-        if set(history.conventions) != set(self.conventions):
+        if set(map(restated, history.conventions)) != set(map(restated, self.conventions)):
             raise DataError(
                 "The history must have the conventions that the model was fitted on: "
                 "make it with find_usage(reviews, model.conventions)."

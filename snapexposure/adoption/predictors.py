@@ -18,8 +18,8 @@ from snapexposure.adoption.classifier import (
     nine_features,
     probability,
 )
+from snapexposure.adoption.earlier import LATEST_ONLY, NO_DECAY, Decay, earlier_sums
 from snapexposure.adoption.extended import PSEUDO_REVIEWS
-from snapexposure.adoption.history import LATEST_ONLY, NO_DECAY, Decay, earlier_sums
 from snapexposure.adoption.task import Task
 
 

@@ -13,10 +13,10 @@ import polars as pl
 from snapexposure.adoption.metrics import METRICS
 from snapexposure.adoption.model import AdoptionModel
 from snapexposure.adoption.task import Study
-from snapexposure.errors import require_choice
-from snapexposure.exposure import ExposureRule
-from snapexposure.intervals import Interval, clustered_interval
+from snapexposure.data.intervals import Interval, clustered_interval
+from snapexposure.exposure.rule import ExposureRule
 from snapexposure.output.result import Result
+from snapexposure.runtime.errors import require_choice
 
 SUBSETS = ("all", "first")
 _KEYS = {"subset": str, "convention": str, "model": str}

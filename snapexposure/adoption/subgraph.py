@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from snapexposure.compiling import kernel
-from snapexposure.edges import EdgePlan
-from snapexposure.exposure import DEFAULT_RULE, ExposureRule
-from snapexposure.usage import Usage
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.edges import EdgePlan
+from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
+from snapexposure.runtime.compiling import kernel
 
 
 class _Seen(NamedTuple):

@@ -8,14 +8,14 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from snapexposure.errors import DataError, require_choice
-from snapexposure.exposure import DEFAULT_RULE, ExposureRule
-from snapexposure.features import PROTOCOLS, Features
-from snapexposure.progress import progress_bar
-from snapexposure.splits import held_out
+from snapexposure.data.splits import held_out
+from snapexposure.data.usage import Usage, require_usage
+from snapexposure.exposure.features import PROTOCOLS, Features
+from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
+from snapexposure.runtime.errors import DataError, require_choice
+from snapexposure.runtime.progress import progress_bar
+from snapexposure.runtime.threads import CORES, Threads
 from snapexposure.sweep import exposure_features
-from snapexposure.threads import CORES, Threads
-from snapexposure.usage import Usage, require_usage
 
 T = TypeVar("T")
 RECENT_REVIEWS, RECENT_OF_EACH_CLASS = 200_000, 2_000

@@ -9,9 +9,9 @@ from typing import Any, Union
 import numpy as np
 import polars as pl
 
-from snapexposure.errors import DataError
-from snapexposure.ids import codes_of
-from snapexposure.usage import Usage
+from snapexposure.data.ids import codes_of
+from snapexposure.data.usage import Usage
+from snapexposure.runtime.errors import DataError
 
 Ids = Union[str, None, Sequence[Union[str, None]], pl.Series]
 
@@ -42,5 +42,10 @@ def with_unwritten(history: Usage, reviews: pl.DataFrame, time: int) -> Usage:
         product=np.append(past.product, np.where(product < 0, len(past.product_ids), product)),
         time=np.append(past.time, np.full(len(reviews), time)),
         length=np.append(past.length, blank),
+        rating=np.append(past.rating, np.full(len(reviews), np.nan)),
+        kept=pl.concat([past.kept, past.kept.clear(len(reviews))])
+        if past.kept.width
+        else past.kept,
+        product_ids=past.product_ids.extend_constant(None, 1),
         bits=np.stack([np.packbits(np.append(past.uses(name), blank > 0)) for name in past.names]),
     )

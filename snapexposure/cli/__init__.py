@@ -12,8 +12,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from snapexposure.errors import DataError
-from snapexposure.version import __version__
+from snapexposure.runtime.errors import DataError
+from snapexposure.runtime.version import __version__
 
 COMMANDS = ("demo", "report", "features", "adoption", "discover", "influence", "experience")
 

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from snapexposure.cluster import connect
+    from snapexposure.runtime.cluster import connect
 
     options.check_output(arguments, (".parquet",) if arguments.scheduler else (".csv", ".parquet"))
     if arguments.scheduler and arguments.engine == "network":

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import snapexposure as sx
 
 if TYPE_CHECKING:
-    from snapexposure.conventions import Convention
-    from snapexposure.reviews import Reviews
-    from snapexposure.usage import Usage
+    from snapexposure.data.conventions import Convention
+    from snapexposure.data.reviews import Reviews
+    from snapexposure.data.usage import Usage
 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:

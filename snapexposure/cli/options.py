@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import snapexposure as sx
 
 if TYPE_CHECKING:
-    from snapexposure.exposure import ExposureRule
-    from snapexposure.features import Features
+    from snapexposure.data.usage import Usage
+    from snapexposure.exposure.features import Features
+    from snapexposure.exposure.rule import ExposureRule
     from snapexposure.output.result import Result
-    from snapexposure.usage import Usage
 
 PAGE_SUFFIXES = (".html", ".htm")
 

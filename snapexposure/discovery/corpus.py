@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from snapexposure.conventions import Convention
-from snapexposure.ids import encode_ids, with_authors
+from snapexposure.data.conventions import Convention
+from snapexposure.data.ids import encode_ids, with_authors
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _ROWS_AT_ONCE = 20_000

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from snapexposure.data.ids import encode_ids
 from snapexposure.discovery.corpus import Corpus
 from snapexposure.discovery.rise import MIN_RISE, rise_evidence, rise_factor
 from snapexposure.discovery.terms import kind_of, terms_of, words_in
-from snapexposure.ids import encode_ids
-from snapexposure.progress import progress_bar
+from snapexposure.runtime.progress import progress_bar
 
 # With thousands of terms and no real change, the best score is seldom above this.
 MIN_SCORE = 12.0

@@ -9,21 +9,22 @@ from typing import Any
 
 import polars as pl
 
-from snapexposure.conventions import Convention
+from snapexposure.data.conventions import Convention
+from snapexposure.data.moments import Moment, parse_moment
+from snapexposure.data.reading import read_reviews
+from snapexposure.data.reviews import Reviews
+from snapexposure.data.splits import time_cut
 from snapexposure.discovery.corpus import Corpus
 from snapexposure.discovery.screening import screen_terms
 from snapexposure.discovery.selection import choose_terms
 from snapexposure.discovery.takeoff import describe
 from snapexposure.discovery.terms import convention_for, kind_of
-from snapexposure.errors import require_between, require_count
-from snapexposure.moments import Moment, parse_moment
 from snapexposure.output.display import format_cell
 from snapexposure.output.result import Result
-from snapexposure.progress import progress_bar
 from snapexposure.readers import Source
 from snapexposure.readers.times import as_datetime
-from snapexposure.reviews import Reviews, read_reviews
-from snapexposure.splits import time_cut
+from snapexposure.runtime.errors import require_between, require_count
+from snapexposure.runtime.progress import progress_bar
 
 _SAMPLE_CHARACTERS = 150_000_000
 _RATES = ["opening_rate", "later_rate", "existing_share", "existing_rate", "newcomer_rate"]

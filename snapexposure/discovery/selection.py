@@ -12,7 +12,7 @@ from snapexposure.discovery.rise import MIN_RISE
 from snapexposure.discovery.screening import Candidate
 from snapexposure.discovery.takeoff import find_take_off
 from snapexposure.discovery.terms import convention_for, kind_of, words_in
-from snapexposure.progress import progress_bar
+from snapexposure.runtime.progress import progress_bar
 
 _REWORDING_SHARE = 0.5
 _COMPANION_SHARE = 1 / 3

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from snapexposure.conventions import Convention
+from snapexposure.data.conventions import Convention
 from snapexposure.discovery.corpus import Corpus
 from snapexposure.discovery.rise import rise_evidence, rise_factor
 

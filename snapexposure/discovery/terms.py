@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from snapexposure.conventions import APOSTROPHE, SPACED_WORD_CHARACTER, Convention
+from snapexposure.data.conventions import APOSTROPHE, SPACED_WORD_CHARACTER, Convention
 
 # Such as "hoppy", "hop-forward" or "0.33l". In a script without spaces, each character is a word.
 _LETTERS = f"{SPACED_WORD_CHARACTER}+"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from snapexposure.errors import DataError
+from snapexposure.data.intervals import clustered_mean
+from snapexposure.data.usage import Usage, require_usage
 from snapexposure.experience.history import History
 from snapexposure.experience.kernels import Parameters
-from snapexposure.intervals import clustered_mean
-from snapexposure.usage import Usage, require_usage
+from snapexposure.runtime.errors import DataError
 
 
 def product_gains(parameters: Parameters, history: History) -> np.ndarray:

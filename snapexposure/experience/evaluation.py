@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from snapexposure.errors import DataError, require_choice
+from snapexposure.data.ids import encode_ids
+from snapexposure.data.intervals import Interval, clustered_mean, user_clusters
+from snapexposure.data.reviews import Reviews
 from snapexposure.experience.fitting import fit_schedules, require_ratings
 from snapexposure.experience.model import ExperienceModel
 from snapexposure.experience.settings import SCHEDULES, Penalties, is_learned
-from snapexposure.ids import encode_ids
-from snapexposure.intervals import Interval, clustered_mean, user_clusters
 from snapexposure.output.result import Result
-from snapexposure.randomness import Rng, seed_from
-from snapexposure.reviews import Reviews
+from snapexposure.runtime.errors import DataError, require_choice
+from snapexposure.runtime.randomness import Rng, seed_from
 
 SMALLEST_GAIN = 0.01
 FEWEST_USERS = 20

@@ -7,8 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from snapexposure.capacity import require_memory
-from snapexposure.errors import DataError, require_between, require_choice, require_count
+from snapexposure.data.ids import with_authors
+from snapexposure.data.reviews import Reviews, require_reviews
+from snapexposure.data.splits import SPLITS
 from snapexposure.experience.alternation import Problem
 from snapexposure.experience.clocks import Clocks, levels_at
 from snapexposure.experience.history import History
@@ -17,11 +18,10 @@ from snapexposure.experience.model import ExperienceModel, Scale
 from snapexposure.experience.ratings import Ratings
 from snapexposure.experience.settings import SCHEDULES, Penalties, is_learned
 from snapexposure.experience.tuning import Tuner, validation_rows
-from snapexposure.ids import with_authors
-from snapexposure.progress import progress_bar
-from snapexposure.randomness import Rng, seed_from
-from snapexposure.reviews import Reviews, require_reviews
-from snapexposure.splits import SPLITS
+from snapexposure.runtime.capacity import require_memory
+from snapexposure.runtime.errors import DataError, require_between, require_choice, require_count
+from snapexposure.runtime.progress import progress_bar
+from snapexposure.runtime.randomness import Rng, seed_from
 
 MOST_LEVELS = MOST_FACTORS = 100
 LARGEST_RATING = 1e50  # Intervals on squared errors take fourth powers.

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from snapexposure.ids import codes_of, ids_of
+from snapexposure.data.ids import codes_of, ids_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.compiling import kernel
+from snapexposure.runtime.compiling import kernel
 
 _BATCH = 64
 _fast_kernel = kernel(error_model="numpy", fastmath={"contract", "reassoc"})

@@ -9,19 +9,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from snapexposure.errors import DataError, require_count
+from snapexposure.data.ids import codes_of, with_authors
+from snapexposure.data.reviews import Reviews, require_reviews
+from snapexposure.data.usage import Usage
 from snapexposure.experience import description
 from snapexposure.experience.alternation import has_converged
 from snapexposure.experience.clocks import Clocks, levels_at
 from snapexposure.experience.history import History
 from snapexposure.experience.kernels import Parameters, estimate
 from snapexposure.experience.settings import Penalties, is_learned
-from snapexposure.ids import codes_of, with_authors
 from snapexposure.output.archive import open_archive, save_archive
 from snapexposure.output.atomic import FilePath
 from snapexposure.output.result import Result
-from snapexposure.reviews import Reviews, require_reviews
-from snapexposure.usage import Usage
+from snapexposure.runtime.errors import DataError, require_count
 
 _KIND, _FORMAT_VERSION = "experience model", 1
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 
-from snapexposure.errors import require_between
+from snapexposure.runtime.errors import require_between
 
 SCHEDULES = ("static", "community-uniform", "community-learned", "user-uniform", "user-learned")
 WEAKEST, STRONGEST = 1e-3, 1e6

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from snapexposure.errors import DataError
+from snapexposure.data.splits import held_out
 from snapexposure.experience.alternation import Problem, State
 from snapexposure.experience.clocks import levels_at
 from snapexposure.experience.kernels import estimate
@@ -21,7 +21,7 @@ from snapexposure.experience.settings import (
     clock_of,
     is_learned,
 )
-from snapexposure.splits import held_out
+from snapexposure.runtime.errors import DataError
 
 VALIDATION_SHARE = 0.15
 FEWEST_VALIDATION_RATINGS = 50

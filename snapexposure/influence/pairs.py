@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from snapexposure.ids import NO_CODE
+from snapexposure.data.ids import NO_CODE
+from snapexposure.data.usage import Usage
 from snapexposure.influence.contrast import GroupPairs, page_contrast
-from snapexposure.progress import progress_bar
-from snapexposure.usage import Usage
+from snapexposure.runtime.progress import progress_bar
 
 MAX_DISTANCE = 12
 _BLOCK_REVIEWS = 5_000

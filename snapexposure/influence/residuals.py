@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit, logit
 
-from snapexposure.ids import with_authors
-from snapexposure.usage import Usage
+from snapexposure.data.ids import with_authors
+from snapexposure.data.usage import Usage
 
 _PERIODS = 20
 _ROUNDS = 5

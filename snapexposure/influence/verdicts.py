@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 from scipy.stats import false_discovery_control
 
-from snapexposure.errors import require_between
+from snapexposure.data.usage import Usage, require_usage
 from snapexposure.influence.estimate import estimate_effect
 from snapexposure.influence.pairs import PairBlock, pair_blocks
 from snapexposure.influence.residuals import expected_use
 from snapexposure.output.result import Result
-from snapexposure.progress import progress_bar
-from snapexposure.usage import Usage, require_usage
+from snapexposure.runtime.errors import require_between
+from snapexposure.runtime.progress import progress_bar
 
 # benchmarks/influence_cutoffs.py shows how the test behaves on either side of these.
 MIN_USES = 100

@@ -1,6 +1,6 @@
 """The paper's system: a SNAP ``TNEANet``, and the features as traversals of it."""
 
-from snapexposure.network.formulas import (
+from snapexposure.exposure.traversal import (
     fan_out,
     prevalence,
     product_exposure,

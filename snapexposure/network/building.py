@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from snapexposure.edges import EdgePlan
-from snapexposure.exposure import ExposureRule
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.edges import EdgePlan
+from snapexposure.exposure.rule import ExposureRule
 from snapexposure.network.binary import write_network
 from snapexposure.network.loading import import_snap, load_graph
-from snapexposure.progress import progress_bar
-from snapexposure.usage import Usage
+from snapexposure.runtime.progress import progress_bar
 
 MASK_BITS = 31  # SNAP's integers are signed and 32 bits wide.
 _EDGE_BYTES, _NODE_BYTES = 56, 200

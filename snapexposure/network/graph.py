@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from snapexposure.edges import KINDS, exposure_edges
-from snapexposure.errors import DataError, require_choice
-from snapexposure.exposure import DEFAULT_RULE, ExposureRule
+from snapexposure.data.usage import Usage, convention_index
+from snapexposure.exposure.edges import KINDS, exposure_edges
+from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
 from snapexposure.network.building import MASK_BITS, build_graph, mask_attributes
 from snapexposure.network.loading import without_parallel_edges
 from snapexposure.network.saving import load_network, save_network
 from snapexposure.output.atomic import FilePath
-from snapexposure.usage import Usage, convention_index
+from snapexposure.runtime.errors import DataError, require_choice
 
 
 class Edge(NamedTuple):

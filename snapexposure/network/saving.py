@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snapexposure.conventions import Convention
-from snapexposure.exposure import ExposureRule
+from snapexposure.data.conventions import Convention
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.rule import ExposureRule
 from snapexposure.network.loading import graph_bytes, import_snap, load_graph
 from snapexposure.output.archive import open_archive, save_archive
 from snapexposure.output.atomic import FilePath
 from snapexposure.readers import Audit
-from snapexposure.usage import Usage
 
 KIND, FORMAT_VERSION = "exposure network", 1
 _USAGE_ARRAYS = ("row", "user", "product", "time", "length", "bits")
@@ -48,6 +48,8 @@ def load_network(path: FilePath) -> tuple[Any, Usage, ExposureRule, str | None]:
             conventions=tuple(Convention(**fields) for fields in header["conventions"]),
             user_ids=pl.Series("user", header["user_ids"], pl.String),
             product_ids=pl.Series("product", header["product_ids"], pl.String),
+            rating=np.full(len(arrays["row"]), np.nan),
+            kept=pl.DataFrame(),
             audit=Audit.from_dict(header["audit"]),
             **{name: arrays[name] for name in _USAGE_ARRAYS},
         )

@@ -6,10 +6,10 @@ from itertools import groupby
 
 import numpy as np
 
-from snapexposure.errors import require_choice
-from snapexposure.features import PROTOCOLS, Features, allocate_own_features
+from snapexposure.exposure.features import PROTOCOLS, Features, allocate_own_features
 from snapexposure.network.graph import ExposureNetwork, require_whole
-from snapexposure.progress import progress_bar
+from snapexposure.runtime.errors import require_choice
+from snapexposure.runtime.progress import progress_bar
 
 
 def network_features(

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from snapexposure.errors import DataError
 from snapexposure.output.atomic import FilePath, atomic_output
+from snapexposure.runtime.errors import DataError
 
 
 def save_archive(
@@ -22,6 +22,7 @@ def save_archive(
     version: int,
     header: Mapping[str, Any],
     arrays: Mapping[str, np.ndarray],
+    sources: Iterable[FilePath] = (),
 ) -> None:
     """Write ``header`` (anything JSON holds) and numeric ``arrays`` to exactly ``path``."""
     described = {"format": f"snapexposure {kind}", "format_version": version, **header}
@@ -29,7 +30,7 @@ def save_archive(
         "header": np.frombuffer(json.dumps(described).encode(), np.uint8),
         **arrays,
     }
-    with atomic_output(path) as draft, draft.open("wb") as file:
+    with atomic_output(path, sources=sources) as draft, draft.open("wb") as file:
         np.savez(file, **members)
 
 
@@ -39,6 +40,7 @@ def open_archive(
 ) -> Iterator[tuple[dict[str, Any], dict[str, np.ndarray]]]:
     """Yield the header and arrays of a file whose checksums hold.
 
+    Any format version up to ``version`` opens; the caller migrates by ``format_version``.
     Build the object inside the block: whatever fails there is reported as a damaged file.
     """
     try:
@@ -65,8 +67,8 @@ def _member(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 def _check_format(path: FilePath, header: Mapping[str, Any], kind: str, version: int) -> None:
     if header["format"] != f"snapexposure {kind}":
         raise DataError(f"{path} holds a {header['format']}, not a saved {kind}.")
-    if header["format_version"] != version:
+    if header["format_version"] not in range(1, version + 1):
         raise DataError(
             f"{path} has format version {header['format_version']}, and this snapexposure reads "
-            f"version {version}. Upgrade snapexposure."
+            f"up to version {version}. Upgrade snapexposure."
         )

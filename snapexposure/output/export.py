@@ -9,8 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from snapexposure.errors import DataError
 from snapexposure.output.atomic import FilePath, atomic_output, output_path
+from snapexposure.runtime.errors import DataError
 
 TABLE_SUFFIXES = (".csv", ".json", ".parquet")
 PARQUET_METADATA = {"snapexposure_format_version": "1"}
@@ -19,17 +19,17 @@ _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 
 def table_suffix(path: FilePath, allowed: tuple[str, ...] = TABLE_SUFFIXES) -> str:
     """The format that ``path`` names. Call it before long work, to fail early."""
-    output_path(path)
+    output_path(path, folder=True)
     suffix = Path(path).suffix.lower()
     if suffix not in allowed:
         raise DataError(f"Cannot write {path}: its name must end in {' or '.join(allowed)}.")
     return suffix
 
 
-def write_table(frame: pl.DataFrame, path: FilePath) -> None:
+def write_table(frame: pl.DataFrame, path: FilePath, *, sources: Iterable[FilePath] = ()) -> None:
     """Write a frame atomically as CSV, JSON or Parquet, according to the name's ending."""
     suffix = table_suffix(path)
-    with atomic_output(path) as draft:
+    with atomic_output(path, sources=sources) as draft:
         if suffix == ".json":
             frame.write_json(draft)
         else:

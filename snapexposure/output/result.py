@@ -9,7 +9,7 @@ import polars as pl
 
 from snapexposure.output.atomic import FilePath
 from snapexposure.output.display import format_cell, html_table, text_table
-from snapexposure.output.export import write_table
+from snapexposure.output.export import table_suffix, write_table
 
 PREVIEW_ROWS = 8
 
@@ -26,7 +26,8 @@ class Result(ABC):
 
     def write(self, path: FilePath) -> None:
         """Write :meth:`to_frame` to a ``.csv``, ``.json`` or ``.parquet`` file, atomically."""
-        write_table(self.to_frame(), path)
+        table_suffix(path)
+        write_table(self.to_frame(), path, sources=self._sources())
 
     @abstractmethod
     def _title(self) -> str:
@@ -35,6 +36,10 @@ class Result(ABC):
     def summary(self) -> pl.DataFrame:
         """The rows and columns that the result prints."""
         return self.to_frame()
+
+    def _sources(self) -> tuple[str, ...]:
+        """The files that this came from, which it must never replace."""
+        return ()
 
     def _notes(self) -> list[str]:
         """Lines below the table."""

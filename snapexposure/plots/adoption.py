@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 
 from snapexposure.adoption import AdoptionModel, AdoptionScores
 from snapexposure.adoption.metrics import METRICS
-from snapexposure.errors import DataError, require_choice
 from snapexposure.plots import style
+from snapexposure.runtime.errors import DataError, require_choice
 
 _MODEL_STYLES = {
     "frequency": (style.GREY, ":"),

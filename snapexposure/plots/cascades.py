@@ -9,11 +9,11 @@ from matplotlib.dates import date2num
 from matplotlib.patches import FancyArrowPatch
 
 from snapexposure.adoption import adopter_statistics, cascades
-from snapexposure.edges import exposure_edges
-from snapexposure.errors import DataError, require_count
-from snapexposure.exposure import DEFAULT_RULE, ExposureRule
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.edges import exposure_edges
+from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
 from snapexposure.plots import style
-from snapexposure.usage import Usage
+from snapexposure.runtime.errors import DataError, require_count
 
 
 def plot_cascade(

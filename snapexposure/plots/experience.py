@@ -7,9 +7,9 @@ import polars as pl
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from snapexposure.errors import DataError, require_count
 from snapexposure.experience import ExperienceModel, ExperienceScores
 from snapexposure.plots import style
+from snapexposure.runtime.errors import DataError, require_count
 
 
 def plot_schedules(scores: ExperienceScores, *, ax: Axes | None = None) -> Axes:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 
-from snapexposure.features import Features
+from snapexposure.data.intervals import clustered_mean
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.features import Features
 from snapexposure.influence import Influence
-from snapexposure.intervals import clustered_mean
 from snapexposure.plots import style
-from snapexposure.usage import Usage
 
 _EXPOSURE_CUTS = (1e-12, 0.2, 0.4, 0.6, 0.8)
 _FEWEST_REVIEWS = 20

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from snapexposure.errors import DataError
 from snapexposure.readers.audit import Audit
 from snapexposure.readers.scanning import Shard
 from snapexposure.readers.times import as_datetime, parse_times
 from snapexposure.readers.values import on_one_scale
+from snapexposure.runtime.errors import DataError
 
 UNREADABLE_PERCENT = 1
 _UNREADABLE = "unreadable time"

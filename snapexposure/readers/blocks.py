@@ -10,11 +10,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from snapexposure.errors import DataError
 from snapexposure.readers.batches import Batch, FieldBatch, Records
 from snapexposure.readers.roles import ROLES, candidates
 from snapexposure.readers.strings import split_keys, split_lines
 from snapexposure.readers.text_stream import Chunk, TextStream
+from snapexposure.runtime.errors import DataError
 
 _SNAP_KEY = r"(?:review|product|user|beer|wine)/[A-Za-z0-9_]+"
 _ANY_KEY = re.compile(r"^([A-Za-z][\w/ -]{0,40}):(?=\s|$)", re.MULTILINE)

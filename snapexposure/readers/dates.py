@@ -6,8 +6,8 @@ from datetime import date
 
 import polars as pl
 
-from snapexposure.errors import DataError
 from snapexposure.readers.strings import on_distinct
+from snapexposure.runtime.errors import DataError
 
 ORDERS = ("day-first", "month-first", "year-first")
 _SECONDS_LIMIT = (2**63 - 1) // 10**9

@@ -14,11 +14,11 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from snapexposure.errors import DataError
 from snapexposure.readers.batches import Batch, Records
 from snapexposure.readers.layout import Layout
 from snapexposure.readers.strings import change_where, find_all, null_where
 from snapexposure.readers.text_stream import TextStream
+from snapexposure.runtime.errors import DataError
 
 _OPEN_QUOTE = r' *"(?:[^"]|"")*'
 _QUOTED = f'{_OPEN_QUOTE}" *'

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import polars as pl
 
-from snapexposure.errors import DataError
 from snapexposure.readers.strings import null_where
+from snapexposure.runtime.errors import DataError
 
 NANOSECONDS_IN = {
     "seconds": 10**9,

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from snapexposure.errors import DataError
+from snapexposure.runtime.errors import DataError
 
 _NOTES_IN_ARCHIVES = ("readme", "license", "licence")
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from snapexposure.errors import DataError
 from snapexposure.readers.batches import Records
 from snapexposure.readers.blocks import is_snap_dump, read_blocks, starts_with_block
 from snapexposure.readers.delimited import read_delimited
@@ -13,6 +12,7 @@ from snapexposure.readers.layout import find_layout
 from snapexposure.readers.literals import read_literals
 from snapexposure.readers.roles import REQUIRED_ROLES
 from snapexposure.readers.text_stream import TextStream
+from snapexposure.runtime.errors import DataError
 
 
 def read_text(stream: TextStream, columns: Mapping[str, str | None], *, quoted: bool) -> Records:

@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from snapexposure.errors import DataError
 from snapexposure.readers.batches import Batch, Records
 from snapexposure.readers.strings import well_formed
 from snapexposure.readers.text_stream import RECORD_LIMIT
+from snapexposure.runtime.errors import DataError
 
 FRAME_ROWS = 100_000
 PARQUET_ROWS = 20_000

@@ -17,7 +17,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snapexposure.errors import DataError
 from snapexposure.readers.batches import Batch, FieldBatch, Records
 from snapexposure.readers.strings import (
     find_all,
@@ -27,6 +26,7 @@ from snapexposure.readers.strings import (
     well_formed,
 )
 from snapexposure.readers.text_stream import Chunk, TextStream
+from snapexposure.runtime.errors import DataError
 
 NESTING_LIMIT = 32
 SYNTAX_LIMIT = 20_000

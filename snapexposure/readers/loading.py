@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from snapexposure.progress import progress_bar
 from snapexposure.readers.accounting import account
 from snapexposure.readers.audit import Audit
 from snapexposure.readers.files import find_files
 from snapexposure.readers.frames import is_frame
 from snapexposure.readers.options import ReadOptions
 from snapexposure.readers.scanning import Keep, Scanner
+from snapexposure.runtime.progress import progress_bar
 
 Source = Any
 """A path, a glob, a list of them, or a pandas or polars frame."""
@@ -30,7 +30,7 @@ def load_log(
         with progress_bar(_LABEL, total=len(frame), progress=progress, unit="row") as bar:
             shards = [scanner.scan_frame(frame, bar.update)]
     elif client is not None:
-        from snapexposure.cluster import map_on_cluster
+        from snapexposure.runtime.cluster import map_on_cluster
 
         paths = find_files(source)
         shards = map_on_cluster(client, scanner.scan_file, paths, label=_LABEL, progress=progress)

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Union
 
-from snapexposure.errors import DataError, require_choice
 from snapexposure.readers.roles import REQUIRED_ROLES, ROLES
 from snapexposure.readers.times import check_time_format
+from snapexposure.runtime.errors import DataError, require_choice
 
 Columns = Mapping[str, Union[str, int, None]]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from snapexposure.errors import DataError
+from snapexposure.runtime.errors import DataError
 
 # Each role's names, best first. Names in one string are equally good.
 KNOWN_NAMES = {

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
-from snapexposure.errors import DataError
 from snapexposure.readers.batches import Batch, Records
 from snapexposure.readers.delimited import UnpairedQuotes
 from snapexposure.readers.files import open_file
@@ -26,6 +25,7 @@ from snapexposure.readers.strings import null_where
 from snapexposure.readers.text_stream import TextStream
 from snapexposure.readers.times import written_times
 from snapexposure.readers.values import as_flags, as_ids, as_ratings
+from snapexposure.runtime.errors import DataError
 
 _MOST_THREADS = 4  # One thread reads the file and can feed no more. Each costs memory.
 

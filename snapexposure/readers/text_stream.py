@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.errors import DataError
+from snapexposure.runtime.errors import DataError
 
 RECORD_LIMIT = 8_000_000
 """The most bytes in one record, as UTF-8."""

@@ -8,10 +8,10 @@ from functools import partial
 
 import polars as pl
 
-from snapexposure.errors import DataError
 from snapexposure.readers.dates import ORDERS, from_dates
 from snapexposure.readers.epochs import NANOSECONDS_IN, SPREADSHEET, from_numbers, split_numbers
 from snapexposure.readers.strings import null_where, on_distinct, trimmed
+from snapexposure.runtime.errors import DataError
 
 UNITS = (*NANOSECONDS_IN, SPREADSHEET)
 _NO_TIME = r"^(?:-[0-9]+(?:[.,][0-9]*)?|NA|NaN|nan|NaT|None|NULL|null|\\N)$"

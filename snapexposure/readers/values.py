@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import polars as pl
 
-from snapexposure.errors import DataError
 from snapexposure.readers.strings import on_distinct, trimmed
+from snapexposure.runtime.errors import DataError
 
 _NUMBER = r"[0-9]+(?:[.,][0-9]+)?"
 _FRACTION = rf"(?i)^({_NUMBER}) *(?:(?:/|out of|of) *({_NUMBER}))? *(?:stars?)?$"

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, Union
 
 from snapexposure.adoption import AdoptionScores, compare_kernels, evaluate_adoption
-from snapexposure.conventions import Convention
+from snapexposure.data.conventions import Convention
+from snapexposure.data.matching import find_usage
+from snapexposure.data.reviews import Reviews
+from snapexposure.data.usage import Usage
 from snapexposure.discovery import Discovery, discover_conventions
-from snapexposure.errors import DataError
 from snapexposure.experience import ExperienceScores, evaluate_experience
-from snapexposure.exposure import ExposureRule
-from snapexposure.features import Features
+from snapexposure.exposure.features import Features
+from snapexposure.exposure.rule import ExposureRule
 from snapexposure.influence import Influence, influence_test
-from snapexposure.matching import find_usage
 from snapexposure.network import ExposureNetwork, network_features
-from snapexposure.reviews import Reviews
+from snapexposure.runtime.errors import DataError
 from snapexposure.sweep import exposure_features
-from snapexposure.usage import Usage
 
 T = TypeVar("T")
 ENGINES = ("sweep", "network")

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from snapexposure.adoption import AdoptionScores
+from snapexposure.data.reviews import Reviews
 from snapexposure.discovery import Discovery
 from snapexposure.influence import Influence
 from snapexposure.report.analyses import Analyses, Missing
-from snapexposure.reviews import Reviews
 
 FALSE_DISCOVERY_RATE = 0.05
 _FEWEST_ADOPTERS = 30

@@ -10,21 +10,22 @@ from typing import Any
 import jinja2
 import polars as pl
 
-from snapexposure.conventions import Conventions, as_conventions
-from snapexposure.errors import require_between, require_choice
-from snapexposure.exposure import DEFAULT_RULE, ExposureRule
+from snapexposure.data.conventions import Conventions, as_conventions
+from snapexposure.data.reading import read_reviews
+from snapexposure.data.reviews import Reviews
+from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
 from snapexposure.output.atomic import FilePath, atomic_output
 from snapexposure.output.display import format_cell
 from snapexposure.output.result import Result
-from snapexposure.progress import progress_bar
-from snapexposure.randomness import Rng, seed_from
 from snapexposure.readers import Source
 from snapexposure.report.analyses import ENGINES, Analyses, Settings, run_analyses
 from snapexposure.report.blocks import table
 from snapexposure.report.findings import findings
 from snapexposure.report.provenance import provenance
 from snapexposure.report.sections import SECTIONS
-from snapexposure.reviews import Reviews, read_reviews
+from snapexposure.runtime.errors import require_between, require_choice
+from snapexposure.runtime.progress import progress_bar
+from snapexposure.runtime.randomness import Rng, seed_from
 from snapexposure.simulation import SimulatedReviews
 
 FORMAT_VERSION = 1

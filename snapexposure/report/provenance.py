@@ -12,10 +12,10 @@ from typing import Any
 
 import polars as pl
 
+from snapexposure.data.usage import Usage
 from snapexposure.report.analyses import Analyses
+from snapexposure.runtime.version import __version__
 from snapexposure.simulation import SimulatedReviews
-from snapexposure.usage import Usage
-from snapexposure.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "scikit-learn", "liblinear-official")
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.conventions import Convention
-from snapexposure.reviews import Reviews
+from snapexposure.data.conventions import Convention
+from snapexposure.data.reviews import Reviews
 
 _CONTEXT = 50
 

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from snapexposure.capacity import require_memory
-from snapexposure.conventions import as_conventions
-from snapexposure.errors import require_count
-from snapexposure.randomness import Rng, seed_from
-from snapexposure.reviews import Reviews, read_reviews
+from snapexposure.data.conventions import as_conventions
+from snapexposure.data.reading import read_reviews
+from snapexposure.data.reviews import Reviews
+from snapexposure.data.usage import Usage
+from snapexposure.runtime.capacity import require_memory
+from snapexposure.runtime.errors import require_count
+from snapexposure.runtime.randomness import Rng, seed_from
 from snapexposure.simulation.activity import draw_activity
 from snapexposure.simulation.ratings import plant_ratings
 from snapexposure.simulation.text import write_text
 from snapexposure.simulation.wording import innovation_starts, plant_conventions, plant_innovations
 from snapexposure.simulation.world import PerConvention, World, per_convention
-from snapexposure.usage import Usage
 
 _BYTES_A_REVIEW = 1_200
 _BYTES_AN_ID = 100
@@ -32,6 +34,8 @@ class SimulatedReviews(Reviews):
     """In the order of :attr:`frame`: ``row``, ``level``, and whether the review uses each
     convention and each innovation."""
     settings: World
+    innovation_starts: dict[str, datetime]
+    """The time before which each innovation is never used."""
 
     @property
     def conventions(self) -> tuple[str, ...]:
@@ -43,17 +47,13 @@ class SimulatedReviews(Reviews):
         """The terms that arrive part of the way through, earliest first."""
         return tuple(self.innovation_starts)
 
-    @property
-    def innovation_starts(self) -> dict[str, datetime]:
-        """The time before which each innovation is never used."""
-        starts = innovation_starts(self.settings)
-        return {name: self.frame["time"][position] for name, position in starts.items()}
-
     def usage(self) -> Usage:
         """What :func:`find_usage` finds for :attr:`conventions`, without needing any text."""
-        frame = self.frame.with_columns(length=pl.col("text").str.len_chars())
         uses = (self.truth[name].to_numpy() for name in self.conventions)
-        return Usage.from_frame(frame, as_conventions(self.conventions), uses, self.audit)
+        return Usage.from_frame(self.frame, as_conventions(self.conventions), uses, self.audit)
+
+    def _rows(self, keep: np.ndarray) -> dict[str, Any]:
+        return {**super()._rows(keep), "truth": self.truth.filter(keep)}
 
     def _title(self) -> str:
         return f"{len(self):,} simulated reviews (seed {self.settings.seed})"
@@ -196,7 +196,9 @@ def _simulate(world: World) -> SimulatedReviews:
         columns["text"] = write_text(activity, uses, rating, for_text)
     reviews = read_reviews(pl.DataFrame(columns), progress=False)
     truth = pl.DataFrame({"row": np.arange(world.n_reviews), "level": level, **uses})
-    return SimulatedReviews(reviews.frame, reviews.audit, truth[reviews.frame["row"]], world)
+    frame = reviews.frame
+    starts = {name: frame["time"][position] for name, position in innovation_starts(world).items()}
+    return SimulatedReviews(frame, reviews.audit, truth[frame["row"]], world, starts)
 
 
 def _ids(prefix: str, codes: np.ndarray) -> pl.Series:

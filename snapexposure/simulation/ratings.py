@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from snapexposure.errors import require_between, require_count
+from snapexposure.runtime.errors import require_between, require_count
 
 _MEAN_RATING = 3.2
 _NOISE = 0.3

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from snapexposure.compiling import kernel
-from snapexposure.exposure import DEFAULT_RULE
+from snapexposure.exposure.rule import DEFAULT_RULE
+from snapexposure.runtime.compiling import kernel
 from snapexposure.simulation.activity import DAY, NO_PARTY, Activity
 from snapexposure.simulation.vocabulary import INNOVATIONS
 from snapexposure.simulation.world import World

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Union
 
-from snapexposure.errors import DataError, require_between, require_count
+from snapexposure.runtime.errors import DataError, require_between, require_count
 from snapexposure.simulation.vocabulary import CONVENTIONS, INNOVATIONS
 
 PerConvention = Union[float, Mapping[str, float], None]

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from snapexposure.compiling import kernel
+from snapexposure.data.timeline import Groups
+from snapexposure.runtime.compiling import kernel
+from snapexposure.runtime.threads import Threads
 from snapexposure.sweep.fan_out import fan_out_changes
-from snapexposure.sweep.groups import Groups, Marked, count_marked
-from snapexposure.sweep.timeline import Timeline
+from snapexposure.sweep.marked import Marked, count_marked
+from snapexposure.sweep.shared import Timeline
 from snapexposure.sweep.weights import product_weights, user_weights
-from snapexposure.threads import Threads
 
 
 class Incoming(NamedTuple):

@@ -7,15 +7,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from snapexposure.cluster import compute_on_cluster, map_on_cluster
-from snapexposure.errors import DataError, require_choice
-from snapexposure.exposure import DEFAULT_RULE, ExposureRule
-from snapexposure.features import OWN_FEATURES, PROTOCOLS, Features, allocate_own_features
-from snapexposure.progress import progress_bar
+from snapexposure.data.usage import Usage, require_usage
+from snapexposure.exposure.features import PROTOCOLS, Features, allocate_own_features
+from snapexposure.exposure.names import OWN_FEATURES
+from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
+from snapexposure.runtime.cluster import compute_on_cluster, map_on_cluster
+from snapexposure.runtime.errors import DataError, require_choice
+from snapexposure.runtime.progress import progress_bar
+from snapexposure.runtime.threads import CORES, Threads
 from snapexposure.sweep.convention import sweep_convention
-from snapexposure.sweep.timeline import Log, Timeline, build_timeline
-from snapexposure.threads import CORES, Threads
-from snapexposure.usage import Usage, require_usage
+from snapexposure.sweep.shared import Log, Timeline, build_timeline
 
 T = TypeVar("T")
 

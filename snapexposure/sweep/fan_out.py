@@ -15,9 +15,10 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from snapexposure.compiling import kernel
-from snapexposure.sweep.groups import Groups, Marked
-from snapexposure.threads import Threads
+from snapexposure.data.timeline import Groups, page_stop
+from snapexposure.runtime.compiling import kernel
+from snapexposure.runtime.threads import Threads
+from snapexposure.sweep.marked import Marked
 
 
 class Pages(NamedTuple):
@@ -44,11 +45,7 @@ class Sums(NamedTuple):
 
 
 def product_pages(users: Groups, products: Groups, page_size: int) -> Pages:
-    start = products.reviews_before
-    page_size = min(page_size, len(products.members))
-    off_page = np.minimum(
-        np.searchsorted(start, start[1:] + page_size), products.first_of_owner[products.owner + 1]
-    ).astype(np.int32)
+    off_page = page_stop(products, page_size)
     user_group = np.repeat(
         np.arange(len(users.owner), dtype=np.int32), np.diff(users.reviews_before)
     )

@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.compiling import kernel
-from snapexposure.exposure import ExposureRule
-from snapexposure.sweep.groups import Groups, gather, running_total
-from snapexposure.threads import Threads
+from snapexposure.data.timeline import Groups, running_total
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.runtime.compiling import kernel
+from snapexposure.runtime.threads import Threads
+from snapexposure.sweep.marked import gather
 
 
 class Senders(NamedTuple):

@@ -11,18 +11,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snapexposure.capacity import require_disk, require_memory
-from snapexposure.cluster import map_on_cluster
-from snapexposure.errors import DataError
-from snapexposure.exposure import DEFAULT_RULE, ExposureRule
-from snapexposure.features import OWN_FEATURES, convention_frame
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.features import convention_frame
+from snapexposure.exposure.names import FEATURE_NAMES, OWN_FEATURES, SHARED_FEATURES
+from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
 from snapexposure.output.atomic import FilePath, atomic_output, output_path
 from snapexposure.output.export import STREAM_WRITERS, table_suffix
+from snapexposure.runtime.capacity import require_disk, require_memory
+from snapexposure.runtime.cluster import map_on_cluster
+from snapexposure.runtime.errors import DataError
+from snapexposure.runtime.threads import CORES, Threads
 from snapexposure.sweep import engine
 from snapexposure.sweep.convention import sweep_convention
-from snapexposure.sweep.timeline import Log, Timeline, build_timeline
-from snapexposure.threads import CORES, Threads
-from snapexposure.usage import Usage
+from snapexposure.sweep.shared import Log, Timeline, build_timeline
 
 _MOST_BYTES_A_LINE = {".parquet": 80, ".csv": 220}
 _PART_NAME = r"convention-\d{5}\.parquet"
@@ -55,7 +56,9 @@ def write_features(
     log = engine.checked_log(usage, protocol)
     what = f"The feature table of {len(usage):,} reviews and {len(log.bits):,} conventions"
     lines = len(usage) * len(log.bits)
-    require_disk(lines * _MOST_BYTES_A_LINE[suffix], output_path(path).parent, what=what)
+    require_disk(
+        lines * _MOST_BYTES_A_LINE[suffix], output_path(path, folder=True).parent, what=what
+    )
     if client is not None:
         _write_from_cluster(client, log, usage.names, path, rule, protocol, progress)
         return
@@ -81,7 +84,9 @@ def write_features(
 
 def _frame(timeline: Timeline, index: int, names: tuple[str, ...], own: np.ndarray) -> pl.DataFrame:
     log = timeline.log
-    return convention_frame(names[index], log.row, log.uses(index), timeline.shared_features, own)
+    found = dict(zip(SHARED_FEATURES + OWN_FEATURES, [*timeline.shared_features, *own]))
+    values = {name: found[name] for name in FEATURE_NAMES}
+    return convention_frame(names[index], log.row, log.uses(index), values)
 
 
 def _write_from_cluster(
@@ -93,7 +98,7 @@ def _write_from_cluster(
     protocol: str,
     progress: bool,
 ) -> None:
-    target = output_path(path)
+    target = output_path(path, folder=True)
     ours = target.is_dir() and _are_parts(target.iterdir())
     with atomic_output(path, replace_folder=ours) as draft:
         timeline = engine.timeline_on_cluster(client, log, rule)

@@ -1,0 +1,1 @@
+"""The log of reviews, its conventions and its timeline."""

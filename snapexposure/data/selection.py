@@ -1,0 +1,81 @@
+"""What ``filter``, ``among`` and ``by`` mean everywhere."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Union
+
+import numpy as np
+import polars as pl
+
+from snapexposure.runtime.errors import DataError
+
+Selector = Union[pl.Expr, pl.Series, np.ndarray, Sequence[bool]]
+"""A polars expression, or a true or false value for each review."""
+Grouping = Union[str, pl.Expr, pl.Series, np.ndarray]
+"""A column's name, a polars expression, or a label for each review."""
+Table = Callable[[], pl.DataFrame]
+
+
+def as_mask(keep: Selector, length: int, table: Table, *, name: str = "filter") -> np.ndarray:
+    """A boolean for each of the table's rows. Null is false, and 1 and 0 are true and false."""
+    values = _per_review(keep, length, table, name)
+    is_flag = values.dtype.is_numeric() and values.drop_nulls().cast(pl.Float64).is_in([0.0, 1.0])
+    if values.dtype not in (pl.Boolean, pl.Null) and (is_flag is False or not is_flag.all()):
+        raise DataError(
+            f"{name} needs true or false for each review, not positions or other values; "
+            f'got {values.dtype}. To choose rows, write pl.col("row").is_in(rows).'
+        )
+    return values.cast(pl.Boolean).fill_null(False).to_numpy(writable=True)
+
+
+def as_labels(by: Grouping, length: int, table: Table) -> pl.Series:
+    """A label for each of the table's rows, named after its column."""
+    labels = _per_review(pl.col(by) if isinstance(by, str) else by, length, table, "by")
+    if labels.dtype.is_nested():
+        raise DataError(f"by needs one plain value for each review; got {labels.dtype}.")
+    return labels.fill_nan(None) if labels.dtype.is_float() else labels
+
+
+def evaluate(expression: pl.Expr, frame: pl.DataFrame, name: str) -> pl.Series:
+    """The expression's value for each row. A time with no zone means UTC, as it does in files."""
+    problems = []
+    for zone in ("UTC", None):
+        times = pl.selectors.datetime(time_zone="UTC").dt.replace_time_zone(zone)
+        try:
+            found = frame.with_columns(times).select(expression)
+        except pl.exceptions.PolarsError as error:
+            problems.append(str(error).splitlines()[0])
+            continue
+        if found.width != 1:
+            raise DataError(f"{name} needs an expression of one column; got {found.width}.")
+        values = found.to_series()
+        return values.new_from_index(0, len(frame)) if len(values) == 1 else values
+    raise DataError(
+        f"{name} could not be worked out: {problems[0].split('; valid columns')[0]}. "
+        f"The columns are {', '.join(frame.columns)}; "
+        "keep= (--keep) and join bring in more."
+    )
+
+
+def _per_review(given: Any, length: int, table: Table, name: str) -> pl.Series:
+    if isinstance(given, pl.Expr):
+        values = evaluate(given, table(), name)
+    elif isinstance(given, pl.Series):
+        values = given
+    elif np.ndim(given) != 1:
+        raise DataError(
+            f"{name} takes a polars expression or one value for each review; "
+            f"got {type(given).__name__}."
+        )
+    elif hasattr(given, "iloc"):  # pandas has its own kinds of missing value.
+        values = pl.DataFrame(given.to_frame(str(given.name or "group"))).to_series()
+    else:
+        is_plain = isinstance(given, np.ndarray) and given.dtype != object
+        values = pl.Series(given if is_plain else list(given), strict=False, nan_to_null=True)
+    if len(values) != length:
+        raise DataError(
+            f"{name} needs one value for each of the {length:,} reviews, in time order; "
+            f"got {len(values):,}."
+        )
+    return values

@@ -1,0 +1,103 @@
+"""The one timeline: each owner's reviews in time order, their ties, page distance and periods.
+
+An owner is a user or a product. A *tie group* is one owner's reviews at one time. Tied reviews
+never see each other and have the same neighbours, so the analyses work on groups, never on tied
+pairs. Everything here is plain NumPy, and takes reviews that are in time order.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Groups(NamedTuple):
+    """Tie groups, numbered by owner and then by time, so that an owner's are contiguous."""
+
+    of_review: np.ndarray
+    members: np.ndarray  # All reviews, group by group.
+    reviews_before: np.ndarray  # Where each group starts in members; then the total.
+    owner: np.ndarray
+    time: np.ndarray
+    first_of_owner: np.ndarray  # Each owner's first group; then the total.
+
+
+def tie_groups(owner: np.ndarray, time: np.ndarray, tie_order: np.ndarray | None = None) -> Groups:
+    """Group reviews by owner code (from 0) and time. A group's members follow ``tie_order``."""
+    members = stable_order(owner)
+    owners, times = owner[members], time[members]
+    opens = np.ones(len(members), bool)
+    opens[1:] = (owners[1:] != owners[:-1]) | (times[1:] != times[:-1])
+    starts = np.flatnonzero(opens)
+    of_review = np.empty(len(members), np.int32)
+    of_review[members] = opens.cumsum(dtype=np.int32) - 1
+    if tie_order is not None and len(starts) < len(members):
+        members = tie_order[stable_order(of_review[tie_order])]
+    group_owner = owners[starts].astype(np.int32, copy=False)
+    return Groups(
+        of_review,
+        members,
+        np.append(starts, len(members)).astype(np.int32),
+        group_owner,
+        times[starts],
+        running_total(np.bincount(group_owner)),
+    )
+
+
+def stable_order(codes: np.ndarray) -> np.ndarray:
+    """A stable argsort of 32-bit codes. Sorting them packed with their positions is far faster."""
+    packed = codes.astype(np.int64) << 32
+    packed |= np.arange(len(codes))
+    packed.sort()
+    return packed.astype(np.int32)
+
+
+def running_total(counts: np.ndarray) -> np.ndarray:
+    """The sum of the counts before each position, and then the sum of all."""
+    total = np.zeros(len(counts) + 1, np.int32)
+    total[1:] = counts
+    return total.cumsum(out=total)
+
+
+def page_distance(groups: Groups, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    """1 plus the reviews strictly between two groups of one owner."""
+    return 1 + groups.reviews_before[later] - groups.reviews_before[earlier + 1]
+
+
+def page_start(groups: Groups, page_size: int) -> np.ndarray:
+    """For each group, the earliest that it sees. A group is on the page whole or not at all."""
+    start, group = groups.reviews_before, _group_of_member(groups)
+    farthest = group[np.maximum(start[:-1] - min(page_size, len(group)), 0)]
+    return np.maximum(farthest, groups.first_of_owner[groups.owner])
+
+
+def page_stop(groups: Groups, page_size: int) -> np.ndarray:
+    """For each group, the first later one that no longer sees it."""
+    start, group = groups.reviews_before, _group_of_member(groups)
+    farthest = group[np.minimum(start[1:] + min(page_size, len(group)), len(group)) - 1]
+    return np.minimum(farthest + 1, groups.first_of_owner[groups.owner + 1])
+
+
+def pairs_back_to(first: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Every ``first[later] <= earlier < later``, and where each ``later``'s pairs begin."""
+    counts = np.arange(len(first)) - first
+    first_pair = np.cumsum(counts) - counts
+    later = np.repeat(np.arange(len(first)), counts)
+    return np.arange(len(later)) + (first - first_pair)[later], later, first_pair
+
+
+def time_rank(time: np.ndarray) -> np.ndarray:
+    """The number of reviews strictly earlier than each."""
+    rank = np.arange(len(time))
+    rank[1:][time[1:] == time[:-1]] = 0
+    return np.maximum.accumulate(rank)
+
+
+def periods(time: np.ndarray, count: int) -> np.ndarray:
+    """Each review's period, of ``count`` that are about equally full. Ties share a period."""
+    return time_rank(time) * count // max(len(time), 1)
+
+
+def _group_of_member(groups: Groups) -> np.ndarray:
+    return np.repeat(np.arange(len(groups.owner), dtype=np.int32), np.diff(groups.reviews_before))

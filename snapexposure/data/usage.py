@@ -1,0 +1,155 @@
+"""Which review uses which convention."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from snapexposure.data.conventions import Convention
+from snapexposure.data.log import Log, coded_columns
+from snapexposure.output.result import Result
+from snapexposure.readers import Audit
+from snapexposure.runtime.errors import DataError, require_type
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Usage(Log, Result):
+    """Reviews without their text, and the conventions that each uses.
+
+    It comes from :func:`find_usage` or :func:`usage_from_columns`. Every array has one value for
+    each review, in time order.
+
+    Examples
+    --------
+    >>> sx.find_usage(sx.example_reviews(), ["cream", "A:"])
+    Conventions used in 6 reviews
+    convention  reviews  share
+    cream             4  0.667
+    A:                2  0.333
+    """
+
+    conventions: tuple[Convention, ...]
+    """What was looked for."""
+    bits: np.ndarray
+    """A row of packed bits for each convention; read it with :meth:`uses`."""
+    audit: Audit
+    """What became of each record of the source."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bits.shape != (len(self.conventions), -(-len(self) // 8)):
+            raise DataError("A usage needs one bit for each review and convention.")
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pl.DataFrame,
+        conventions: tuple[Convention, ...],
+        uses: Iterable[np.ndarray],
+        audit: Audit,
+    ) -> Usage:
+        """Build from clean reviews in time order, with a ``length`` or a ``text``.
+
+        :meta private:
+        """
+        return cls(**coded_columns(frame), conventions=conventions, bits=packed(uses), audit=audit)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The conventions' names."""
+        return tuple(convention.name for convention in self.conventions)
+
+    def uses(self, convention: str | Convention) -> np.ndarray:
+        """Whether each review uses a convention.
+
+        Parameters
+        ----------
+        convention : str or Convention
+            One of :attr:`names`.
+
+        Returns
+        -------
+        numpy.ndarray
+            A boolean for each review, in time order.
+
+        Examples
+        --------
+        >>> sx.find_usage(sx.example_reviews(), ["cream"]).uses("cream").tolist()
+        [True, False, True, True, False, True]
+        """
+        bits = self.bits[convention_index(self.names, convention)]
+        return np.unpackbits(bits, count=len(self)).view(bool)
+
+    def to_frame(self) -> pl.DataFrame:
+        """The reviews and what they use.
+
+        Returns
+        -------
+        polars.DataFrame
+            The columns of :meth:`review_frame`, then a boolean for each convention. A convention
+            that is named like an earlier column appears as ``uses <name>``.
+
+        Examples
+        --------
+        >>> sx.find_usage(sx.example_reviews(), ["cream"]).to_frame().columns
+        ['row', 'user', 'product', 'time', 'length', 'rating', 'cream']
+        """
+        frame = self.review_frame()
+        return frame.with_columns(
+            pl.Series(f"uses {name}" if name in frame.columns else name, self.uses(name))
+            for name in self.names
+        )
+
+    def counts(self) -> pl.DataFrame:
+        """How many reviews use each convention.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``convention``, ``reviews`` and ``share``.
+
+        Examples
+        --------
+        >>> sx.find_usage(sx.example_reviews(), ["cream"]).counts()["reviews"].item()
+        4
+        """
+        counts = np.bitwise_count(self.bits).sum(axis=1)
+        return pl.DataFrame(
+            {"convention": self.names, "reviews": counts, "share": counts / max(len(self), 1)}
+        )
+
+    def summary(self) -> pl.DataFrame:
+        return self.counts()
+
+    def _title(self) -> str:
+        return f"Conventions used in {len(self):,} reviews"
+
+    def _sources(self) -> tuple[str, ...]:
+        return self.audit.paths
+
+    def _selectable(self) -> pl.DataFrame:
+        return self.to_frame()
+
+    def _rows(self, keep: np.ndarray) -> dict[str, Any]:
+        return {**super()._rows(keep), "bits": packed(self.uses(n)[keep] for n in self.names)}
+
+
+def packed(uses: Iterable[np.ndarray]) -> np.ndarray:
+    """:attr:`Usage.bits`, from each convention's booleans."""
+    return np.stack([np.packbits(flags) for flags in uses])
+
+
+def require_usage(usage: object) -> None:
+    require_type("usage", usage, Usage, way_out="Call find_usage first.")
+
+
+def convention_index(names: tuple[str, ...], convention: str | Convention) -> int:
+    """The position of a convention's name, or an error that lists the names."""
+    name = convention.name if isinstance(convention, Convention) else convention
+    if not isinstance(name, str) or name not in names:
+        raise DataError(f"There is no convention {name!r}; there are: {', '.join(names)}.")
+    return names.index(name)

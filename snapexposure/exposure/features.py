@@ -1,0 +1,98 @@
+"""The table of nine features that both engines produce."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from snapexposure.data.selection import Selector
+from snapexposure.data.usage import Usage, convention_index
+from snapexposure.exposure.extras import Aggregate, Extractor
+from snapexposure.exposure.names import FEATURE_NAMES, OWN_FEATURES, SHARED_FEATURES
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.output.result import PREVIEW_ROWS, Result
+from snapexposure.runtime.capacity import require_memory
+
+PROTOCOLS = ("causal", "paper")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Features(Result):
+    """The nine features of every review and convention."""
+
+    usage: Usage
+    rule: ExposureRule
+    engine: str
+    """``"sweep"`` or ``"network"``."""
+    shared: np.ndarray
+    """Features 3 and 4, which all conventions share: shape (2, reviews)."""
+    own: np.ndarray
+    """The other seven: shape (conventions, 7, reviews)."""
+    protocol: str = "causal"
+    """``"paper"`` if ``fan_out`` divides by out-neighbours in the finished graph."""
+    extra: Mapping[str, Extractor | Aggregate] = field(default_factory=dict)
+    """The researcher's own features, by name."""
+    extra_values: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Each one's values: shape (conventions, reviews), or (1, reviews) if all share them."""
+    edits: tuple[str, ...] = ()
+    """How the network differed from its rule, in words; empty if it did not."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The nine features' names, then the extra ones'."""
+        return (*FEATURE_NAMES, *self.extra)
+
+    def columns(self, convention: str) -> dict[str, np.ndarray]:
+        """One convention's features by name, in the order of :attr:`names`. Nothing is copied.
+
+        :meta private:
+        """
+        index = convention_index(self.usage.names, convention)
+        found = dict(zip(SHARED_FEATURES + OWN_FEATURES, [*self.shared, *self.own[index]]))
+        found |= {name: rows[index % len(rows)] for name, rows in self.extra_values.items()}
+        return {name: found[name] for name in self.names}
+
+    def matrix(self, convention: str, keep: Selector | slice = slice(None)) -> np.ndarray:
+        """One convention's features: a line for each review kept, a column for each feature."""
+        rows = keep if isinstance(keep, slice) else self.usage.mask(keep, name="keep")
+        return np.array([values[rows] for values in self.columns(convention).values()]).T
+
+    def to_frame(self) -> pl.DataFrame:
+        """Columns ``row, convention, uses`` and the nine features; by convention, then time."""
+        row = self.usage.row
+        parts = [
+            convention_frame(name, row, self.usage.uses(name), self.columns(name))
+            for name in self.usage.names
+        ]
+        return pl.concat(parts, rechunk=False)
+
+    def _title(self) -> str:
+        return (
+            f"Features of {len(self.usage):,} reviews and {len(self.own)} conventions "
+            f"({self.engine} engine, page size {self.rule.page_size}); the last lines:"
+        )
+
+    def summary(self) -> pl.DataFrame:
+        return self.to_frame().tail(PREVIEW_ROWS)
+
+
+def convention_frame(
+    convention: str, row: np.ndarray, uses: np.ndarray, values: Mapping[str, np.ndarray]
+) -> pl.DataFrame:
+    """One convention's part of the table. The feature arrays are not copied."""
+    frame = pl.DataFrame({"row": row, "uses": uses.view(np.int8), **values})
+    return frame.insert_column(1, pl.repeat(convention, len(row), eager=True).alias("convention"))
+
+
+def allocate_own_features(usage: Usage, *, working_bytes: float = 0) -> np.ndarray:
+    """Room for :attr:`Features.own`, or an error if the table would not fit in memory."""
+    conventions, reviews = len(usage.conventions), len(usage)
+    require_memory(
+        8 * conventions * len(OWN_FEATURES) * reviews + working_bytes,
+        what=f"The feature table of {reviews:,} reviews and {conventions:,} conventions",
+        way_out="Stream it to Parquet with write_features, or with `snapexposure features -o`.",
+    )
+    return np.empty((conventions, len(OWN_FEATURES), reviews))

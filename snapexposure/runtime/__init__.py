@@ -1,0 +1,1 @@
+"""What all work needs: errors, threads, kernels, memory checks, Dask, progress, seeds."""
