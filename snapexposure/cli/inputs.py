@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import argparse
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import snapexposure as sx
+from snapexposure.cli.sql import condition
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from snapexposure.data.conventions import Convention
     from snapexposure.data.reviews import Reviews
     from snapexposure.data.usage import Usage
+
+Loaded = TypeVar("Loaded", "Reviews", "Usage")
 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +30,35 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="ROLE=NAME",
         help="the column that holds the user, product, time, text or rating; repeatable",
+    )
+    group.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="carry another column along, or rename it too with NAME=COLUMN; repeatable",
+    )
+    group.add_argument(
+        "--join",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="add this table's columns; repeatable, each with its own --on",
+    )
+    group.add_argument(
+        "--on",
+        action="append",
+        default=[],
+        metavar="KEY",
+        help="the key of --join: user, product, row or another column; "
+        "user=COLUMN if the table calls it otherwise; several with commas",
+    )
+    group.add_argument(
+        "--filter",
+        action="append",
+        default=[],
+        metavar="SQL",
+        help="drop the other reviews, as if they had not been written: \"time >= '2010-01-01'\"",
     )
     group.add_argument(
         "--encoding", default="utf-8", metavar="NAME", help="of a text file (default: utf-8)"
@@ -61,7 +97,30 @@ def add_convention_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATTERN",
         help="a regular expression; repeatable",
     )
+    group.add_argument(
+        "--any-of",
+        action="append",
+        default=[],
+        metavar="A,B",
+        help="spellings that count as one convention, such as color,colour; repeatable",
+    )
     group.add_argument("--preset", choices=["paper"], help="the paper's ten conventions")
+
+
+def add_subgroup_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("subgroups (every review still counts as exposure)")
+    group.add_argument(
+        "--among",
+        metavar="SQL",
+        help="study only these reviews' outcomes: \"language = 'english'\"",
+    )
+    group.add_argument("--by", metavar="COLUMN", help="give a result for each value of this column")
+
+
+def subgroup_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords ``among`` and ``by``."""
+    among = None if arguments.among is None else condition(arguments.among, "--among")
+    return {"among": among, "by": arguments.by}
 
 
 def conventions_from(arguments: argparse.Namespace) -> list[str | Convention]:
@@ -71,6 +130,10 @@ def conventions_from(arguments: argparse.Namespace) -> list[str | Convention]:
         *arguments.convention,
         *map(sx.Convention.word, arguments.word),
         *map(sx.Convention.regex, arguments.regex),
+        *(
+            sx.Convention.any_of([one.strip() for one in spellings.split(",")])
+            for spellings in arguments.any_of
+        ),
     ]
 
 
@@ -93,20 +156,76 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def load_reviews(arguments: argparse.Namespace) -> Reviews:
-    """Read the file, and print its audit."""
-    reviews = sx.read_reviews(arguments.file, **reading_options(arguments))
-    print(reviews.audit, file=sys.stderr)
-    return reviews
+    """Read the file, print its audit, and apply ``--join`` and ``--filter``."""
+    return _load(arguments, sx.read_reviews)
 
 
 def load_usage(arguments: argparse.Namespace, *, client: Any = None) -> Usage:
-    """Stream the file for its conventions, and print its audit."""
+    """The same, streaming the file for its conventions."""
     conventions = conventions_from(arguments)
     if not conventions:
         raise sx.DataError(
-            "Name at least one convention with -c, --word or --regex, or use --preset paper. "
-            "The discover command suggests some."
+            "Name at least one convention with -c, --word, --regex or --any-of, or use "
+            "--preset paper. The discover command suggests some."
         )
-    usage = sx.find_usage(arguments.file, conventions, client=client, **reading_options(arguments))
-    print(usage.audit, file=sys.stderr)
-    return usage
+    if any("text" in condition(sql, "--filter").meta.root_names() for sql in arguments.filter):
+        return sx.find_usage(load_reviews(arguments), conventions)  # Streaming lets the text go.
+    return _load(arguments, partial(sx.find_usage, conventions=conventions, client=client))
+
+
+def _load(arguments: argparse.Namespace, read: Callable[..., Loaded]) -> Loaded:
+    filters = [condition(sql, "--filter") for sql in arguments.filter]
+    joins = _joins(arguments)
+    keep = _columns_to_keep(arguments, filters, joins)
+    loaded = read(arguments.file, keep=keep, **reading_options(arguments))
+    print(loaded.audit, file=sys.stderr)
+    for table, keys in joins:
+        loaded = loaded.join(table, on=keys)
+    for sql, expression in zip(arguments.filter, filters):
+        before, loaded = len(loaded), loaded.filter(expression)
+        if not len(loaded):
+            raise sx.DataError(f"--filter {sql!r} leaves none of the {before:,} reviews.")
+        print(f"The filter leaves {len(loaded):,} of {before:,} reviews.", file=sys.stderr)
+    return loaded
+
+
+def _joins(arguments: argparse.Namespace) -> list[tuple[pl.DataFrame, list[str]]]:
+    """Each table of ``--join``, with its keys under the names that the reviews have."""
+    from snapexposure.output.atomic import output_path
+    from snapexposure.readers import load_table
+
+    if len(arguments.join) != len(arguments.on):
+        raise sx.DataError("Each --join FILE needs one --on KEY, such as --on user.")
+    if getattr(arguments, "output", None) is not None:
+        output_path(arguments.output, sources=arguments.join, folder=True)
+    joins = []
+    for path, on in zip(arguments.join, arguments.on):
+        keys = _renamings(key.strip() for key in on.split(","))
+        joins.append((load_table(path, keys, arguments.encoding), list(keys)))
+    return joins
+
+
+def _columns_to_keep(
+    arguments: argparse.Namespace,
+    filters: list[pl.Expr],
+    joins: list[tuple[pl.DataFrame, list[str]]],
+) -> dict[str, str]:
+    """``--keep``, and whatever else an option names that only the file can supply."""
+    from snapexposure.readers.kept import OUR_NAMES
+
+    subgroups = subgroup_options(arguments) if "among" in arguments else {}
+    conditions = [c for c in [*filters, subgroups.get("among")] if c is not None]
+    wanted = [name for expression in conditions for name in expression.meta.root_names()]
+    wanted += [subgroups.get("by"), *(key for _, keys in joins for key in keys)]
+    supplied = {None, *OUR_NAMES}
+    supplied |= {name for table, keys in joins for name in table.columns if name not in keys}
+    for convention in conventions_from(arguments) if "convention" in arguments else []:
+        name = convention if isinstance(convention, str) else convention.name
+        supplied |= {name, f"uses {name}"}
+    keep = _renamings(arguments.keep)
+    return keep | {name: name for name in wanted if name not in supplied and name not in keep}
+
+
+def _renamings(given: Iterable[str]) -> dict[str, str]:
+    """``NAME=COLUMN``, or a ``COLUMN`` that keeps its name."""
+    return {name: column or name for name, _, column in (one.partition("=") for one in given)}

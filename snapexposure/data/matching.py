@@ -17,7 +17,7 @@ from snapexposure.data.conventions import (
 )
 from snapexposure.data.reviews import Reviews, missing_column
 from snapexposure.data.usage import Usage
-from snapexposure.readers import Audit, Columns, Source, load_log, read_options
+from snapexposure.readers import Audit, Columns, Kept, Source, load_log, read_options
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.progress import progress_bar
 
@@ -30,6 +30,7 @@ def find_usage(
     conventions: Conventions,
     *,
     columns: Columns | None = None,
+    keep: Kept = (),
     encoding: str = "utf-8",
     time_format: str | None = None,
     placeholder_users: Iterable[str] = (),
@@ -56,7 +57,7 @@ def find_usage(
     match = _Match(wanted)
     for convention in wanted:
         searchable_pattern(convention)
-    options = read_options(columns, encoding, time_format, placeholder_users)
+    options = read_options(columns, encoding, time_format, placeholder_users, keep)
     if isinstance(source, Reviews):
         if options != read_options(None, "utf-8", None, ()):
             raise DataError("These reviews are already read. Give reading options to read_reviews.")
@@ -73,6 +74,7 @@ def usage_from_columns(
     conventions: str | Iterable[str],
     *,
     columns: Columns | None = None,
+    keep: Kept = (),
     encoding: str = "utf-8",
     time_format: str | None = None,
     placeholder_users: Iterable[str] = (),
@@ -93,7 +95,7 @@ def usage_from_columns(
     [False, True]
     """
     names = tuple(convention.name for convention in as_conventions(conventions))
-    options = read_options(columns, encoding, time_format, placeholder_users)
+    options = read_options(columns, encoding, time_format, placeholder_users, keep)
     frame, audit = load_log(source, options, _KeepFlags(names), progress=progress)
     return _usage(frame, tuple(Convention(name, None) for name in names), audit)
 

@@ -6,14 +6,15 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from snapexposure.data.reviews import Reviews
-from snapexposure.readers import Columns, Source, load_log, read_options
+from snapexposure.data.reviews import COLUMNS, Reviews
+from snapexposure.readers import Columns, Kept, Source, load_log, read_options
 
 
 def read_reviews(
     source: Source,
     *,
     columns: Columns | None = None,
+    keep: Kept = (),
     encoding: str = "utf-8",
     time_format: str | None = None,
     placeholder_users: Iterable[str] = (),
@@ -44,9 +45,9 @@ def read_reviews(
     Read 2 records: 2 reviews kept, 0 duplicates dropped, 0 set aside.
     Dated 2010-01-13 to 2010-01-13, 100.0% tied in time, 0 blank users.
     """
-    options = read_options(columns, encoding, time_format, placeholder_users)
+    options = read_options(columns, encoding, time_format, placeholder_users, keep)
     frame, audit = load_log(source, options, _KeepText(), progress=progress)
-    return Reviews(frame.select("row", "user", "product", "time", "text", "rating"), audit)
+    return Reviews(frame.select(*COLUMNS, pl.exclude(*COLUMNS, "length")), audit)
 
 
 class _KeepText:

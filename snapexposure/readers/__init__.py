@@ -6,7 +6,7 @@ or ``frames``), which yields ``batches``. ``scanning`` reduces each batch to a f
 """
 
 from snapexposure.readers.audit import Audit
-from snapexposure.readers.loading import Source, load_log
-from snapexposure.readers.options import Columns, read_options
+from snapexposure.readers.loading import Source, load_log, load_table
+from snapexposure.readers.options import Columns, Kept, read_options
 
-__all__ = ["Audit", "Columns", "Source", "load_log", "read_options"]
+__all__ = ["Audit", "Columns", "Kept", "Source", "load_log", "load_table", "read_options"]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from snapexposure.readers.audit import Audit
+from snapexposure.readers.kept import typed
 from snapexposure.readers.scanning import Shard
 from snapexposure.readers.times import as_datetime, parse_times
 from snapexposure.readers.values import on_one_scale
@@ -43,6 +44,9 @@ def account(shards: Sequence[Shard], time_format: str | None) -> tuple[pl.DataFr
     originals = usable.filter(~pl.col("row").is_in(_duplicate_rows(records).implode()))
     order = originals.sort("time", maintain_order=True)["row"]
     kept = pl.DataFrame([column.gather(order) for column in records.drop("text_hash")])
+    kept = pl.DataFrame(
+        [typed(c).alias(c.name) if c.name.startswith("text ") else c for c in kept]
+    ).rename(lambda name: name[5:] if name.startswith(("text ", "kept ")) else name)
     time = kept["time"]
     is_tied = (time == time.shift(1)).fill_null(False) | (time == time.shift(-1)).fill_null(False)
     audit = Audit(
@@ -112,7 +116,7 @@ def _check_span(reviews: pl.DataFrame, shards: Sequence[Shard]) -> None:
 
 def _duplicate_rows(records: pl.DataFrame) -> pl.Series:
     """The records that have a user and agree in everything with an earlier one."""
-    identity = [name for name in records.columns if name not in ("row", "text")]
+    identity = [name for name in records.columns if name.split()[0] not in ("row", "text", "kept")]
     # Sorting one hash finds the few candidates with far less memory than grouping every review.
     hashes = records.select(identity).hash_rows()
     ordered = hashes.sort()

@@ -10,6 +10,7 @@ from snapexposure.readers.accounting import account
 from snapexposure.readers.audit import Audit
 from snapexposure.readers.files import find_files
 from snapexposure.readers.frames import is_frame
+from snapexposure.readers.kept import typed
 from snapexposure.readers.options import ReadOptions
 from snapexposure.readers.scanning import Keep, Scanner
 from snapexposure.runtime.progress import progress_bar
@@ -18,6 +19,15 @@ Source = Any
 """A path, a glob, a list of them, or a pandas or polars frame."""
 
 _LABEL = "Reading"
+
+
+def load_table(path: str, keys: dict[str, str], encoding: str) -> pl.DataFrame:
+    """A table of further columns. Its ``keys`` are renamed, and stay as they were written."""
+    if path.endswith(".parquet"):
+        return pl.read_parquet(path).rename({old: new for new, old in keys.items()})
+    table = pl.read_csv(path, infer_schema=False, encoding=encoding)
+    table = table.rename({old: new for new, old in keys.items()})
+    return pl.DataFrame([c if c.name in keys else typed(c).alias(c.name) for c in table])
 
 
 def load_log(

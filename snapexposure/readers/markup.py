@@ -23,7 +23,8 @@ def clean_text(text: pl.Series) -> pl.Series:
     'Gold.\nA: cream & oak <3'
     """
     text = change_where(change_where(text, _ENTITY, _resolve), "<", _untag)
-    return trimmed(change_where(text, "[\xa0\xad]", _plain_spacing))
+    text = change_where(text, "[\xa0\xad]", _plain_spacing)
+    return trimmed(change_where(text, r"[^\x00-\u02ff]", lambda odd: odd.str.normalize("NFC")))
 
 
 def _resolve(text: pl.Series) -> pl.Series:

@@ -21,7 +21,7 @@ from snapexposure.readers.frames import read_frame, read_parquet
 from snapexposure.readers.markup import clean_text
 from snapexposure.readers.options import ReadOptions
 from snapexposure.readers.roles import ROLES, candidates, choose_roles, describe, named
-from snapexposure.readers.strings import null_where
+from snapexposure.readers.strings import null_where, trimmed
 from snapexposure.readers.text_stream import TextStream
 from snapexposure.readers.times import written_times
 from snapexposure.readers.values import as_flags, as_ids, as_ratings
@@ -111,11 +111,15 @@ class Scanner:
             if len(matches) != 1:
                 raise DataError(f"Exactly one column must be named {wanted!r}. {describe(names)}")
             flags += matches
+        for wanted in self.options.keep.values():
+            if len(named(wanted, names)) != 1:
+                raise DataError(f"Exactly one column must be named {wanted!r}. {describe(names)}")
         return choose_roles([n for n in names if n not in flags], self.options.columns), flags
 
     def _needed(self, names: Sequence[str]) -> list[str]:
         roles, flags = self._choose(names)
-        return list(dict.fromkeys([*roles.values(), *flags]))
+        kept = [named(wanted, names)[0] for wanted in self.options.keep.values()]
+        return list(dict.fromkeys([*roles.values(), *flags, *kept]))
 
     def _digest(self, parse: Callable[[], Batch]) -> _Part:
         batch = parse()
@@ -156,6 +160,11 @@ class Scanner:
         # A string column is a view into the whole chunk that it came from. Arrow copies it out.
         frame = pl.DataFrame(frame.to_arrow())
         frame = frame.with_columns(is_header=_is_header(frame, roles))
+        for name, wanted in self.options.keep.items():
+            values = column(next(iter(named(wanted, batch.names)), None))
+            is_text = not hasattr(batch, "column_at")
+            values = pl.Series(trimmed(values).to_arrow()) if is_text else values
+            frame = frame.with_columns(values.alias(f"{'text' if is_text else 'kept'} {name}"))
         return frame.hstack(self.keep(text, [as_flags(column(n), str(n)) for n in flags]))
 
 
