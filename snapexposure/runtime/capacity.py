@@ -3,19 +3,33 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 from snapexposure.runtime.errors import DataError
 
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
+# For each controller (version 2 names none): its limit, its use, and the prefix of its statistics.
+_CGROUP_FILES = {
+    "": ("memory.max", "memory.current", ""),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
+
+
+def available_memory() -> int:
+    """The bytes that this process can still take, within a container's limit and ``ulimit``."""
+    return _tightest_room()[0]
+
 
 def require_memory(needed: float, *, what: str, way_out: str) -> None:
-    available = psutil.virtual_memory().available
+    available, limit = _tightest_room()
     if needed > available:
         raise DataError(
             f"{what} needs about {_gigabytes(needed)} of memory, "
-            f"and {_gigabytes(available)} is available. {way_out}"
+            f"and {_gigabytes(available)} is available{limit}. {way_out}"
         )
 
 
@@ -26,6 +40,53 @@ def require_disk(needed: float, folder: Path, *, what: str) -> None:
             f"{what} needs up to {_gigabytes(needed)} of disk, and {folder} has "
             f"{_gigabytes(free)} free. Free some space, or write to another disk."
         )
+
+
+def _tightest_room() -> tuple[int, str]:
+    room, limit = min(
+        [
+            (psutil.virtual_memory().available, ""),
+            *((room, " within this container's or job's limit") for room in _cgroup_rooms()),
+            *((room, " within ulimit") for room in _ulimit_rooms()),
+        ]
+    )
+    return max(room, 0), limit
+
+
+def _cgroup_rooms() -> Iterator[int]:
+    """What is left in each of this process's control groups, and in each one above them."""
+    for entry in _read(_OWN_CGROUPS).splitlines():
+        _, controller, group = entry.split(":", 2)
+        if controller not in _CGROUP_FILES:
+            continue
+        limit_file, use_file, prefix = _CGROUP_FILES[controller]
+        own = Path(group.lstrip("/"))
+        for folder in (_CGROUP_ROOT / controller / level for level in (own, *own.parents)):
+            limit, used = _read(folder / limit_file), _read(folder / use_file)
+            if limit.isdigit() and used.isdigit():
+                words = _read(folder / "memory.stat").split()
+                sizes = dict(zip(words[::2], words[1::2]))
+                # Cached files count as used, but the system drops them to make room.
+                cached = (sizes.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
+                yield int(limit) - int(used) + sum(map(int, cached))
+
+
+def _ulimit_rooms() -> Iterator[int]:
+    if not psutil.LINUX:  # Other systems do not enforce these limits.
+        return
+    process = psutil.Process()
+    used = process.memory_info()
+    for kind, size in [(psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)]:
+        limit, _ = process.rlimit(kind)
+        if limit != psutil.RLIM_INFINITY:
+            yield limit - size
+
+
+def _read(file: Path) -> str:
+    try:
+        return file.read_text().strip()
+    except OSError:
+        return ""
 
 
 def _gigabytes(size: float) -> str:

@@ -2,29 +2,46 @@
 
 from __future__ import annotations
 
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.progress import progress_bar
 
 T = TypeVar("T")
+WORKER_PATIENCE = 20.0
+"""The seconds that a cluster may be without a worker: long enough for one to start or restart."""
 
 
 @contextmanager
-def connect(address: str | None) -> Iterator[Any]:
-    """A client of the scheduler at ``address``, or None if there is no address."""
-    if address is None:
+def connect(client: Any) -> Iterator[Any]:
+    """The caller's ``client=`` as a Dask client, or None if it is None.
+
+    A scheduler's address, or a cluster, is connected to for the length of the block.
+    """
+    if client is None:
         yield None
         return
-    try:
-        client = _distributed().Client(address)
-    except (ValueError, OSError) as error:
-        raise DataError(f"There is no Dask scheduler at {address} ({error}).") from error
-    with client:
+    distributed = _distributed()
+    if isinstance(client, distributed.Client):
+        if client.status != "running":
+            raise DataError(f"The Dask client is {client.status}. Make a new one.")
         yield client
+        return
+    if not isinstance(client, (str, distributed.deploy.Cluster)) or client == "":
+        raise DataError(
+            "client must be a dask.distributed.Client, a cluster or a scheduler's address; "
+            f"got {type(client).__name__}. Leave it out to work on this machine."
+        )
+    try:
+        opened = distributed.Client(client, set_as_default=False)
+    except (ValueError, OSError, RuntimeError) as error:
+        raise DataError(f"There is no Dask scheduler at {client} ({error}).") from error
+    with closing(opened):
+        yield opened
 
 
 def compute_on_cluster(client: Any, task: Callable[..., Any], *arguments: Any) -> Any:
@@ -47,22 +64,47 @@ def map_on_cluster(
     progress: bool,
     common: Sequence[Any] = (),
 ) -> list[T]:
-    """``task(item, *common)`` for each item, in order. ``common`` may hold futures."""
-    futures = [compute_on_cluster(client, task, item, *common) for item in items]
-    try:
-        with progress_bar(label, total=len(futures), progress=progress) as bar:
-            for future in _distributed().as_completed(futures, loop=client.loop):
-                if future.status == "error":
-                    future.result()
-                bar.update()
-        return client.gather(futures)
-    except _distributed().KilledWorker as error:
-        raise DataError(
-            "One task ended several workers in a row, most likely for lack of memory. "
-            "Use larger workers, with one thread each."
-        ) from error
-    finally:
-        client.cancel(futures)
+    """``task(item, *common)`` for each item, in order. ``common`` may hold futures.
+
+    ``client`` is anything that :func:`connect` takes.
+    """
+    with connect(client) as client:
+        futures = [compute_on_cluster(client, task, item, *common) for item in items]
+        try:
+            with progress_bar(label, total=len(futures), progress=progress) as bar:
+                for _ in _as_finished(client, futures):
+                    bar.update()
+            return client.gather(futures)
+        except _distributed().KilledWorker as error:
+            raise DataError(
+                "One task ended several workers in a row, most likely for lack of memory. "
+                "Use larger workers, with one thread each."
+            ) from error
+        finally:
+            client.cancel(futures)
+
+
+def _as_finished(client: Any, futures: list[Any]) -> Iterator[None]:
+    """Yield once for each future that succeeds. Dask alone would wait for a worker for ever."""
+    finished = _distributed().as_completed(futures, loop=client.loop)
+    last_worker = last_check = time.monotonic()
+    while not finished.is_empty():
+        for future in finished.next_batch(block=False):
+            if future.status in ("error", "cancelled"):
+                future.result()
+            yield
+        time.sleep(0.01)
+        if time.monotonic() - last_check < min(1, WORKER_PATIENCE):
+            continue
+        last_check = time.monotonic()
+        if client.nthreads():
+            last_worker = last_check
+        elif last_check - last_worker > WORKER_PATIENCE:
+            raise DataError(
+                f"The Dask cluster has had no workers for {WORKER_PATIENCE:g} seconds. Start some "
+                f"with `dask worker {client.scheduler.address}` or cluster.scale(2). If they are "
+                "slow to arrive, call client.wait_for_workers(1) first."
+            )
 
 
 def _distributed() -> Any:

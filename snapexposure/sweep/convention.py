@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from snapexposure.data.timeline import Groups
 from snapexposure.runtime.compiling import kernel
@@ -128,6 +127,6 @@ def _accumulate(
             out[2 + feature, review] = site_features[feature]
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _share(part: float, whole: float) -> float:
     return min(part / whole, 1.0) if whole > 0 else 0.0

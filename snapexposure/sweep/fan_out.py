@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -131,7 +131,7 @@ def _follow_adopters(
         sums.degree[member] = below + growth * user.reviews_before[end]
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _fetch_page(member: int, pages: Pages, product: History, sums: Sums) -> None:
     """In a large log each adopter's page is a cache miss, so ask for it a little early."""
     first = pages.product_group[member] + 1
@@ -157,7 +157,7 @@ def _prefetch(_: Any, array: Any, position: Any) -> Any:
     return types.void(array, position), emit
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _first_not_before(times: np.ndarray, start: int, stop: int, time: int) -> int:
     while start + 16 < stop and times[start + 16] < time:
         start += 16
@@ -166,7 +166,7 @@ def _first_not_before(times: np.ndarray, start: int, stop: int, time: int) -> in
     return start
 
 
-@njit(inline="always", error_model="numpy")
+@kernel(inline="always", error_model="numpy")
 def _add_fan_outs(
     level: np.ndarray, start: int, stop: int, user: History, above: int, below: int, growth: int
 ) -> None:

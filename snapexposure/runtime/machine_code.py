@@ -1,0 +1,61 @@
+"""Compiling a kernel, and keeping its machine code on disk. The only module that imports numba."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from numba import config, njit
+
+
+def cached_njit(function: Any, options: dict[str, Any]) -> Any:
+    """A dispatcher for which a damaged or unwritable cache costs only the time to compile."""
+    options = {"nogil": True, "no_cfunc_wrapper": True, **options}
+    try:
+        dispatcher = njit(cache=True, **options)(function)
+    except RuntimeError:  # The installation and the home folder are both read-only.
+        _warn_unsaved("no folder for them is writable")
+        return njit(**options)(function)
+    if not config.DISABLE_JIT:
+        dispatcher._cache = _ForgivingCache(dispatcher._cache)
+    return dispatcher
+
+
+class _ForgivingCache:
+    """numba's cache, whose faults would otherwise end this run and every later one."""
+
+    def __init__(self, cache: Any) -> None:
+        self._cache = cache
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cache, name)
+
+    def load_overload(self, *key: Any) -> Any:
+        try:
+            return self._cache.load_overload(*key)
+        except Exception:  # A damaged file can fail in any way.
+            warnings.warn(
+                f"The compiled kernels in {self._cache.cache_path} are damaged, and are being "
+                "compiled again. If this message returns, delete that folder.",
+                stacklevel=1,
+            )
+            self._write(self._cache.flush)
+            return None
+
+    def save_overload(self, *entry: Any) -> None:
+        self._write(self._cache.save_overload, *entry)
+
+    def _write(self, write: Any, *entry: Any) -> None:
+        try:
+            write(*entry)
+        except Exception as error:
+            reason = getattr(error, "strerror", None) or type(error).__name__
+            _warn_unsaved(f"{self._cache.cache_path}: {reason}")
+
+
+def _warn_unsaved(reason: str) -> None:
+    warnings.warn(
+        f"The compiled kernels cannot be saved ({reason}), so every run compiles them again. "
+        "Set NUMBA_CACHE_DIR to a writable folder with free space.",
+        stacklevel=1,
+    )
