@@ -1,4 +1,3 @@
-import importlib.util
 import os
 import signal
 from pathlib import Path
@@ -36,14 +35,6 @@ def real_data():
     if not folder:
         pytest.skip("SNAPEXPOSURE_DATA does not name a folder of real review files")
     return Path(folder)
-
-
-@pytest.fixture(scope="session")
-def snap():
-    """The snap module. Where SNAPEXPOSURE_REQUIRE_SNAP is set, its absence fails the test."""
-    if importlib.util.find_spec("snap") is None and not os.environ.get("SNAPEXPOSURE_REQUIRE_SNAP"):
-        pytest.skip("SNAP has no wheel for this Python")
-    return importlib.import_module("snap")
 
 
 @pytest.fixture(scope="session")

@@ -55,11 +55,15 @@ def add_protocol_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def features_from(usage: Usage, arguments: argparse.Namespace, *, client: Any = None) -> Features:
-    rule, protocol = rule_from(arguments), arguments.protocol
+def features_from(
+    usage: Usage, arguments: argparse.Namespace, *, client: Any = None, extra: Any = None
+) -> Features:
+    rule, options = rule_from(arguments), {"protocol": arguments.protocol}
+    if extra:
+        options["extra"] = extra
     if arguments.engine == "network":
-        return sx.network_features(sx.ExposureNetwork(usage, rule=rule), protocol=protocol)
-    return sx.exposure_features(usage, rule=rule, protocol=protocol, client=client)
+        return sx.network_features(sx.ExposureNetwork(usage, rule=rule), **options)
+    return sx.exposure_features(usage, rule=rule, client=client, **options)
 
 
 def add_test_share_argument(parser: argparse.ArgumentParser) -> None:

@@ -19,7 +19,12 @@ from snapexposure.runtime.randomness import Rng, seed_from
 from snapexposure.simulation.activity import draw_activity
 from snapexposure.simulation.ratings import plant_ratings
 from snapexposure.simulation.text import write_text
-from snapexposure.simulation.wording import innovation_starts, plant_conventions, plant_innovations
+from snapexposure.simulation.wording import (
+    draw_influencers,
+    innovation_starts,
+    plant_conventions,
+    plant_innovations,
+)
 from snapexposure.simulation.world import PerConvention, World, per_convention
 
 _BYTES_A_REVIEW = 1_200
@@ -36,6 +41,8 @@ class SimulatedReviews(Reviews):
     settings: World
     innovation_starts: dict[str, datetime]
     """The time before which each innovation is never used."""
+    influencers: tuple[str, ...]
+    """The users who are copied more than others."""
 
     @property
     def conventions(self) -> tuple[str, ...]:
@@ -87,6 +94,8 @@ def simulate_reviews(
     drift_days: float = 365.0,
     tasting_parties: float = 0.0,
     batch_effect: float = 0.0,
+    influencers: int = 0,
+    influence: float = 2.0,
     innovations: int = 4,
     levels: int = 5,
     taste_change: float = 1.0,
@@ -124,6 +133,9 @@ def simulate_reviews(
             within two days and share a liking. This breaks :func:`influence_test`'s assumption.
         batch_effect: A pull shared by runs of about five consecutive reviews of a product,
             however long they take. This breaks the assumption too.
+        influencers: How many users are copied more than others. Each is the author of a random
+            review, so busy users are likelier.
+        influence: What an influencer's use adds to ``contagion``, for every convention.
         innovations: How many terms, up to 12, arrive between 30% and 75% of the way through.
         levels: Experience levels behind the ratings.
         taste_change: How much taste differs between levels; 0 is not at all.
@@ -155,6 +167,8 @@ def simulate_reviews(
         drift_days=drift_days,
         tasting_parties=tasting_parties,
         batch_effect=batch_effect,
+        influencers=influencers,
+        influence=influence,
         innovations=innovations,
         levels=levels,
         taste_change=taste_change,
@@ -171,12 +185,13 @@ def simulate_reviews(
 
 def _simulate(world: World) -> SimulatedReviews:
     # A stream for each stage, so that changing one stage's settings leaves the others alone.
-    for_activity, for_conventions, for_innovations, for_ratings, for_text = np.random.default_rng(
-        world.seed
-    ).spawn(5)
+    for_activity, for_conventions, for_innovations, for_ratings, for_text, for_users = (
+        np.random.default_rng(world.seed).spawn(6)
+    )
     activity = draw_activity(world, for_activity)
+    influencers = draw_influencers(activity, world, for_users)
     uses = {
-        **plant_conventions(activity, world, for_conventions),
+        **plant_conventions(activity, world, influencers, for_conventions),
         **plant_innovations(activity, world, for_innovations),
     }
     rating, level = plant_ratings(
@@ -196,9 +211,9 @@ def _simulate(world: World) -> SimulatedReviews:
         columns["text"] = write_text(activity, uses, rating, for_text)
     reviews = read_reviews(pl.DataFrame(columns), progress=False)
     truth = pl.DataFrame({"row": np.arange(world.n_reviews), "level": level, **uses})
-    frame = reviews.frame
+    frame, names = reviews.frame, tuple(f"user{code}" for code in influencers)
     starts = {name: frame["time"][position] for name, position in innovation_starts(world).items()}
-    return SimulatedReviews(frame, reviews.audit, truth[frame["row"]], world, starts)
+    return SimulatedReviews(frame, reviews.audit, truth[frame["row"]], world, starts, names)
 
 
 def _ids(prefix: str, codes: np.ndarray) -> pl.Series:

@@ -18,20 +18,29 @@ _INNOVATION_RAMP = 0.1
 _INNOVATION_RATES = (0.02, 0.06)
 
 
+def draw_influencers(activity: Activity, world: World, rng: np.random.Generator) -> np.ndarray:
+    """The codes of the first distinct authors in a shuffle of the reviews."""
+    if not world.influencers:
+        return np.empty(0, int)
+    users, first_drawn = np.unique(rng.permutation(activity.user), return_index=True)
+    return np.sort(users[np.argsort(first_drawn)[: world.influencers]])
+
+
 def plant_conventions(
-    activity: Activity, world: World, rng: np.random.Generator
+    activity: Activity, world: World, influencers: np.ndarray, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """For each convention, whether each review uses it."""
     order = np.argsort(activity.product, kind="stable")
     pages = Activity(*(column[order] for column in activity))
     page_weights = np.exp(-DEFAULT_RULE.product_decay * np.arange(1, DEFAULT_RULE.page_size + 1))
+    influence = world.influence * np.isin(pages.user, influencers)
     uses = {}
     for name, rate in world.base_rate.items():
         margin = np.log(rate / (1 - rate)) + _confounders(pages, world, rng)
         margin += rng.logistic(size=len(order))
         uses[name] = np.empty(len(order), bool)
         uses[name][order] = _spread(
-            pages.product, pages.seconds, margin, world.contagion[name], page_weights
+            pages.product, pages.seconds, margin, world.contagion[name] + influence, page_weights
         )
     return uses
 
@@ -95,14 +104,14 @@ def _spread(
     product: np.ndarray,
     seconds: np.ndarray,
     margin: np.ndarray,
-    contagion: float,
+    contagion: np.ndarray,
     page_weights: np.ndarray,
 ) -> np.ndarray:
-    """A review uses the term if its margin plus contagion times product exposure is positive."""
+    """A review uses the term if its margin plus the page's weighted contagion is positive."""
     uses = np.empty(len(product), np.bool_)
     tie_start = np.empty(len(product), np.int64)
-    uses_before = np.empty(len(product) + 1, np.int64)
-    uses_before[0] = 0
+    pull_before = np.empty(len(product) + 1)
+    pull_before[0] = 0
     start, exposure = 0, 0.0
     for review in range(len(product)):
         if product[review] != product[start] or seconds[review] != seconds[start]:
@@ -112,11 +121,11 @@ def _spread(
                 end > 0 and product[end - 1] == product[start] and start - end < len(page_weights)
             ):
                 first = tie_start[end - 1]
-                using += page_weights[start - end] * (uses_before[end] - uses_before[first])
+                using += page_weights[start - end] * (pull_before[end] - pull_before[first])
                 total += page_weights[start - end] * (end - first)
                 end = first
             exposure = using / total if total else 0.0
         tie_start[review] = start
-        uses[review] = margin[review] + contagion * exposure > 0
-        uses_before[review + 1] = uses_before[review] + uses[review]
+        uses[review] = margin[review] + exposure > 0
+        pull_before[review + 1] = pull_before[review] + uses[review] * contagion[review]
     return uses

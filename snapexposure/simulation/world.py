@@ -24,6 +24,7 @@ _RANGES = {
     "drift_days": (0.001, 1e6),
     "tasting_parties": (0, 1),
     "batch_effect": (0, 20),
+    "influence": (-20, 20),
 }
 
 
@@ -49,6 +50,8 @@ class World:
     drift_days: float
     tasting_parties: float
     batch_effect: float
+    influencers: int
+    influence: float
     innovations: int
     levels: int
     taste_change: float
@@ -58,6 +61,7 @@ class World:
     def __post_init__(self) -> None:
         for name in ("n_users", "n_products", "levels"):
             require_count(name, getattr(self, name))
+        require_count("influencers", self.influencers, minimum=0)
         require_count("innovations", self.innovations, minimum=0)
         require_between("innovations", self.innovations, 0, len(INNOVATIONS))
         for name, (low, high) in _RANGES.items():
