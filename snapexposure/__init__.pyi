@@ -1,4 +1,5 @@
 from . import adoption as adoption
+from . import diffusion as diffusion
 from . import discovery as discovery
 from . import experience as experience
 from . import influence as influence
@@ -18,6 +19,14 @@ from .data.matching import usage_from_columns as usage_from_columns
 from .data.reading import read_reviews as read_reviews
 from .data.reviews import Reviews as Reviews
 from .data.usage import Usage as Usage
+from .diffusion import Adoptions as Adoptions
+from .diffusion import CascadeTrees as CascadeTrees
+from .diffusion import Spreaders as Spreaders
+from .diffusion import UserGraph as UserGraph
+from .diffusion import adoptions as adoptions
+from .diffusion import cascade_trees as cascade_trees
+from .diffusion import spreaders as spreaders
+from .diffusion import user_graph as user_graph
 from .discovery import Discovery as Discovery
 from .discovery import discover_conventions as discover_conventions
 from .experience import ExperienceModel as ExperienceModel

@@ -15,7 +15,16 @@ from importlib import import_module
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.version import __version__
 
-COMMANDS = ("demo", "report", "features", "adoption", "discover", "influence", "experience")
+COMMANDS = (
+    "demo",
+    "report",
+    "features",
+    "adoption",
+    "discover",
+    "influence",
+    "diffusion",
+    "experience",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -1,4 +1,4 @@
-"""95% intervals that treat a user's reviews as one cluster, not as independent draws."""
+"""Uncertainty: intervals that treat a user's reviews as one cluster, and q-values."""
 
 from __future__ import annotations
 
@@ -42,3 +42,12 @@ def t_interval(estimate: float, error: float, freedom: float, confidence: float 
     """The two-sided interval of an estimate with that standard error and degrees of freedom."""
     margin = float(stdtrit(freedom, (1 + confidence) / 2) * error)
     return Interval(estimate, estimate - margin, estimate + margin)
+
+
+def q_values(p_values: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's adjustment. SciPy's would cost a second to import."""
+    order = np.argsort(p_values)[::-1]
+    adjusted = np.empty(len(order))
+    ranks = np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum.accumulate(p_values[order] * len(order) / ranks)
+    return adjusted

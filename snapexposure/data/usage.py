@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snapexposure.data.conventions import Convention
+from snapexposure.data.conventions import Convention, Conventions, as_conventions
 from snapexposure.data.log import Log, coded_columns
 from snapexposure.output.result import Result
 from snapexposure.readers import Audit
@@ -153,3 +153,11 @@ def convention_index(names: tuple[str, ...], convention: str | Convention) -> in
     if not isinstance(name, str) or name not in names:
         raise DataError(f"There is no convention {name!r}; there are: {', '.join(names)}.")
     return names.index(name)
+
+
+def chosen_names(usage: Usage, conventions: Conventions | None) -> tuple[str, ...]:
+    """The names of some of a usage's conventions; None is all of them."""
+    if conventions is None:
+        return usage.names
+    given = as_conventions(conventions)
+    return tuple(usage.names[convention_index(usage.names, one)] for one in given)
