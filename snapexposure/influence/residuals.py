@@ -1,40 +1,158 @@
-"""What is left of a convention's use once user, product and period are accounted for."""
+"""The no-contagion model: a review's chance of use, given its user, product, period and length."""
 
 from __future__ import annotations
 
+from functools import cached_property
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import expit, logit
 
 from snapexposure.data.ids import with_authors
-from snapexposure.data.usage import Usage
+from snapexposure.data.log import Log
+from snapexposure.data.timeline import periods, stable_order
+from snapexposure.influence.copies import find_copies
+from snapexposure.runtime.compiling import kernel
 
 _PERIODS = 20
-_ROUNDS = 5
-_RIDGE = 1.0  # A standard normal prior on every effect.
+_LENGTH_BAND = 0.1  # In the logarithm, so each band is about a tenth longer than the last.
+_ROUNDS = 4
+_RIDGE = 1.0  # A standard normal prior on the effect of each user, product and period.
+_SMOOTHING = 25.0  # Neighbouring bands of length differ by about 0.2.
 _LONGEST_STEP = 1.5  # Newton's step overshoots where a convention is rare.
 
 
-def expected_use(usage: Usage, uses: np.ndarray) -> np.ndarray:
-    """Each review's chance of use in an additive logistic model of period, product and user.
+class Fit(NamedTuple):
+    """An entry a review, page by page, as in ``log.by_product.members``."""
 
-    The user's effect comes from their other reviews. Some reviews must use it and some must not.
+    chance: np.ndarray
+    """With the user's effect fitted on their other reviews."""
+    stranger: np.ndarray
+    """The chance with no user effect."""
+    habit: np.ndarray
+    """What the user's effect, fitted on other products only, adds to that."""
+
+
+class NoContagionModel:
+    """Additive log-odds for length, period, product and user. It serves every convention."""
+
+    def __init__(self, log: Log) -> None:
+        self.copies = find_copies(log)
+        is_original = self.copies.once(np.ones(len(log), bool))
+        members = log.by_product.members
+        self._reviews = members[is_original[members]].astype(np.intp)
+        position = np.empty(len(log), np.intp)
+        position[self._reviews] = np.arange(len(self._reviews))
+        position[self.copies.listing] = position[self.copies.original]
+        self._fitted_as = slice(None) if is_original.all() else position[members]
+
+        period = np.zeros(len(log), np.int32)
+        period[is_original] = periods(log.time[is_original], _PERIODS)
+        band = (np.log1p(log.length) / _LENGTH_BAND).astype(np.int32)
+        factors = band - band.min(), period, log.product, with_authors(log.user)
+        # Unsigned codes spare the kernel a check for negative positions.
+        self._factors = [codes[self._reviews].astype(np.uint32) for codes in factors]
+        self._sizes = [int(codes.max()) + 1 for codes in self._factors]
+        differences = np.diff(np.eye(self._sizes[0]), axis=0)
+        self._roughness = _SMOOTHING * differences.T @ differences
+
+    def fit(self, uses: np.ndarray) -> Fit:
+        """Fit one convention, from whether each review, in time order, uses it."""
+        used = uses[self._reviews]
+        if used.all() or not used.any():
+            constant = used[self._fitted_as].astype(float)
+            return Fit(constant, constant, np.zeros(len(uses)))
+        odds, effect = self._odds(used)
+        user = self._factors[-1].astype(np.intp)
+        fitted = odds / (1 + odds)
+        variance = fitted * (1 - fitted)
+        # Near the fit, a user's effect is a ratio of two sums, from which reviews can be taken out.
+        pull = used - fitted + variance * effect[user]
+        other_pull = np.bincount(user, pull)[user] - pull
+        other_variance = (np.bincount(user, variance) + _RIDGE)[user] - variance
+        odds *= np.exp(-effect)[user]
+        stranger = odds / (1 + odds)
+        chance = _shifted(odds, other_pull / other_variance)
+
+        habit = chance - stranger
+        again, visit = self._repeat_visits
+        for others, own in [(other_pull, pull), (other_variance, variance)]:
+            others[again] -= np.bincount(visit, own[again])[visit] - own[again]
+        elsewhere = _shifted(odds[again], other_pull[again] / other_variance[again])
+        habit[again] = elsewhere - stranger[again]
+        return Fit(*(values[self._fitted_as] for values in (chance, stranger, habit)))
+
+    def _odds(self, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each review's odds and each user's effect, by Newton steps on one factor at a time."""
+        at = np.flatnonzero(used)
+        counts = [np.bincount(c[at], minlength=n) for c, n in zip(self._factors, self._sizes)]
+        effects = [np.zeros(size) for size in self._sizes]
+        odds = np.full(len(used), len(at) / (len(used) - len(at)))
+        moved, change = self._factors[0], np.ones(self._sizes[0])
+        for _ in range(_ROUNDS):
+            for codes, count, effect in zip(self._factors, counts, effects):
+                expected, curvature = np.zeros((2, len(effect)))
+                _move_and_total(odds, moved, change, codes, expected, curvature)
+                if effect is effects[0]:
+                    slope = count - expected - self._roughness @ effect
+                    step = np.linalg.solve(np.diag(curvature) + self._roughness, slope)
+                else:
+                    step = (count - expected - _RIDGE * effect) / (curvature + _RIDGE)
+                effect += step.clip(-_LONGEST_STEP, _LONGEST_STEP, out=step)
+                moved, change = codes, np.exp(step)
+        return odds * change[moved], effects[-1]
+
+    @cached_property
+    def _repeat_visits(self) -> tuple[np.ndarray, np.ndarray]:
+        """The reviews whose user has another of that product, and a code for the two together."""
+        *_, product, user = self._factors
+        order = stable_order(user)
+        same = (np.diff(user[order]) == 0) & (np.diff(product[order]) == 0)
+        follows, leads = np.r_[False, same], np.r_[same, False]
+        return order[follows | leads], np.cumsum(~follows[follows | leads]) - 1
+
+
+def expected_use(usage: Log, uses: np.ndarray) -> np.ndarray:
+    """Each review's chance of use if nothing spread, in time order.
+
+    The model has additive log-odds for the review's length, period, product and user. The user's
+    effect comes from their other reviews, and copies of one review are fitted once.
     """
-    period = np.searchsorted(usage.time, usage.time) * _PERIODS // len(usage)
-    user = with_authors(usage.user).astype(np.intp)
-    factors = [period, usage.product.astype(np.intp), user]
-    effects = [np.zeros(codes.max() + 1) for codes in factors]
-    log_odds = np.full(len(usage), logit(uses.mean()))
-    for _ in range(_ROUNDS):
-        for codes, effect in zip(factors, effects):
-            chance = expit(log_odds)
-            slope = np.bincount(codes, uses - chance) - _RIDGE * effect
-            curvature = np.bincount(codes, chance * (1 - chance)) + _RIDGE
-            step = (slope / curvature).clip(-_LONGEST_STEP, _LONGEST_STEP)
-            effect += step
-            log_odds += step[codes]
-    chance = expit(log_odds)
-    variance = chance * (1 - chance)
-    # One Newton step takes the review itself back out of its user's effect.
-    return expit(
-        log_odds - (uses - chance) / (np.bincount(user, variance)[user] - variance + _RIDGE)
-    )
+    chance = np.empty(len(usage))
+    if len(usage):
+        fit = NoContagionModel(usage).fit(np.asarray(uses, bool))
+        chance[usage.by_product.members] = fit.chance
+    return chance
+
+
+def levelled(chance: np.ndarray, count: float) -> np.ndarray:
+    """The chances, with their log-odds moved by one amount until they add up to about ``count``."""
+    for _ in range(2 * _ROUNDS):
+        step = (count - chance.sum()) / (chance @ (1 - chance))
+        if abs(step) < 0.01:
+            break
+        raised = chance * np.exp(np.clip(step, -_LONGEST_STEP, _LONGEST_STEP))
+        chance = raised / (raised + 1 - chance)
+    return chance
+
+
+def _shifted(odds: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+    odds = odds * np.exp(log_odds)
+    return odds / (1 + odds)
+
+
+@kernel(error_model="numpy")
+def _move_and_total(
+    odds: np.ndarray,
+    moved: np.ndarray,
+    change: np.ndarray,
+    codes: np.ndarray,
+    expected: np.ndarray,
+    curvature: np.ndarray,
+) -> None:
+    """Apply one factor's step, and total chance and variance by the next factor's codes."""
+    for review in range(len(odds)):
+        now = odds[review] * change[moved[review]]
+        odds[review] = now
+        against = 1 / (1 + now)
+        expected[codes[review]] += now * against
+        curvature[codes[review]] += now * against * against
