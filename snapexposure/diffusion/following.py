@@ -10,6 +10,7 @@ from snapexposure.data.timeline import page_stop, stable_order
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.runtime.compiling import kernel
+from snapexposure.runtime.threads import stop_if_cancelled
 
 _USERS_AT_ONCE = 2_048
 
@@ -49,12 +50,13 @@ class Followers:
         reviews = (self._group, uses[self._order], of_review)
         out, weight = np.zeros((len(self._first) - 1, len(Sums._fields))), np.zeros(count)
         for start in range(0, len(out), _USERS_AT_ONCE):
+            stop_if_cancelled()
             users = slice(start, start + _USERS_AT_ONCE + 1)
             _follow(self._first[users], page, reviews, of_group, weight, out[start:])
         return Sums(*out.T)
 
 
-@kernel()
+@kernel(plain_up_to=300)
 def _add_incoming(start: np.ndarray, stop: np.ndarray, decay: np.ndarray, out: np.ndarray) -> None:
     for group in range(len(stop)):
         size = start[group + 1] - start[group]
@@ -62,7 +64,7 @@ def _add_incoming(start: np.ndarray, stop: np.ndarray, decay: np.ndarray, out: n
             out[later] += size * decay[start[later] - start[group + 1]]
 
 
-@kernel()
+@kernel(plain_up_to=300)
 def _follow(
     first: np.ndarray,
     page: tuple[np.ndarray, ...],

@@ -17,10 +17,10 @@ from snapexposure.diffusion.null import chance_without_contagion
 from snapexposure.exposure.rule import ExposureRule, checked_rule
 from snapexposure.output.result import Result
 from snapexposure.runtime.progress import progress_bar
-from snapexposure.runtime.threads import CORES, Threads
+from snapexposure.runtime.threads import map_in_threads
 
 _SHOWN = 10
-_LEAST_SKEW = 0.01  # A gamma this symmetric is a normal, which errs on the safe side of less.
+_LEAST_SKEW = 0.01  # Nearly a normal, whose upper tail is the heavier where skew is negative.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -121,8 +121,8 @@ def spreaders(
         return followers.sums(usage.uses(name), chance_without_contagion(usage, name))
 
     bar = progress_bar("Following", total=len(names), progress=progress)
-    with bar, Threads(CORES) as threads:
-        for name, sums in zip(names, threads.jobs(sums_of, names, at_once=CORES)):
+    with bar:
+        for name, sums in zip(names, map_in_threads(sums_of, names)):
             total[:-1] += sums[:-1]
             total[-1] = np.maximum(total[-1], sums.step)
             uses += np.bincount(usage.user[usage.uses(name)] + 1, minlength=count + 1)[1:]

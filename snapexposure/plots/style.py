@@ -1,9 +1,15 @@
-"""The look that all plots share, and the one way that users' text enters them."""
+"""The look that all plots share, and the one way that users' text enters them.
+
+A plot may be drawn on an Axes that already holds one. Nothing here touches matplotlib's settings.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -13,6 +19,7 @@ from matplotlib.ticker import FuncFormatter
 from matplotlib.transforms import offset_copy
 
 from snapexposure.output.display import format_cell
+from snapexposure.runtime.errors import require_type
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED, SKY, PINK = (
@@ -24,54 +31,113 @@ BLUE, ORANGE, GREEN, RED, SKY, PINK = (
     "#CC79A7",
 )
 GREY = "#888888"
+COLOURS = (BLUE, ORANGE, GREEN, RED, SKY, PINK, "#000000")
+DASHES = ("-", "--", "-.", ":")
+MARKERS = ("o", "s", "^", "D", "v")
 KIND_STYLES: dict[str, dict[str, Any]] = {
     "user": {"color": ORANGE, "linestyle": "--"},
     "product": {"color": BLUE, "linestyle": "-"},
 }
 PERCENT = FuncFormatter(lambda share, _: f"{100 * share:.3g}%")
-_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+class Series(NamedTuple):
+    """How one call of a plot function stands apart from the earlier ones on its Axes."""
+
+    number: int
+    label: str
+    colour: str
+    dashes: str
+    marker: str
+
+
+@dataclass
+class _Drawn:
+    titles: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    rows: dict[Any, int] = field(default_factory=dict)
+
+
+_drawn: WeakKeyDictionary[Any, _Drawn] = WeakKeyDictionary()
 
 
 def labelled_axes(ax: Axes | None, *, x: str, y: str, title: str = "") -> Axes:
+    """``ax``, or a new one. A second title joins the first."""
     if ax is None:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(layout="constrained")[1]
+    require_type("ax", ax, Axes)
+    titles = _drawn_on(ax).titles
+    if title and title not in titles:
+        titles.append(title)
     ax.set(xlabel=x, ylabel=y)
-    ax.set_title(_shortened(title, 44), loc="left", fontsize="medium", weight="bold", **_AS_TEXT)
+    title = shortened(", ".join(titles), 44)
+    ax.set_title(title, loc="left", fontsize="medium", weight="bold", **AS_TEXT)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
+def next_series(ax: Axes, label: str) -> Series:
+    """A label, colour, dashes and marker that no earlier call on ``ax`` has."""
+    labels, label = _drawn_on(ax).labels, shortened(label, 30)
+    numbered = (label if nth == 1 else f"{label} ({nth})" for nth in count(1))
+    label, number = next(free for free in numbered if free not in labels), len(labels)
+    labels.append(label)
+    return Series(number, label, *(kind[number % len(kind)] for kind in (COLOURS, DASHES, MARKERS)))
+
+
 def name_rows(ax: Axes, names: Iterable[str], *, width: int = 26) -> np.ndarray:
-    """Put the names down the y axis, and return their positions."""
-    labels = [_shortened(name, width) for name in names]
-    rows = np.arange(len(labels))
-    ax.set_yticks(rows, labels, **_AS_TEXT)
-    ax.set_ylim(max(len(labels), 1) - 0.4, -0.6)
+    """Put the names down the y axis, and return their positions. A name keeps its earlier row."""
+    rows, names = _drawn_on(ax).rows, list(names)
+    positions = np.array([rows.setdefault(name, len(rows)) for name in names], int)
+    ax.set_yticks(range(len(rows)), [shortened(name, width) for name in rows], **AS_TEXT)
+    ax.set_ylim(max(len(rows), 1) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
-    return rows
+    return positions
 
 
-def draw_intervals(ax: Axes, frame: pl.DataFrame, name: str, estimate: str) -> None:
-    """A named row for each line of ``frame``: its estimate, ``low`` and ``high``, beside zero."""
-    rows = name_rows(ax, frame[name])
+def draw_intervals(
+    ax: Axes, frame: pl.DataFrame, name: str, estimate: str, *, label: str = "estimate"
+) -> None:
+    """Each row of ``frame`` beside zero: its ``name``, its ``estimate``, ``low`` and ``high``."""
+    series = next_series(ax, label)
+    rows = name_rows(ax, frame[name]) + 0.35 * series.number / (series.number + 1)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    ax.hlines(rows, frame["low"].to_numpy(), frame["high"].to_numpy(), color=BLUE)
-    ax.plot(frame[estimate].to_numpy(), rows, "o", color=BLUE)
+    ax.hlines(rows, frame["low"].to_numpy(), frame["high"].to_numpy(), color=series.colour)
+    points = frame[estimate].to_numpy()
+    ax.plot(points, rows, series.marker, color=series.colour, markersize=5, label=series.label)
     ax.locator_params(axis="x", nbins=5)
+    if series.number:
+        legend(ax)
+
+
+def from_zero(ax: Axes) -> None:
+    """Start the y axis at zero, and leave its top free for whatever is drawn next."""
+    ax.autoscale(axis="y")
+    ax.set_ylim(bottom=0, auto=True)
 
 
 def date_axis(ax: Axes) -> None:
-    locator = AutoDateLocator(minticks=3, maxticks=7)
+    locator = AutoDateLocator(minticks=3, maxticks=7, tz="UTC")
     ax.xaxis.set_major_locator(locator)
-    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz="UTC"))
 
 
 def legend(ax: Axes, *, columns: int = 2) -> None:
     """Under the axis label, where it hides no data."""
+    handles, labels = ax.get_legend_handles_labels()
+    # matplotlib leaves out a label that starts with an underscore, but a convention may.
+    for line in ax.lines:
+        label = str(line.get_label())
+        if line not in handles and label.startswith(tuple(_drawn_on(ax).labels)):
+            handles.append(line)
+            labels.append(label)
     below = offset_copy(ax.transAxes, ax.get_figure(), y=-32, units="points")  # type: ignore[arg-type]
-    ax.legend(
+    box = ax.legend(
+        handles,
+        ["?"] * len(labels),
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=below,
@@ -80,8 +146,15 @@ def legend(ax: Axes, *, columns: int = 2) -> None:
         fontsize="small",
         columnspacing=1.2,
     )
+    for text, label in zip(box.get_texts(), labels):
+        text.set(text=label, **AS_TEXT)
 
 
-def _shortened(text: str, width: int) -> str:
-    text = format_cell(text)
-    return text if len(text) <= width else f"{text[: width - 1]}…"
+def shortened(text: object, width: int) -> str:
+    shown = format_cell(text)
+    return shown if len(shown) <= width else f"{shown[: width - 1]}…"
+
+
+def _drawn_on(ax: Axes) -> _Drawn:
+    # Clearing an Axes makes it a new title artist, and so a new record.
+    return _drawn.setdefault(ax.title, _Drawn())
