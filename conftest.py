@@ -18,6 +18,9 @@ def example_names(request, doctest_namespace, monkeypatch):
         source = "".join(example.source for example in request.node.dtest.examples)
         if re.search(r"ExposureNetwork|\.(pagerank|cores|communities)\(", source):
             request.getfixturevalue("snap")
+        if "plot" in source:
+            monkeypatch.setenv("MPLBACKEND", "agg")
+            request.addfinalizer(lambda: importlib.import_module("matplotlib.pyplot").close("all"))
         monkeypatch.chdir(request.getfixturevalue("tmp_path"))  # Examples write files.
 
 

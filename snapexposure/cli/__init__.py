@@ -7,11 +7,11 @@ lazy top-level names, so ``--help`` loads nothing heavy.
 from __future__ import annotations
 
 import argparse
-import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from snapexposure.cli.process import Terminated, well_behaved
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.version import __version__
 
@@ -44,17 +44,21 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    arguments = build_parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Reviews come in every script.
-    try:
-        arguments.run(arguments)
-    except BrokenPipeError:
-        return 1
-    except (DataError, ImportError, OSError) as error:
-        print(f"snapexposure: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("snapexposure: interrupted", file=sys.stderr)
-        return 130
+    with well_behaved():
+        arguments = build_parser().parse_args(argv)
+        try:
+            arguments.run(arguments)
+        except (DataError, ImportError, OSError) as error:
+            return _failed(str(error), 1)
+        except MemoryError:
+            return _failed("out of memory. Use fewer conventions, or a part of the log.", 1)
+        except KeyboardInterrupt:
+            return _failed("interrupted", 130)
+        except Terminated:
+            return _failed("terminated", 143)
     return 0
+
+
+def _failed(message: str, status: int) -> int:
+    print(f"snapexposure: {message}", file=sys.stderr)
+    return status

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import snapexposure as sx
@@ -98,16 +97,15 @@ def check_output(
     arguments: argparse.Namespace, suffixes: tuple[str, ...] = (".csv", ".json", ".parquet")
 ) -> None:
     """Refuse a bad ``--output`` before the work starts."""
+    from snapexposure.output.atomic import output_path
     from snapexposure.output.export import table_suffix
     from snapexposure.readers.files import find_files
 
     if arguments.output is None:
         return
     table_suffix(arguments.output, suffixes)
-    output = Path(arguments.output).expanduser()
     sources = find_files(arguments.file) if "file" in arguments else []
-    if output.exists() and any(map(output.samefile, sources)):
-        raise sx.DataError(f"{arguments.output} is the input; choose another name for the output.")
+    output_path(arguments.output, sources=sources, folder=bool(vars(arguments).get("scheduler")))
 
 
 def show(result: Result, arguments: argparse.Namespace) -> None:

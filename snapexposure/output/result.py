@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 
 import polars as pl
 
-from snapexposure.output.atomic import FilePath
+from snapexposure.output.atomic import FilePath, output_path
 from snapexposure.output.display import format_cell, html_table, text_table
 from snapexposure.output.export import table_suffix, write_table
 
@@ -15,18 +15,35 @@ PREVIEW_ROWS = 8
 
 
 class Result(ABC):
-    """A result prints as a table, in a terminal and in Jupyter, and can be exported.
-
-    Subclasses are declared ``@dataclass(frozen=True, repr=False, eq=False)``.
-    """
+    """A result prints as a table, in a terminal and in Jupyter, and can be exported."""
 
     @abstractmethod
     def to_frame(self) -> pl.DataFrame:
-        """The whole result as a polars frame."""
+        """The whole result as a table.
+
+        Returns
+        -------
+        polars.DataFrame
+            Each result lists its own columns.
+        """
 
     def write(self, path: FilePath) -> None:
-        """Write :meth:`to_frame` to a ``.csv``, ``.json`` or ``.parquet`` file, atomically."""
+        """Write :meth:`to_frame` to a file, which appears whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            Ends in ``.csv``, ``.json`` or ``.parquet``. It may not be a file that this result was
+            read from. A file that it replaces hands on its permissions.
+
+        Examples
+        --------
+        >>> sx.example_reviews().write("reviews.csv")
+        >>> len(sx.read_reviews("reviews.csv"))
+        6
+        """
         table_suffix(path)
+        output_path(path, sources=self._sources())
         write_table(self.to_frame(), path, sources=self._sources())
 
     @abstractmethod
@@ -34,7 +51,13 @@ class Result(ABC):
         """One line above the table: what this is, and its main settings."""
 
     def summary(self) -> pl.DataFrame:
-        """The rows and columns that the result prints."""
+        """The rows and columns that the result prints.
+
+        Returns
+        -------
+        polars.DataFrame
+            :meth:`to_frame`, or its most telling part.
+        """
         return self.to_frame()
 
     def _sources(self) -> tuple[str, ...]:

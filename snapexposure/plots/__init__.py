@@ -1,4 +1,4 @@
-"""Every figure of the report. Each draws on ``ax``, or on a new figure, and returns the Axes."""
+"""Plots of every result. Each draws on ``ax``, or on a new figure, and returns the Axes."""
 
 from snapexposure.plots.adoption import (
     plot_edge_weights,
@@ -7,13 +7,22 @@ from snapexposure.plots.adoption import (
     plot_weights,
 )
 from snapexposure.plots.cascades import plot_cascade, plot_cascade_sizes
+from snapexposure.plots.diffusion import (
+    plot_adoptions,
+    plot_cascade_tree,
+    plot_spreaders,
+    plot_tree_sizes,
+    plot_user_graph,
+)
 from snapexposure.plots.experience import plot_acquired_tastes, plot_paths, plot_schedules
 from snapexposure.plots.spread import plot_exposure, plot_influence, plot_usage
 
 __all__ = [
     "plot_acquired_tastes",
+    "plot_adoptions",
     "plot_cascade",
     "plot_cascade_sizes",
+    "plot_cascade_tree",
     "plot_edge_weights",
     "plot_exposure",
     "plot_influence",
@@ -21,6 +30,9 @@ __all__ = [
     "plot_paths",
     "plot_precision_recall",
     "plot_schedules",
+    "plot_spreaders",
+    "plot_tree_sizes",
     "plot_usage",
+    "plot_user_graph",
     "plot_weights",
 ]

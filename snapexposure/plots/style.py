@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, NullLocator
 from matplotlib.transforms import offset_copy
 
 from snapexposure.output.display import format_cell
@@ -50,6 +50,11 @@ class Series(NamedTuple):
     colour: str
     dashes: str
     marker: str
+
+    @property
+    def offset(self) -> float:
+        """How far below the middle of a named row it stands."""
+        return 0.35 * self.number / (self.number + 1)
 
 
 @dataclass
@@ -103,7 +108,7 @@ def draw_intervals(
 ) -> None:
     """Each row of ``frame`` beside zero: its ``name``, its ``estimate``, ``low`` and ``high``."""
     series = next_series(ax, label)
-    rows = name_rows(ax, frame[name]) + 0.35 * series.number / (series.number + 1)
+    rows = name_rows(ax, frame[name]) + series.offset
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.hlines(rows, frame["low"].to_numpy(), frame["high"].to_numpy(), color=series.colour)
     points = frame[estimate].to_numpy()
@@ -117,6 +122,16 @@ def from_zero(ax: Axes) -> None:
     """Start the y axis at zero, and leave its top free for whatever is drawn next."""
     ax.autoscale(axis="y")
     ax.set_ylim(bottom=0, auto=True)
+
+
+def log_axes(ax: Axes) -> None:
+    """Logarithmic both ways, with plain numbers at the ticks."""
+    ax.set(xscale="log", yscale="log")
+    ax.update_datalim([(1, 1), (10, 10)])
+    ax.autoscale()
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter("{x:,g}")
+        axis.set_minor_locator(NullLocator())
 
 
 def date_axis(ax: Axes) -> None:

@@ -1,0 +1,49 @@
+"""The diffusion command gives the library's tables."""
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import snapexposure as sx
+from snapexposure.cli import main
+
+RULE = sx.ExposureRule(page_size=2, product_decay=0.3)
+
+
+@pytest.fixture(scope="module")
+def log(tmp_path_factory):
+    path = tmp_path_factory.mktemp("diffusion") / "log.parquet"
+    sx.simulate_reviews(1000).write(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("adoptions", sx.adoptions),
+        ("trees", lambda usage: sx.cascade_trees(usage, "cream", rule=RULE)),
+        ("spreaders", lambda usage: sx.spreaders(usage, rule=RULE)),
+        ("links", lambda usage: sx.user_graph(usage, rule=RULE)),
+    ],
+)
+def test_each_table_follows_the_rule(log, tmp_path, table, expected):
+    output, rule = tmp_path / "table.parquet", ["--page-size", "2", "--product-decay", "0.3"]
+    command = ["diffusion", str(log), "-c", "cream", *rule, "--table", table, "-o", str(output)]
+    assert main(command) == 0
+    assert_frame_equal(pl.read_parquet(output), expected(sx.find_usage(log, "cream")).to_frame())
+
+
+def test_without_a_table_all_four_are_shown(log, capsys):
+    assert main(["diffusion", str(log), "-c", "cream", "--redraws", "3", "--rng", "5"]) == 0
+    printed, usage = capsys.readouterr().out, sx.find_usage(log, "cream")
+    trees = sx.cascade_trees(usage, "cream", redraws=3, rng=5)
+    for result in (sx.adoptions(usage), trees, sx.spreaders(usage), sx.user_graph(usage)):
+        assert str(result) in printed
+    assert str(sx.cascade_trees(usage, "cream", redraws=3)) not in printed
+
+
+@pytest.mark.parametrize(("table", "cause"), [([], "which table"), (["--table", "trees"], "one")])
+def test_an_output_must_be_one_table(log, tmp_path, capsys, table, cause):
+    output = str(tmp_path / "table.csv")
+    assert main(["diffusion", str(log), "-c", "cream", "-c", "A:", *table, "-o", output]) == 1
+    assert cause in capsys.readouterr().err
