@@ -21,6 +21,7 @@ COMMANDS = (
     "features",
     "adoption",
     "discover",
+    "concordance",
     "influence",
     "diffusion",
     "experience",

@@ -112,5 +112,9 @@ def show(result: Result, arguments: argparse.Namespace) -> None:
     """Write a result to ``--output`` if that was given, and print it."""
     if arguments.output is not None:
         result.write(arguments.output)
-        print(f"Wrote {arguments.output}", file=sys.stderr)
+        say_written(arguments)
     print(result)
+
+
+def say_written(arguments: argparse.Namespace) -> None:
+    print(f"Wrote {arguments.output}", file=sys.stderr)
