@@ -39,6 +39,7 @@ from .exposure.extras import Aggregate as Aggregate
 from .exposure.features import Features as Features
 from .exposure.names import FEATURE_NAMES as FEATURE_NAMES
 from .exposure.rule import ExposureRule as ExposureRule
+from .exposure.view import ExposureView as ExposureView
 from .influence import Influence as Influence
 from .influence import influence_test as influence_test
 from .network import ExposureNetwork as ExposureNetwork

@@ -1,96 +1,464 @@
-"""The nine features, each written as its formula reads.
+"""The nine features, each a function of (network, review, convention), as an extractor is.
 
 For a review r, T is the reviews strictly earlier than r, and S those of T that use the
-convention. Every 0/0 is 0. Features 5 to 9 visit all of T on each call, so use
-:func:`~snapexposure.network_features` for a whole table.
+convention. Every 0/0 is 0. Features 1 to 4 walk r's in-edges. Features 5 to 9 describe all of T,
+so they are read from running totals that one pass over the edges gives.
 """
 
 from __future__ import annotations
 
+import numpy as np
+
 from snapexposure.data.usage import convention_index
-from snapexposure.network.graph import ExposureNetwork, require_whole
+from snapexposure.exposure.bulk import SITE_FEATURES, fill_features
+from snapexposure.exposure.extraction import require_traversable
+from snapexposure.exposure.names import FEATURE_NAMES
+from snapexposure.exposure.snapshot import ABSENT, Snapshot
+from snapexposure.exposure.traversable import (
+    BACKWARD,
+    BAD_WEIGHT,
+    MAX_WEIGHT,
+    Edge,
+    Traversable,
+    unfit_edge,
+)
+from snapexposure.runtime.errors import DataError
 
 
-def user_exposure(network: ExposureNetwork, review: int, convention: str) -> float:
-    """1. The share of r's incoming user weight that comes from reviews using the convention."""
+def user_exposure(network: Traversable, review: int, convention: str) -> float:
+    r"""Feature 1: how much of the user's own recent writing uses the convention.
+
+    .. math:: \frac{\sum_{x \in S} w_{user}(x, r)}{\sum_{x \in T} w_{user}(x, r)}
+
+    The sums run over r's user in-edges. S is the earlier reviews that use the convention, and T
+    all earlier reviews. With no such edge it is 0.
+
+    Parameters
+    ----------
+    network : ExposureView or ExposureNetwork
+        The network, or the one that an extractor is handed.
+    review : int
+        The row of the review r.
+    convention : str
+        The convention's name.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    Bob wrote review 5. He used *A:* (a star) four days before, and not one day before::
+
+        1* --(1/4)--> 5 <--(1/1)-- 4
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["A:"])
+    >>> view = sx.ExposureView(usage)
+    >>> round(sx.network.user_exposure(view, 5, "A:"), 3)  # 1/4 / (1/4 + 1/1)
+    0.2
+    """
     return _exposure(network, review, convention, "user")
 
 
-def product_exposure(network: ExposureNetwork, review: int, convention: str) -> float:
-    """2. The share of r's incoming product weight that comes from reviews using the convention."""
+def product_exposure(network: Traversable, review: int, convention: str) -> float:
+    r"""Feature 2: how much of the page above the review uses the convention.
+
+    .. math:: \frac{\sum_{x \in S} w_{product}(x, r)}{\sum_{x \in T} w_{product}(x, r)}
+
+    The sums run over r's product in-edges. S is the earlier reviews that use the convention, and
+    T all earlier reviews. With no such edge it is 0.
+
+    Parameters
+    ----------
+    network : ExposureView or ExposureNetwork
+        The network, or the one that an extractor is handed.
+    review : int
+        The row of the review r.
+    convention : str
+        The convention's name.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    Two reviews of the stout came before review 3, and the farther uses *cream* (a star)::
+
+        0* --(exp(-2))--> 3 <--(exp(-1))-- 1
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> view = sx.ExposureView(usage)
+    >>> round(sx.network.product_exposure(view, 3, "cream"), 3)  # 0.135 / (0.135 + 0.368)
+    0.269
+    """
     return _exposure(network, review, convention, "product")
 
 
-def user_breadth(network: ExposureNetwork, review: int, convention: str) -> float:
-    """3. The share of all the conventions that r's user has used before."""
+def user_breadth(network: Traversable, review: int, convention: str) -> float:
+    r"""Feature 3: the share of all the conventions that the user has used before.
+
+    .. math:: \frac{|\{c \in C : U \cap S_c \neq \emptyset\}|}{|C|}
+
+    C is the network's conventions, U is r's user in-neighbours, and :math:`S_c` the earlier
+    reviews that use c.
+
+    Parameters
+    ----------
+    network : ExposureView or ExposureNetwork
+        The network, or the one that an extractor is handed.
+    review : int
+        The row of the review r.
+    convention : str
+        The convention's name. The value is the same for each.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    Before review 5, Bob had used one of the two conventions::
+
+        1 (A:) --> 5 <-- 4 (neither)
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream", "A:"])
+    >>> view = sx.ExposureView(usage)
+    >>> sx.network.user_breadth(view, 5, "cream")
+    0.5
+    """
     rates = _user_rates(network, review, convention)
     return _share(sum(rate > 0 for rate in rates), len(rates))
 
 
-def user_peak_rate(network: ExposureNetwork, review: int, convention: str) -> float:
-    """4. The largest share of the user's earlier reviews that uses any one convention."""
+def user_peak_rate(network: Traversable, review: int, convention: str) -> float:
+    r"""Feature 4: how often the user has used their favourite convention.
+
+    .. math:: \max_{c \in C} \frac{|U \cap S_c|}{|U|}
+
+    C is the network's conventions, U is r's user in-neighbours, and :math:`S_c` the earlier
+    reviews that use c. With no such neighbour it is 0.
+
+    Parameters
+    ----------
+    network : ExposureView or ExposureNetwork
+        The network, or the one that an extractor is handed.
+    review : int
+        The row of the review r.
+    convention : str
+        The convention's name. The value is the same for each.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    Bob had used *A:* in one of his two reviews before review 5, and *cream* in none::
+
+        1 (A:) --> 5 <-- 4 (neither)
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream", "A:"])
+    >>> view = sx.ExposureView(usage)
+    >>> sx.network.user_peak_rate(view, 5, "cream")
+    0.5
+    """
     return max(_user_rates(network, review, convention))
 
 
-def prevalence(network: ExposureNetwork, review: int, convention: str) -> float:
-    """5. The size of S over the size of T."""
-    earlier, adopters = _past(network, review, convention)
-    return _share(len(adopters), len(earlier))
+def prevalence(network: Traversable, review: int, convention: str) -> float:
+    r"""Feature 5: the share of all earlier reviews that use the convention.
+
+    .. math:: \frac{|S|}{|T|}
+
+    T is the reviews strictly earlier than r, and S those of T that use the convention.
+
+    Parameters
+    ----------
+    network : ExposureView or ExposureNetwork
+        The network, or the one that an extractor is handed.
+    review : int
+        The row of the review r.
+    convention : str
+        The convention's name.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    These are the five reviews before review 5. A star marks a use of *cream*::
+
+        0* --> 1 --> 4
+        | \    |     ^
+        |  \   v     |
+        |   `> 3*    |
+        v            |
+        2* ----------'
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> view = sx.ExposureView(usage)
+    >>> sx.network.prevalence(view, 5, "cream")  # 3 of 5
+    0.6
+    """
+    _check(network, review, convention)
+    snapshot = network._for_features(one_value=True)
+    earlier = snapshot.moments.item(_position(snapshot, review))
+    return _share(snapshot.flags(convention).count(1, 0, earlier), earlier)
 
 
-def propagation(network: ExposureNetwork, review: int, convention: str) -> float:
-    """6. The weight of the edges within S over the weight of the edges within T."""
-    earlier, adopters = _past(network, review, convention)
-    edges = [edge for x in earlier for edge in network.in_edges(x)]
-    passing = [edge for edge in edges if edge.source in adopters and edge.target in adopters]
-    return _share(sum(edge.weight for edge in passing), sum(edge.weight for edge in edges))
+def propagation(network: Traversable, review: int, convention: str) -> float:
+    r"""Feature 6: the share of all earlier exposure that joins two uses of the convention.
+
+    .. math:: \frac{\sum_{x, y \in S} w(x, y)}{\sum_{x, y \in T} w(x, y)}
+
+    T is the reviews strictly earlier than r, and S those of T that use the convention.
+    The sums run over edges of every kind.
+
+    Parameters
+    ----------
+    network : ExposureView or ExposureNetwork
+        The network, or the one that an extractor is handed.
+    review : int
+        The row of the review r.
+    convention : str
+        The convention's name.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    These are the five reviews before review 5. A star marks a use of *cream*, and with
+    no decay each edge weighs 1::
+
+        0* --> 1 --> 4
+        | \    |     ^
+        |  \   v     |
+        |   `> 3*    |
+        v            |
+        2* ----------'
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> view = sx.ExposureView(usage, rule=sx.ExposureRule(user_decay=0, product_decay=0))
+    >>> round(sx.network.propagation(view, 5, "cream"), 3)  # 0 -> 2 and 0 -> 3, of 6 edges
+    0.333
+    """
+    return _site_feature(network, review, convention, "propagation")
 
 
-def source_fraction(network: ExposureNetwork, review: int, convention: str) -> float:
-    """7. The share of S with no in-neighbour in S."""
-    _, adopters = _past(network, review, convention)
-    return _share(sum(not network.in_neighbours(x) & adopters for x in adopters), len(adopters))
+def source_fraction(network: Traversable, review: int, convention: str) -> float:
+    r"""Feature 7: the share of earlier uses that were exposed to no other use.
+
+    .. math:: \frac{|\{x \in S : In(x) \cap S = \emptyset\}|}{|S|}
+
+    S is the reviews strictly earlier than r that use the convention, and In(x) is x's
+    in-neighbours.
+
+    Parameters
+    ----------
+    network : ExposureView or ExposureNetwork
+        The network, or the one that an extractor is handed.
+    review : int
+        The row of the review r.
+    convention : str
+        The convention's name.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    These are the five reviews before review 5. A star marks a use of *cream*::
+
+        0* --> 1 --> 4
+        | \    |     ^
+        |  \   v     |
+        |   `> 3*    |
+        v            |
+        2* ----------'
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> view = sx.ExposureView(usage)
+    >>> round(sx.network.source_fraction(view, 5, "cream"), 3)  # 0, of 0, 2 and 3
+    0.333
+    """
+    return _site_feature(network, review, convention, "source_fraction")
 
 
-def sink_fraction(network: ExposureNetwork, review: int, convention: str) -> float:
-    """8. The share of S with no out-neighbour in S."""
-    _, adopters = _past(network, review, convention)
-    return _share(sum(not network.out_neighbours(x) & adopters for x in adopters), len(adopters))
+def sink_fraction(network: Traversable, review: int, convention: str) -> float:
+    r"""Feature 8: the share of earlier uses that no other use has yet been exposed to.
+
+    .. math:: \frac{|\{x \in S : Out(x) \cap S = \emptyset\}|}{|S|}
+
+    S is the reviews strictly earlier than r that use the convention, and Out(x) is x's
+    out-neighbours.
+
+    Parameters
+    ----------
+    network : ExposureView or ExposureNetwork
+        The network, or the one that an extractor is handed.
+    review : int
+        The row of the review r.
+    convention : str
+        The convention's name.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    These are the five reviews before review 5. A star marks a use of *cream*::
+
+        0* --> 1 --> 4
+        | \    |     ^
+        |  \   v     |
+        |   `> 3*    |
+        v            |
+        2* ----------'
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> view = sx.ExposureView(usage)
+    >>> round(sx.network.sink_fraction(view, 5, "cream"), 3)  # 2 and 3, of 0, 2 and 3
+    0.667
+    """
+    return _site_feature(network, review, convention, "sink_fraction")
 
 
-def fan_out(network: ExposureNetwork, review: int, convention: str) -> float:
-    """9. The mean, over x in S, of x's out-neighbours in S over its out-neighbours in T."""
-    earlier, adopters = _past(network, review, convention)
-    outs = map(network.out_neighbours, adopters)
-    return _share(
-        sum(_share(len(out & adopters), len(out & earlier)) for out in outs), len(adopters)
-    )
+def fan_out(network: Traversable, review: int, convention: str) -> float:
+    r"""Feature 9: how often those exposed to an earlier use went on to use the convention.
+
+    .. math:: \frac{1}{|S|} \sum_{x \in S} \frac{|Out(x) \cap S|}{|Out(x) \cap T|}
+
+    T is the reviews strictly earlier than r, and S those of T that use the convention.
+    Out(x) is x's out-neighbours, and 0/0 is 0.
+
+    Parameters
+    ----------
+    network : ExposureView or ExposureNetwork
+        The network, or the one that an extractor is handed.
+    review : int
+        The row of the review r.
+    convention : str
+        The convention's name.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    These are the five reviews before review 5. A star marks a use of *cream*::
+
+        0* --> 1 --> 4
+        | \    |     ^
+        |  \   v     |
+        |   `> 3*    |
+        v            |
+        2* ----------'
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> view = sx.ExposureView(usage)
+    >>> round(sx.network.fan_out(view, 5, "cream"), 3)  # (2/3 + 0/1 + 0/0) / 3
+    0.222
+    """
+    return _site_feature(network, review, convention, "fan_out")
 
 
-def _exposure(network: ExposureNetwork, review: int, convention: str, kind: str) -> float:
-    _check(network, convention)
-    edges = network.in_edges(review, kind)
+def tie_exposure(network: Traversable, review: int, convention: str) -> float:
+    r"""How much of what the user's friends wrote lately uses the convention.
+
+    .. math:: \frac{\sum_{x \in S} w_{tie}(x, r)}{\sum_{x \in T} w_{tie}(x, r)}
+
+    The sums run over r's tie in-edges, which :meth:`~snapexposure.ExposureNetwork.with_ties`
+    adds. With none it is 0. Pass it in ``extra=`` to make it a feature.
+
+    Parameters
+    ----------
+    network : ExposureView or ExposureNetwork
+        The network, or the one that an extractor is handed.
+    review : int
+        The row of the review r.
+    convention : str
+        The convention's name.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    Examples
+    --------
+    Cat follows Bob and Ann, and two of their three earlier reviews use *cream*:
+
+    >>> network = sx.ExposureNetwork(sx.find_usage(sx.example_reviews(), ["cream"]))
+    >>> friends = pl.DataFrame({"user": ["cat", "cat"], "friend": ["ann", "bob"]})
+    >>> round(sx.network.tie_exposure(network.with_ties(friends), 3, "cream"), 3)
+    0.667
+    """
+    return _exposure(network, review, convention, "tie")
+
+
+def _exposure(network: Traversable, review: int, convention: str, kind: str) -> float:
+    edges = _in_edges(network, review, convention, kind)
     adopting = [edge for edge in edges if network.uses(edge.source, convention)]
     return _share(sum(edge.weight for edge in adopting), sum(edge.weight for edge in edges))
 
 
-def _user_rates(network: ExposureNetwork, review: int, convention: str) -> list[float]:
-    _check(network, convention)
-    own = [edge.source for edge in network.in_edges(review, "user")]
+def _user_rates(network: Traversable, review: int, convention: str) -> list[float]:
+    own = {edge.source for edge in _in_edges(network, review, convention, "user")}
     return [_share(sum(network.uses(x, c) for x in own), len(own)) for c in network.conventions]
 
 
-def _past(network: ExposureNetwork, review: int, convention: str) -> tuple[set[int], set[int]]:
-    """T and S."""
-    _check(network, convention)
-    now = network.moment(review)
-    earlier = {x for x in network.reviews() if network.moment(x) < now}
-    return earlier, {x for x in earlier if network.uses(x, convention)}
+def _in_edges(network: Traversable, review: int, convention: str, kind: str) -> list[Edge]:
+    _check(network, review, convention)
+    edges = network.in_edges(review, kind)
+    for edge in edges:
+        if not edge.gap > 0:
+            raise unfit_edge(edge.source, review, BACKWARD)
+        if not 0 <= edge.weight <= MAX_WEIGHT:
+            raise unfit_edge(edge.source, review, BAD_WEIGHT)
+    return edges
 
 
-def _check(network: ExposureNetwork, convention: str) -> None:
-    require_whole(network)
-    convention_index(network.conventions, convention)
+def _site_feature(network: Traversable, review: int, convention: str, name: str) -> float:
+    index = _check(network, review, convention)
+    snapshot = network._for_features(one_value=True)
+    position = _position(snapshot, review)
+    known = snapshot.site_features.get(index)
+    if known is None or len(known[name]) <= position:
+        # Reading twice as far as is needed keeps a walk through the whole log linear.
+        stop = min(2 * position + 1, len(snapshot.nodes))
+        table = {feature: np.empty((1, stop)) for feature in FEATURE_NAMES}
+        fill_features(snapshot, table, [index], progress=snapshot.edges.edges_before[stop] > 1e7)
+        known = snapshot.site_features[index] = {site: table[site][0] for site in SITE_FEATURES}
+    return known[name].item(position)
+
+
+def _position(snapshot: Snapshot, review: int) -> int:
+    position = snapshot.positions.of(review)
+    if position == ABSENT:
+        raise DataError(f"Node {review} has no features, since it has no time attribute. Set one.")
+    return position
+
+
+def _check(network: Traversable, review: int, convention: str) -> int:
+    require_traversable(network)
+    network._require_features(review)
+    return convention_index(network.conventions, convention)
 
 
 def _share(part: float, whole: float) -> float:

@@ -1,5 +1,6 @@
 """The paper's system: a SNAP ``TNEANet``, and the features as traversals of it."""
 
+from snapexposure.exposure.traversable import Edge
 from snapexposure.exposure.traversal import (
     fan_out,
     prevalence,
@@ -7,13 +8,14 @@ from snapexposure.exposure.traversal import (
     propagation,
     sink_fraction,
     source_fraction,
+    tie_exposure,
     user_breadth,
     user_exposure,
     user_peak_rate,
 )
-from snapexposure.network.graph import Edge, ExposureNetwork
+from snapexposure.network.features import network_features
+from snapexposure.network.graph import ExposureNetwork
 from snapexposure.network.loading import snap_is_installed
-from snapexposure.network.table import network_features
 
 __all__ = [
     "Edge",
@@ -26,6 +28,7 @@ __all__ = [
     "sink_fraction",
     "snap_is_installed",
     "source_fraction",
+    "tie_exposure",
     "user_breadth",
     "user_exposure",
     "user_peak_rate",

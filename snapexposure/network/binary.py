@@ -1,8 +1,9 @@
 """Writing a ``TNEANet`` in SNAP's binary format, which loads far faster than a call per edge.
 
-The file is little-endian. A vector is its capacity, its length and its items. A hash table is a
-vector of bucket heads, a vector of (next in bucket, secondary hash, key, value), three fields of
-bookkeeping, and a checksum of the whole file so far.
+The file is little-endian. A vector is its capacity, its length and its items. A string is its
+length, its bytes and a zero. A hash table is a vector of bucket heads, a vector of (next in
+bucket, secondary hash, key, value), three fields of bookkeeping, and a checksum of the whole file
+so far.
 """
 
 from __future__ import annotations
@@ -14,16 +15,21 @@ from typing import BinaryIO
 
 import numpy as np
 
+from snapexposure.data.timeline import stable_order
+
 Columns = Mapping[str, np.ndarray]
 
-_INT, _STRING, _FLOAT = range(3)
-_TYPES = {"i": _INT, "f": _FLOAT}
-_DEFAULTS = {
-    _INT: struct.pack("<i", -(2**31)),
-    _STRING: bytes(5),
-    _FLOAT: struct.pack("<d", np.finfo(float).min),
-}
+INT, STRING, FLOAT = range(3)
+NO_INT, NO_STRING, NO_FLOAT = -(2**31), "", float(np.finfo(float).min)  # An attribute not set.
+_TYPES = {"i": INT, "O": STRING, "U": STRING, "f": FLOAT}
+_DEFAULTS = {INT: struct.pack("<i", NO_INT), STRING: bytes(5), FLOAT: struct.pack("<d", NO_FLOAT)}
 _BLOCK = 1 << 18
+
+
+def unset(like: np.ndarray, length: int) -> np.ndarray:
+    """A column of the same type, in which no value is set."""
+    value = {INT: NO_INT, STRING: NO_STRING, FLOAT: NO_FLOAT}[_TYPES[like.dtype.kind]]
+    return np.full(length, value, np.int32 if like.dtype.kind == "i" else like.dtype)
 
 
 def write_network(
@@ -69,7 +75,10 @@ class _Writer:
 
     def vector(self, values: np.ndarray) -> None:
         self.length(len(values))
-        self.array(values)
+        if _TYPES[values.dtype.kind] == STRING:
+            self.raw(b"".join(map(_string, values.tolist())))
+        else:
+            self.array(values)
 
     def end_table(self) -> None:
         self.raw(struct.pack("<?ii", True, -1, 0))
@@ -80,21 +89,31 @@ class _Writer:
         self.vector(np.array([len(entries) - 1] if entries else [], np.int32))
         self.length(len(entries))
         for position, (key, value) in enumerate(entries.items()):
-            self.ints(position - 1, _djb2(key), len(key))
-            self.raw(key.encode("ascii") + b"\0" + value)
+            self.ints(position - 1, _djb2(key))
+            self.raw(_string(key) + value)
         self.end_table()
+
+
+def _string(text: str) -> bytes:
+    encoded = text.encode()
+    return len(encoded).to_bytes(4, "little") + encoded + b"\0"
 
 
 def _djb2(key: str) -> int:
     value = 5381
-    for character in key:
-        value = value * 33 + ord(character)
+    for signed_byte in memoryview(key.encode()).cast("b"):
+        value = value * 33 + signed_byte
     return value & 0x7FFFFFFF
 
 
 def _write_nodes(out: _Writer, ids: np.ndarray, source: np.ndarray, target: np.ndarray) -> None:
-    heads = np.full(int(ids.max(initial=-1)) + 1, -1, np.int32)  # A bucket for each id.
-    heads[ids] = np.arange(len(ids))
+    heads = np.full(2 * len(ids) + 1, -1, np.int32)
+    bucket = ids % len(heads)
+    order = stable_order(bucket)
+    chained = np.diff(bucket[order]) == 0
+    following = np.full(len(ids), -1)
+    following[order[1:][chained]] = order[:-1][chained]
+    np.maximum.at(heads, bucket, np.arange(len(ids), dtype=np.int32))
     out.vector(heads)
     out.length(len(ids))
 
@@ -104,11 +123,11 @@ def _write_nodes(out: _Writer, ids: np.ndarray, source: np.ndarray, target: np.n
     lengths = np.column_stack([np.full(len(ids), 6), in_degree, np.full(len(ids), 2), out_degree])
     part = np.repeat(np.tile(np.arange(4, dtype=np.int8), len(ids)), lengths.ravel())
     words = np.empty(len(part), np.int32)
-    header = [np.full(len(ids), -1), ids // 16, ids, ids, in_degree, in_degree]
+    header = [following, ids // 16, ids, ids, in_degree, in_degree]
     words[part == 0] = np.column_stack(header).ravel()
     words[part == 1] = np.arange(len(target), dtype=np.int32)
     words[part == 2] = np.repeat(out_degree, 2)
-    words[part == 3] = np.argsort(source, kind="stable")
+    words[part == 3] = stable_order(source)
     out.array(words)
     out.end_table()
 
@@ -130,7 +149,7 @@ def _write_attributes(out: _Writer, owners: tuple[Columns, Columns]) -> None:
     def names(columns: Columns, kind: int) -> list[str]:
         return [name for name, values in columns.items() if _TYPES[values.dtype.kind] == kind]
 
-    kinds = (_INT, _STRING, _FLOAT)
+    kinds = (INT, STRING, FLOAT)
     for columns in owners:
         out.string_table(
             {

@@ -1,4 +1,4 @@
-"""The attributes that nodes and edges carry, and building a graph with them."""
+"""Building a graph, from a rule or from another graph's edited tables."""
 
 from __future__ import annotations
 
@@ -7,53 +7,59 @@ from typing import Any
 
 import numpy as np
 
-from snapexposure.data.usage import Usage
-from snapexposure.exposure.edges import EdgePlan
-from snapexposure.exposure.rule import ExposureRule
-from snapexposure.network.binary import write_network
+from snapexposure.exposure.edges import NO_DISTANCE, EdgePlan, Edges
+from snapexposure.exposure.snapshot import Positions
+from snapexposure.network.binary import NO_INT, Columns, write_network
+from snapexposure.network.contents import Origin
 from snapexposure.network.loading import import_snap, load_graph
+from snapexposure.network.tables import Tables
 from snapexposure.runtime.progress import progress_bar
 
-MASK_BITS = 31  # SNAP's integers are signed and 32 bits wide.
-_EDGE_BYTES, _NODE_BYTES = 56, 200
+EDGE_BYTES = 72
+_NODE_BYTES, _ATTRIBUTE_BYTES = 200, 40
 
 
-def mask_attributes(conventions: int) -> list[str]:
-    """Convention i is bit ``i % 31`` of the attribute ``conventions_<i // 31>``."""
-    return [f"conventions_{word}" for word in range(-(-conventions // MASK_BITS))]
-
-
-def build_graph(usage: Usage, rule: ExposureRule, adopters_of: str | None, progress: bool) -> Any:
+def build_graph(origin: Origin, adopters_of: str | None, progress: bool) -> Any:
     import_snap()
-    plan = EdgePlan(usage, rule, adopters_of)
+    plan = EdgePlan(origin.usage, origin.rule, adopters_of)
     plan.require_room(
-        edge_bytes=_EDGE_BYTES + 4 * len(mask_attributes(len(usage.conventions))),
-        node_bytes=_NODE_BYTES,
+        edge_bytes=EDGE_BYTES + 4 * len(origin.masks),
+        node_bytes=_NODE_BYTES + _ATTRIBUTE_BYTES * origin.usage.kept.width,
     )
-    nodes, masks = plan.nodes, _masks(plan.nodes)
-    node_columns = {
-        "user": nodes.user,
-        "product": nodes.product,
-        "time": nodes.time / 1e9,
-        "moment": np.searchsorted(usage.time, nodes.time),  # Exact, where seconds may round.
-        **masks,
-    }
+    ids = plan.nodes.row
+    node_columns = origin.logged(ids)
     with progress_bar("Building the network", total=3, progress=progress, unit="step") as bar:
 
         def write(path: Path) -> None:
-            source, target, kind, weight = plan.edges()
+            edges = plan.edges()
             bar.update()
-            passing = {name: mask[source] & mask[target] for name, mask in masks.items()}
-            edge_columns = {"weight": weight, "kind": kind, **passing}
-            write_network(path, nodes.row, source, target, node_columns, edge_columns)
+            columns = edge_attributes(edges, {name: node_columns[name] for name in origin.masks})
+            write_network(path, ids, edges.source, edges.target, node_columns, columns)
             bar.update()
 
         return load_graph(write)
 
 
-def _masks(usage: Usage) -> dict[str, np.ndarray]:
-    attributes = mask_attributes(len(usage.conventions))
-    masks = np.zeros((len(attributes), len(usage)), np.int32)
-    for index, name in enumerate(usage.names):
-        masks[index // MASK_BITS] |= usage.uses(name).astype(np.int32) << index % MASK_BITS
-    return dict(zip(attributes, masks))
+def edge_attributes(edges: Edges, masks: Columns) -> Columns:
+    """The columns that SNAP stores for these edges, given the nodes' convention attributes."""
+    return {
+        "weight": edges.weight,
+        "kind": edges.kind,
+        **{
+            name: mask.take(edges.source) & mask.take(edges.target) & ~NO_INT
+            for name, mask in masks.items()
+        },
+        "gap": edges.gap,
+        "distance": np.where(edges.distance == NO_DISTANCE, NO_INT, edges.distance),
+    }
+
+
+def graph_of(tables: Tables) -> Any:
+    """The graph of tables whose edges are sorted by their targets' positions."""
+    positions = Positions(tables.ids)
+
+    def write(path: Path) -> None:
+        source, target = positions.of_all(tables.source), positions.of_all(tables.target)
+        write_network(path, tables.ids, source, target, tables.node_columns, tables.edge_columns)
+
+    return load_graph(write)

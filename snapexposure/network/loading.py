@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable
-from importlib.util import find_spec
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +12,31 @@ import numpy as np
 
 
 def snap_is_installed() -> bool:
-    """Whether :class:`~snapexposure.ExposureNetwork` can be used here."""
-    return find_spec("snap") is not None
+    """Whether :class:`~snapexposure.ExposureNetwork` can be used here.
+
+    Returns
+    -------
+    bool
+        False if SNAP is missing, or if ``import snap`` finds something else of that name.
+    """
+    try:
+        import_snap()
+    except ImportError:
+        return False
+    return True
 
 
 def import_snap() -> Any:
     try:
         import snap
+        from snap import TNEANet  # noqa: F401  (Any folder named snap imports, as Ubuntu's does.)
     except ImportError as error:
         raise ImportError(
             "ExposureNetwork needs SNAP (snap-stanford), which exists only for Python 3.9 on "
             "x86-64. Get that Python with `uv venv --python 3.9` or `conda create -n sx "
-            "python=3.9` and install snapexposure there, or use exposure_features "
-            "(--engine sweep), which gives the same table on any Python."
+            "python=3.9` and install snapexposure there. On any Python, exposure_features "
+            "(--engine sweep) gives the same table and ExposureView the same traversals. "
+            f"({error})"
         ) from error
     return snap
 
@@ -32,21 +44,33 @@ def import_snap() -> Any:
 def load_graph(write: Callable[[Path], object]) -> Any:
     """The graph in the file that ``write`` makes. SNAP aborts on a bad file, so check it first."""
     snap = import_snap()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "graph"
+    with _scratch_file() as path:
         write(path)
         return snap.TNEANet.Load(snap.TFIn(str(path)))
 
 
 def graph_bytes(graph: Any) -> np.ndarray:
     """The graph as SNAP itself saves it."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "graph"
+    with _scratch_file() as path:
         stream = import_snap().TFOut(str(path))
-        graph.Save(stream)
-        stream.Flush()
-        del stream  # Windows cannot remove a file that is open.
+        try:
+            graph.Save(stream)
+            stream.Flush()
+        finally:  # Closing can fail too, and the garbage collector would only print that.
+            stream.__swig_destroy__(stream)
         return np.fromfile(path, np.uint8)
+
+
+@contextmanager
+def _scratch_file() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder) / "graph"
+    except (RuntimeError, OSError) as error:  # SNAP reports a full disk as a RuntimeError.
+        raise OSError(
+            f"The graph could not pass through a temporary file ({error}). Free some space, or set "
+            "TMPDIR to a folder that has room for it."
+        ) from error
 
 
 def without_parallel_edges(graph: Any) -> Any:

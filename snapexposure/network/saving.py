@@ -1,10 +1,15 @@
-"""The file that a network is saved in: SNAP's own bytes, with the usage and the rule."""
+"""The file that a network is saved in: SNAP's own bytes, with the usage, the rule and the edits.
+
+Version 1 has no ratings, kept columns or record of edits, and its edges no gap or distance. The
+graph is loaded as it was saved, and what an edge lacks is worked out when it is read.
+"""
 
 from __future__ import annotations
 
 import hashlib
+import io
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,49 +17,79 @@ import polars as pl
 from snapexposure.data.conventions import Convention
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.rule import ExposureRule
+from snapexposure.network.contents import Origin
 from snapexposure.network.loading import graph_bytes, import_snap, load_graph
 from snapexposure.output.archive import open_archive, save_archive
-from snapexposure.output.atomic import FilePath
+from snapexposure.output.atomic import FilePath, output_path
 from snapexposure.readers import Audit
+from snapexposure.runtime.errors import DataError
 
-KIND, FORMAT_VERSION = "exposure network", 1
-_USAGE_ARRAYS = ("row", "user", "product", "time", "length", "bits")
+KIND, FORMAT_VERSION = "exposure network", 2
+_USAGE_ARRAYS = ("row", "user", "product", "time", "length", "rating", "bits")
 
 
-def save_network(
-    path: FilePath, graph: Any, usage: Usage, rule: ExposureRule, adopters_of: str | None
-) -> None:
+class Lineage(NamedTuple):
+    """How a graph came from its log and rule."""
+
+    adopters_of: str | None = None
+    edits: tuple[str, ...] = ()
+    foresight: str | None = None  # Why its features would see the future.
+
+
+def save_network(path: FilePath, graph: Any, origin: Origin, lineage: Lineage) -> None:
+    usage = origin.usage
+    output_path(path, sources=usage.audit.paths)
     saved = graph_bytes(graph)
     header = {
         "graph_sha256": _digest(saved),
-        "rule": asdict(rule),
-        "adopters_of": adopters_of,
+        "rule": asdict(origin.rule),
+        **lineage._asdict(),
         "conventions": [asdict(convention) for convention in usage.conventions],
         "user_ids": usage.user_ids.to_list(),
         "product_ids": usage.product_ids.to_list(),
         "audit": usage.audit.to_dict(),
     }
     arrays = {"graph": saved, **{name: getattr(usage, name) for name in _USAGE_ARRAYS}}
-    save_archive(path, kind=KIND, version=FORMAT_VERSION, header=header, arrays=arrays)
+    if usage.kept.width:
+        arrays["kept"] = _parquet(usage.kept)
+    save_archive(
+        path,
+        kind=KIND,
+        version=FORMAT_VERSION,
+        header=header,
+        arrays=arrays,
+        sources=usage.audit.paths,
+    )
 
 
-def load_network(path: FilePath) -> tuple[Any, Usage, ExposureRule, str | None]:
+def load_network(path: FilePath) -> tuple[Any, Origin, Lineage]:
     import_snap()
     with open_archive(path, kind=KIND, version=FORMAT_VERSION) as (header, arrays):
         saved = arrays["graph"]
         if _digest(saved) != header["graph_sha256"]:
             raise ValueError("the graph does not match its digest")
+        if header["format_version"] == 1:
+            header |= {"edits": (), "foresight": None}
+            arrays["rating"] = np.full(len(arrays["row"]), np.nan)
         usage = Usage(
             conventions=tuple(Convention(**fields) for fields in header["conventions"]),
             user_ids=pl.Series("user", header["user_ids"], pl.String),
             product_ids=pl.Series("product", header["product_ids"], pl.String),
-            rating=np.full(len(arrays["row"]), np.nan),
-            kept=pl.DataFrame(),
+            kept=pl.read_parquet(arrays["kept"].tobytes()) if "kept" in arrays else pl.DataFrame(),
             audit=Audit.from_dict(header["audit"]),
             **{name: arrays[name] for name in _USAGE_ARRAYS},
         )
-        rule, adopters_of = ExposureRule(**header["rule"]), header["adopters_of"]
-    return load_graph(saved.tofile), usage, rule, adopters_of
+        origin = Origin(usage, ExposureRule(**header["rule"]))
+        lineage = Lineage(header["adopters_of"], tuple(header["edits"]), header["foresight"])
+    return load_graph(saved.tofile), origin, lineage
+
+
+def _parquet(kept: pl.DataFrame) -> np.ndarray:
+    if objects := [column.name for column in kept if column.dtype == pl.Object]:
+        raise DataError(f"Cannot save the Python objects in {objects[0]!r}. Make them strings.")
+    file = io.BytesIO()
+    kept.write_parquet(file)
+    return np.frombuffer(file.getbuffer(), np.uint8)
 
 
 def _digest(saved: np.ndarray) -> str:

@@ -1,0 +1,100 @@
+"""The network as it stood just before one review: all that an extractor is handed."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+from snapexposure.exposure.edges import Edges
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.traversable import Edge
+from snapexposure.exposure.view import SnapshotReader
+from snapexposure.runtime.errors import DataError
+
+KNOWN_BEFOREHAND = ("user", "product", "time")
+_WHOLE_NETWORK = frozenset(
+    {"usage", "graph", "to_frame", "edits", "save", "adopters", "where", "with_weights"}
+    | {"with_ties", "sources", "sinks", "fan_out", "degree_distribution", "components"}
+)
+
+
+class Past(SnapshotReader):
+    """The network that an extractor is handed.
+
+    It holds the strictly earlier reviews and the edges among them. Of the extractor's own review
+    it knows the user, product, time and in-edges. Asking for anything else is a ``DataError``.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, conventions: tuple[str, ...], rule: ExposureRule, position: int
+    ) -> None:
+        super().__init__(snapshot, conventions, rule)
+        self._own, self._earlier = position, snapshot.moments.item(position)
+        self._review = snapshot.nodes.row.item(position)
+        self._own_edges: list[Edge] | None = None
+
+    def __repr__(self) -> str:
+        return f"Exposure network of the {self._earlier:,} reviews before row {self._review}"
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _WHOLE_NETWORK:
+            raise DataError(
+                f"An extractor cannot use network.{name}, which covers later reviews too. It has "
+                "reviews, moment, uses, attributes, in_edges, out_edges, in_neighbours, "
+                "out_neighbours and exposures."
+            )
+        raise AttributeError(f"An extractor's network has no attribute {name!r}.")
+
+    def uses(self, review: int, convention: str) -> bool:
+        position = self._snapshot.positions.of(review)
+        if not 0 <= position < self._earlier:
+            self._position(review)
+            _refuse_own("wording")
+        return self._snapshot.flags(convention)[position] == 1
+
+    def _rows(self) -> list[int]:
+        return self._snapshot.nodes.row[: self._earlier].tolist()
+
+    def _attributes(self, review: int) -> dict[str, Any]:
+        found = super()._attributes(review)
+        if self._position(review) != self._own:
+            return found
+        return _OwnAttributes((name, found[name]) for name in KNOWN_BEFOREHAND)
+
+    def _in_edges(self, review: int) -> list[Edge]:
+        if self._position(review) != self._own:
+            return super()._in_edges(review)
+        if self._own_edges is None:  # Every extractor and convention asks for these.
+            self._own_edges = super()._in_edges(review)
+        return self._own_edges
+
+    def _leaving(self, review: int) -> Edges:
+        if self._position(review) == self._own:
+            _refuse_own("out-edges")
+        edges = super()._leaving(review)
+        return edges.take(edges.target < self._earlier)
+
+    def _position(self, review: int) -> int:
+        position = self._snapshot.positions.of(review)
+        # One message for later and for unknown reviews, or it would tell which are to come.
+        if not (0 <= position < self._earlier or position == self._own):
+            raise DataError(
+                f"An extractor cannot see the future: row {review!r} is not a review from strictly "
+                f"before row {self._review}. Follow in_edges to reach earlier reviews."
+            )
+        return position
+
+
+class _OwnAttributes(dict):
+    def __missing__(self, name: str) -> NoReturn:
+        _refuse_own(repr(name))
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name]
+
+
+def _refuse_own(what: str) -> NoReturn:
+    raise DataError(
+        f"An extractor cannot see the future, and that includes its own review's {what}. Of that "
+        "review it may ask for the user, product, time and in-edges."
+    )
