@@ -6,17 +6,18 @@ import argparse
 import sys
 
 import snapexposure as sx
-from snapexposure.cli import inputs, options
+from snapexposure.cli import extras, inputs, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_file_arguments(parser)
     inputs.add_convention_arguments(parser)
     options.add_rule_arguments(parser)
+    extras.add_aggregate_argument(parser)
     options.add_engine_argument(parser)
     options.add_protocol_argument(parser)
     parser.add_argument(
-        "-o", "--output", metavar="PATH", help=".csv or .parquet; without it, show the last lines"
+        "-o", "--output", metavar="PATH", help=".csv or .parquet; without it, show the last rows"
     )
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask cluster; the output is a folder"
@@ -29,13 +30,19 @@ def run(arguments: argparse.Namespace) -> None:
     options.check_output(arguments, (".parquet",) if arguments.scheduler else (".csv", ".parquet"))
     if arguments.scheduler and arguments.engine == "network":
         raise sx.DataError("--scheduler runs the sweep; leave out --engine network.")
-    rule = options.rule_from(arguments)
+    rule, extra = options.rule_from(arguments), extras.extra_from(arguments)
     with connect(arguments.scheduler) as client:
         usage = inputs.load_usage(arguments, client=client)
         if arguments.engine == "sweep" and arguments.output is not None:
             sx.write_features(
-                usage, arguments.output, rule=rule, protocol=arguments.protocol, client=client
+                usage,
+                arguments.output,
+                rule=rule,
+                extra=extra,
+                protocol=arguments.protocol,
+                client=client,
             )
             print(f"Wrote {arguments.output}", file=sys.stderr)
         else:
-            options.show(options.features_from(usage, arguments, client=client), arguments)
+            features = options.features_from(usage, arguments, client=client, extra=extra)
+            options.show(features, arguments)

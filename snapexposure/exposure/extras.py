@@ -29,6 +29,15 @@ class Aggregate:
         The kind of edge. Only a network from ``with_ties`` has ties.
     how : {"mean", "count", "sum", "weighted_mean"}, default "mean"
         ``"count"`` counts the edges that have a value, and ``"weighted_mean"`` uses their weights.
+
+    Examples
+    --------
+    The number of reviews on each review's page that say "cream":
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> exposers = sx.Aggregate("uses", over="product", how="sum")
+    >>> sx.exposure_features(usage, extra={"exposers": exposers}).to_frame()["exposers"].to_list()
+    [0.0, 1.0, 0.0, 1.0, 1.0, 2.0]
     """
 
     column: str = USES

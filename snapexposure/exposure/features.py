@@ -1,4 +1,4 @@
-"""The table of nine features that both engines produce."""
+"""The table of features that both engines produce."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from snapexposure.data.conventions import Convention
 from snapexposure.data.selection import Selector
 from snapexposure.data.usage import Usage, convention_index
 from snapexposure.exposure.extras import Aggregate, Extractor
@@ -21,10 +22,21 @@ PROTOCOLS = ("causal", "paper")
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Features(Result):
-    """The nine features of every review and convention."""
+    """The features of every review and convention: the nine, then any of your own.
+
+    It comes from :func:`exposure_features` or :func:`network_features`.
+
+    Examples
+    --------
+    >>> features = sx.exposure_features(sx.find_usage(sx.example_reviews(), ["cream", "A:"]))
+    >>> features.to_frame().shape
+    (12, 12)
+    """
 
     usage: Usage
+    """The reviews and conventions that the features describe."""
     rule: ExposureRule
+    """Which edges exist, and their weights."""
     engine: str
     """``"sweep"`` or ``"network"``."""
     shared: np.ndarray
@@ -45,7 +57,7 @@ class Features(Result):
         """The nine features' names, then the extra ones'."""
         return (*FEATURE_NAMES, *self.extra)
 
-    def columns(self, convention: str) -> dict[str, np.ndarray]:
+    def columns(self, convention: str | Convention) -> dict[str, np.ndarray]:
         """One convention's features by name, in the order of :attr:`names`. Nothing is copied.
 
         :meta private:
@@ -55,13 +67,48 @@ class Features(Result):
         found |= {name: rows[index % len(rows)] for name, rows in self.extra_values.items()}
         return {name: found[name] for name in self.names}
 
-    def matrix(self, convention: str, keep: Selector | slice = slice(None)) -> np.ndarray:
-        """One convention's features: a line for each review kept, a column for each feature."""
+    def matrix(
+        self, convention: str | Convention, keep: Selector | slice = slice(None)
+    ) -> np.ndarray:
+        """One convention's features as an array, for a model of your own.
+
+        Parameters
+        ----------
+        convention : str or Convention
+            One of the usage's conventions.
+        keep : polars.Expr, array of bool or slice, optional
+            The reviews to keep, as for :meth:`Usage.filter`: true or false, or 1 or 0, for each
+            review in time order. By default, all.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each review kept, in time order, and a column for each of :attr:`names`.
+
+        Examples
+        --------
+        >>> features = sx.exposure_features(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> features.matrix("cream", pl.col("product") == "stout").shape
+        (4, 9)
+        """
         rows = keep if isinstance(keep, slice) else self.usage.mask(keep, name="keep")
         return np.array([values[rows] for values in self.columns(convention).values()]).T
 
     def to_frame(self) -> pl.DataFrame:
-        """Columns ``row, convention, uses`` and the nine features; by convention, then time."""
+        """The features as a table, by convention and then by time.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each review and convention. Its columns are ``row`` (the review's position
+            in its source), ``convention``, ``uses`` (1 or 0), and then each of :attr:`names`.
+
+        Examples
+        --------
+        >>> features = sx.exposure_features(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> features.to_frame()["prevalence"].round(2).to_list()
+        [0.0, 1.0, 0.5, 0.67, 0.75, 0.6]
+        """
         row = self.usage.row
         parts = [
             convention_frame(name, row, self.usage.uses(name), self.columns(name))
@@ -72,10 +119,23 @@ class Features(Result):
     def _title(self) -> str:
         return (
             f"Features of {len(self.usage):,} reviews and {len(self.own)} conventions "
-            f"({self.engine} engine, page size {self.rule.page_size}); the last lines:"
+            f"({self.engine} engine, page size {self.rule.page_size}); the last rows:"
         )
 
+    def _sources(self) -> tuple[str, ...]:
+        return self.usage.audit.paths
+
+    def _notes(self) -> list[str]:
+        return [f"The network was edited: {'; '.join(self.edits)}."] if self.edits else []
+
     def summary(self) -> pl.DataFrame:
+        """The rows that the result prints.
+
+        Returns
+        -------
+        polars.DataFrame
+            The last rows of :meth:`to_frame`.
+        """
         return self.to_frame().tail(PREVIEW_ROWS)
 
 

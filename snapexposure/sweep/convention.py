@@ -1,132 +1,137 @@
-"""One convention's seven features, from running totals in time order."""
+"""One convention's features, from running totals in time order."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.data.timeline import Groups
+from snapexposure.exposure.names import OwnFeatures
 from snapexposure.runtime.compiling import kernel
-from snapexposure.runtime.threads import Threads
+from snapexposure.sweep.aggregates import aggregate_values
 from snapexposure.sweep.fan_out import fan_out_changes
-from snapexposure.sweep.marked import Marked, count_marked
-from snapexposure.sweep.shared import Timeline
-from snapexposure.sweep.weights import product_weights, user_weights
+from snapexposure.sweep.shared import Shared
+from snapexposure.sweep.sides import TINY, Scratch, mark
+from snapexposure.sweep.weights import Senders, add_weights
 
 
 class Incoming(NamedTuple):
-    """Each review's incoming weight of one kind."""
+    """What reaches each group of one side."""
 
     from_adopters: np.ndarray
     from_all: np.ndarray
-
-
-class Changes(NamedTuple):
-    """What each review adds to the totals of the adopters' subgraph."""
-
-    adopters: np.ndarray
-    sources: np.ndarray
-    sinks: np.ndarray
-    fan_out: np.ndarray
+    fan_out_change: np.ndarray
 
 
 def sweep_convention(
-    timeline: Timeline, convention: int, protocol: str, threads: Threads, out: np.ndarray
-) -> np.ndarray:
-    """Fill and return ``out``, of shape (7, reviews)."""
-    users, products, rule = timeline.users, timeline.products, timeline.rule
-    uses = timeline.log.uses(convention)
-    by_user, by_product = count_marked(users, uses), count_marked(products, uses)
-    # Fresh memory is slow, so the lines of `out` hold working values until _accumulate reads them.
+    shared: Shared, convention: str, scratch: Scratch, out: Mapping[str, np.ndarray]
+) -> None:
+    """Fill ``out``, which has an array for each feature that depends on the convention."""
+    plan = shared.plan
+    uses = plan.usage.uses(convention)
+    users, products = shared.edges["user"].side, shared.edges["product"].side
+    adopters = {kind: mark(edges.side, uses, scratch, kind) for kind, edges in shared.edges.items()}
     fan_out = fan_out_changes(
         users,
         products,
-        timeline.pages,
-        by_user,
-        by_product,
-        threads,
-        finished_graph=protocol == "paper",
-        room=out[:4],
+        shared.product_group,
+        adopters["user"],
+        adopters["product"],
+        scratch,
+        finished_graph=plan.protocol == "paper",
     )
-    user_weights(users, by_user.before_group, rule, threads, out[0:2])
-    product_weights(products, by_product.before_group, rule, threads, out[1:3])
-    _accumulate(
-        timeline.log.time,
-        Incoming(out[0], timeline.user_weight),
-        Incoming(out[1], timeline.product_weight),
-        Changes(uses, *_source_and_sink_changes(timeline, uses, by_user, by_product), fan_out),
-        out,
-    )
-    return out
 
-
-def _source_and_sink_changes(
-    timeline: Timeline, uses: np.ndarray, by_user: Marked, by_product: Marked
-) -> tuple[np.ndarray, np.ndarray]:
-    reviews = len(uses)
+    reviews, incoming = len(uses), []
     sources = uses.copy()
-    first_follower = np.full(reviews, reviews, np.int32)
-    _link_adopters(timeline.users, by_user, reviews, sources, first_follower)
-    _link_adopters(timeline.products, by_product, timeline.rule.page_size, sources, first_follower)
-    sinks = np.append(uses, False).astype(np.int32)  # The last entry is for "no follower".
-    np.subtract.at(sinks, first_follower[uses], np.int32(1))
-    return sources, sinks[:reviews]
+    first_follower = scratch.full("first follower", reviews, reviews, np.int32)
+    for kind, change in zip(("user", "product"), fan_out):
+        (_, side, weight), marked = shared.edges[kind], adopters[kind]
+        total = scratch.full(f"{kind} weight", len(weight))
+        add_weights(kind, side, plan.rule, Senders.equal(marked.group), total)
+        incoming.append(Incoming(total, weight, change))
+        listed = (marked.review, marked.group, marked.before_group)
+        _link_adopters(*listed, side.first, side.stop, sources, first_follower)
+    sinks_lost = scratch.full("sinks lost", reviews + 1, 0, np.int32)  # The last is for "never".
+    np.add.at(sinks_lost, first_follower.take(adopters["user"].review), np.int32(1))
+
+    _accumulate(
+        plan.usage.time,
+        users.groups.of_review,
+        products.groups.of_review,
+        *incoming,
+        uses,
+        sources,
+        sinks_lost,
+        OwnFeatures(*(out[name] for name in OwnFeatures._fields)),
+    )
+    for name in plan.own_aggregates:
+        aggregate = plan.aggregates[name]
+        edges = shared.edges[aggregate.over]
+        out[name][:] = aggregate_values(uses.astype(float), aggregate.how, edges, plan.rule)
 
 
-@kernel()
+@kernel(plain_up_to=TINY)
 def _link_adopters(
-    groups: Groups, adopters: Marked, reach: int, sources: np.ndarray, first_follower: np.ndarray
+    reviews: np.ndarray,
+    groups: np.ndarray,
+    adopters_before: np.ndarray,
+    first: np.ndarray,
+    stop: np.ndarray,
+    sources: np.ndarray,
+    first_follower: np.ndarray,
 ) -> None:
-    """Strike out sources that see an adopter, and note when each gains an adopting out-neighbour.
-
-    The owner's nearest adopting group on either side settles both.
-    """
-    start, members = groups.reviews_before, groups.members
-    previous = -1
-    for group in range(len(groups.owner)):
-        if adopters.before_group[group + 1] == adopters.before_group[group]:
-            continue
-        same_owner = previous >= 0 and groups.owner[previous] == groups.owner[group]
-        if same_owner and start[group] - start[previous + 1] < reach:
-            for member in range(start[group], start[group + 1]):
-                sources[members[member]] = False
-            for member in range(start[previous], start[previous + 1]):
-                review = members[member]
-                first_follower[review] = min(first_follower[review], members[start[group]])
-        previous = group
+    """Strike out sources that see an adopter, and note when each is first seen by one."""
+    for adopter in range(len(reviews)):
+        review, group = reviews[adopter], groups[adopter]
+        sources[review] &= adopters_before[first[group]] == adopters_before[group]
+        follower = adopters_before[group + 1]
+        if follower < adopters_before[stop[group]]:
+            first_follower[review] = min(first_follower[review], reviews[follower])
 
 
-@kernel()
+@kernel(plain_up_to=TINY, error_model="numpy")
 def _accumulate(
-    time: np.ndarray, user: Incoming, product: Incoming, changes: Changes, out: np.ndarray
+    time: np.ndarray,
+    user_group: np.ndarray,
+    product_group: np.ndarray,
+    user: Incoming,
+    product: Incoming,
+    uses: np.ndarray,
+    is_source: np.ndarray,
+    sinks_lost: np.ndarray,
+    out: OwnFeatures,
 ) -> None:
-    adopters = sources = sinks = fan_out = adopter_weight = all_weight = 0.0
-    site_features = (0.0, 0.0, 0.0, 0.0, 0.0)
+    adopters = sources = sinks = fan_outs = adopter_weight = all_weight = 0.0
+    prevalence = propagation = source_fraction = sink_fraction = fan_out = 0.0
     for review in range(len(time)):
         # Totals are read only when time moves on, so tied reviews never see each other.
         if review > 0 and time[review] != time[review - 1]:
-            site_features = (
-                adopters / review,
-                _share(adopter_weight, all_weight),
-                _share(sources, adopters),
-                _share(sinks, adopters),
-                _share(fan_out, adopters),
-            )
-        all_weight += user.from_all[review] + product.from_all[review]
-        if changes.adopters[review]:
-            adopters += 1
-            adopter_weight += user.from_adopters[review] + product.from_adopters[review]
-        sources += changes.sources[review]
-        sinks += changes.sinks[review]
-        fan_out += changes.fan_out[review]
+            prevalence, propagation = adopters / review, _share(adopter_weight, all_weight)
+            source_fraction, sink_fraction = _share(sources, adopters), _share(sinks, adopters)
+            fan_out = _share(fan_outs, adopters)
+        by_user, by_product = np.uint64(user_group[review]), np.uint64(product_group[review])
+        user_part, user_whole = user.from_adopters[by_user], user.from_all[by_user]
+        page_part, page_whole = product.from_adopters[by_product], product.from_all[by_product]
+        out.user_exposure[review] = _share(user_part, user_whole)
+        out.product_exposure[review] = _share(page_part, page_whole)
+        out.prevalence[review] = prevalence
+        out.propagation[review] = propagation
+        out.source_fraction[review] = source_fraction
+        out.sink_fraction[review] = sink_fraction
+        out.fan_out[review] = fan_out
 
-        out[0, review] = _share(user.from_adopters[review], user.from_all[review])
-        out[1, review] = _share(product.from_adopters[review], product.from_all[review])
-        for feature in range(5):
-            out[2 + feature, review] = site_features[feature]
+        adopts = np.float64(uses[review])
+        all_weight += user_whole + page_whole
+        adopter_weight += adopts * (user_part + page_part)
+        adopters += adopts
+        sources += is_source[review]
+        sinks += adopts - sinks_lost[review]
+        # A group's change counts once, with its first member.
+        fan_outs += user.fan_out_change[by_user] + product.fan_out_change[by_product]
+        user.fan_out_change[by_user] = product.fan_out_change[by_product] = 0
 
 
-@kernel(inline="always")
+@kernel()
 def _share(part: float, whole: float) -> float:
-    return min(part / whole, 1.0) if whole > 0 else 0.0
+    return max(min(part / whole, 1.0), 0.0) if whole > 0 else 0.0

@@ -2,123 +2,213 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 
 from snapexposure.data.usage import Usage, require_usage
+from snapexposure.exposure.extras import USES, Aggregate, Extra, checked_extra
 from snapexposure.exposure.features import PROTOCOLS, Features, allocate_own_features
-from snapexposure.exposure.names import OWN_FEATURES
-from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
-from snapexposure.runtime.cluster import compute_on_cluster, map_on_cluster
+from snapexposure.exposure.names import OWN_FEATURES, SHARED_FEATURES
+from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule, checked_rule
+from snapexposure.runtime.cluster import compute_on_cluster, connect, map_on_cluster
 from snapexposure.runtime.errors import DataError, require_choice
 from snapexposure.runtime.progress import progress_bar
-from snapexposure.runtime.threads import CORES, Threads
+from snapexposure.runtime.threads import CORES, map_in_threads
 from snapexposure.sweep.convention import sweep_convention
-from snapexposure.sweep.shared import Log, Timeline, build_timeline
+from snapexposure.sweep.shared import Plan, Shared, compute_shared
+from snapexposure.sweep.sides import Scratch
 
 T = TypeVar("T")
 
-MAX_USER_REVIEWS = 200_000
-"""The most reviews that one account may have, since its cost is quadratic in them."""
-CONVENTIONS_AT_ONCE = min(CORES + 1, 8)
-TIMELINE_BYTES, CONVENTION_BYTES = 110, 30  # Working memory for each review.
+THREADS = min(CORES, 8)
+CONVENTIONS_AT_ONCE = THREADS + 1
+SHARED_BYTES, THREAD_BYTES = 160, 120  # Working memory for each review.
 
 
 def exposure_features(
     usage: Usage,
     *,
-    rule: ExposureRule = DEFAULT_RULE,
+    rule: ExposureRule | None = DEFAULT_RULE,
+    extra: Extra | None = None,
     protocol: str = "causal",
     client: Any = None,
     progress: bool = True,
 ) -> Features:
     """The nine features of every review and convention, computed without storing an edge.
 
-    Args:
-        usage: From :func:`find_usage`.
-        rule: Which edges exist, and their weights.
-        protocol: ``"paper"`` makes ``fan_out`` divide by out-neighbours in the finished graph.
-            That uses the future, and is for replication only.
-        client: A Dask client, to spread the conventions over its workers.
-        progress: Show a bar on a terminal.
+    A review's features depend only on strictly earlier reviews.
 
-    Raises:
-        DataError: If the table would not fit in memory (see :func:`write_features`), or one
-            account has more than 200,000 reviews.
+    Parameters
+    ----------
+    usage : Usage
+        From :func:`find_usage`.
+    rule : ExposureRule, optional
+        Which edges exist, and their weights.
+    extra : dict of str to Aggregate or function, optional
+        Your own features, by name. An :class:`Aggregate` is as fast as the nine. A function of
+        ``(network, review, convention)`` traverses an :class:`ExposureView` in Python, in this
+        process, and is far slower.
+    protocol : {"causal", "paper"}, default "causal"
+        ``"paper"`` makes ``fan_out`` divide by out-neighbours in the finished graph. That uses
+        the future, and is for replication only.
+    client : dask.distributed.Client, cluster or str, optional
+        A Dask client, cluster or scheduler's address, to spread the conventions over its workers.
+    progress : bool, default True
+        Show a bar on a terminal.
+
+    Returns
+    -------
+    Features
+        Its table has the columns ``row``, ``convention`` and ``uses``, then
+        :data:`FEATURE_NAMES`, then the names in ``extra``.
+
+    Raises
+    ------
+    DataError
+        Before any work, if the table would not fit in memory. See :func:`write_features`.
+
+    Examples
+    --------
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> page_rating = sx.Aggregate("rating", over="product", how="mean")
+    >>> features = sx.exposure_features(usage, extra={"page_rating": page_rating})
+    >>> features.to_frame().select("product_exposure", "page_rating").row(1)
+    (1.0, 5.0)
     """
-    log = checked_log(usage, protocol)
-    conventions = range(len(usage.conventions))
-    if client is None:
-        own = allocate_own_features(usage, working_bytes=working_bytes(usage))
-        with Threads(CORES) as threads:
-            timeline = build_timeline(log, rule, threads)
-            for _ in each_convention(
-                lambda index: sweep_convention(timeline, index, protocol, threads, own[index]),
-                timeline,
-                threads,
-                progress=progress,
-            ):
-                pass
-        return Features(usage, rule, "sweep", timeline.shared_features, own, protocol)
+    extra = checked_extra(extra)
+    plan = checked_plan(usage, rule, protocol, extra)
+    names, reviews = usage.names, len(usage)
+    each = sum(name in plan.own_aggregates or name not in plan.aggregates for name in extra)
+    with connect(client) as client:
+        # A cluster's parts stand beside the table until they are copied in.
+        gathered = 8 * len(own_names(plan)) * len(names) * reviews
+        working = working_bytes(plan) if client is None else gathered
+        own = allocate_own_features(usage, working_bytes=working + 8 * each * len(names) * reviews)
+        values = extracted(plan, extra, progress=progress)
+        values |= {name: np.empty((len(names), reviews)) for name in plan.own_aggregates}
 
-    # The gathered parts stand beside the table until they are copied in.
-    own = allocate_own_features(usage, working_bytes=56 * len(conventions) * len(usage))
-    remote = timeline_on_cluster(client, log, rule)
-    parts = map_on_cluster(
-        client,
-        own_features,
-        conventions,
-        common=(remote, protocol),
-        label="Sweeping",
-        progress=progress,
-    )
-    shared = compute_on_cluster(client, getattr, remote, "shared_features").result()
-    return Features(usage, rule, "sweep", shared, np.stack(parts, out=own), protocol)
+        def rows_of(index: int) -> dict[str, np.ndarray]:
+            aggregates = {name: values[name][index] for name in plan.own_aggregates}
+            return dict(zip(OWN_FEATURES, own[index])) | aggregates
+
+        if client is None:
+            common = _sweep_here(plan, rows_of, progress)
+        else:
+            common = _sweep_on_cluster(client, plan, rows_of, progress)
+    values |= {name: common[name][np.newaxis] for name in extra if name in common}
+    shared = np.stack([common[name] for name in SHARED_FEATURES])
+    return Features(usage, plan.rule, "sweep", shared, own, protocol, extra, values)
 
 
-def checked_log(usage: Usage, protocol: str) -> Log:
+def checked_plan(usage: Usage, rule: ExposureRule | None, protocol: str, extra: Extra) -> Plan:
     require_usage(usage)
     require_choice("protocol", protocol, PROTOCOLS)
-    reviews_of_user = np.bincount(usage.user + 1, minlength=2)[1:]
-    busiest = int(reviews_of_user.argmax())
-    if reviews_of_user[busiest] > MAX_USER_REVIEWS:
-        name = usage.user_ids[busiest]
-        raise DataError(
-            f"The account {name!r} has {reviews_of_user[busiest]:,} reviews, and the limit is "
-            f"{MAX_USER_REVIEWS:,}. If that name stands for many people, read the log with "
-            f"placeholder_users=[{name!r}] (--placeholder-user)."
-        )
-    return Log(usage.row, usage.user, usage.product, usage.time, usage.bits)
+    aggregates = {name: one for name, one in extra.items() if isinstance(one, Aggregate)}
+    for name, aggregate in aggregates.items():
+        if aggregate.over == "tie":
+            raise DataError(
+                f"The extra feature {name!r} runs over ties, which only a network has. Use "
+                "network_features(network.with_ties(friends), extra=...)."
+            )
+        if aggregate.column != USES and np.isinf(usage.numbers(aggregate.column)).any():
+            raise DataError(
+                f"The column {aggregate.column!r} holds infinite values, so {name!r} would too. "
+                "Make them null, which leaves them out."
+            )
+    return Plan(usage, checked_rule(rule), protocol, aggregates)
 
 
-def working_bytes(usage: Usage, *, held_per_review: int = 0) -> int:
-    at_once = min(CONVENTIONS_AT_ONCE, len(usage.conventions))
-    return len(usage) * (TIMELINE_BYTES + at_once * (CONVENTION_BYTES + held_per_review))
+def extracted(plan: Plan, extra: Extra, *, progress: bool) -> dict[str, np.ndarray]:
+    """The values of the extra features that are functions: shape (conventions, reviews)."""
+    functions = {name: one for name, one in extra.items() if not isinstance(one, Aggregate)}
+    if not functions:
+        return {}
+    from snapexposure.exposure.extraction import extract
+    from snapexposure.exposure.view import ExposureView
+
+    return extract(ExposureView(plan.usage, rule=plan.rule), functions, progress=progress)
+
+
+def own_names(plan: Plan) -> list[str]:
+    """What :func:`sweep_convention` fills."""
+    return [*OWN_FEATURES, *plan.own_aggregates]
+
+
+def working_bytes(plan: Plan) -> int:
+    threads = min(THREADS, max(len(plan.usage.names), len(plan.aggregates)))
+    return len(plan.usage) * (SHARED_BYTES + 8 * len(plan.aggregates) + threads * THREAD_BYTES)
 
 
 def each_convention(
-    job: Callable[[int], T], timeline: Timeline, threads: Threads, *, progress: bool
-) -> Iterator[T]:
-    conventions = range(len(timeline.log.bits))
+    job: Callable[[int], T], plan: Plan, *, progress: bool
+) -> Generator[T, None, None]:
+    """``job`` of each convention's position, in order."""
+    conventions = range(len(plan.usage.names))
     with progress_bar("Sweeping", total=len(conventions), progress=progress) as bar:
-        for result in threads.jobs(job, conventions, at_once=CONVENTIONS_AT_ONCE):
-            yield result
+        for done in map_in_threads(job, conventions, threads=THREADS, at_once=CONVENTIONS_AT_ONCE):
+            yield done
             bar.update()
 
 
-def own_features(convention: int, timeline: Timeline, protocol: str) -> np.ndarray:
-    """One convention's features as a task of its own, on one thread."""
-    out = np.empty((len(OWN_FEATURES), len(timeline.log.row)))
-    with Threads(1) as threads:
-        return sweep_convention(timeline, convention, protocol, threads, out)
+def own_features(convention: str, shared: Shared) -> dict[str, np.ndarray]:
+    """One convention's features, as a cluster's task."""
+    out = {name: np.empty(len(shared.plan.usage)) for name in own_names(shared.plan)}
+    sweep_convention(shared, convention, Scratch(), out)
+    return out
 
 
-def timeline_on_cluster(client: Any, log: Log, rule: ExposureRule) -> Any:
-    return compute_on_cluster(client, _timeline_task, rule, *log)
+def shared_on_cluster(client: Any, plan: Plan) -> Any:
+    """A future for what all conventions share. No id is sent, nor a column that is not used."""
+    usage, used = plan.usage, {aggregate.column for aggregate in plan.aggregates.values()}
+    sent = replace(
+        usage,
+        kept=pl.DataFrame([column for column in usage.kept if column.name in used]),
+        user_ids=pl.repeat(None, len(usage.user_ids), eager=True),
+        product_ids=pl.repeat(None, len(usage.product_ids), eager=True),
+    )
+    return compute_on_cluster(client, _shared_task, sent, plan.rule, plan.protocol, plan.aggregates)
 
 
-def _timeline_task(rule: ExposureRule, *arrays: np.ndarray) -> Timeline:
-    with Threads(1) as threads:
-        return build_timeline(Log(*arrays), rule, threads)
+def _shared_task(*plan: Any) -> Shared:
+    return compute_shared(Plan(*plan), threads=1)
+
+
+def _sweep_here(
+    plan: Plan, rows_of: Callable[[int], dict[str, np.ndarray]], progress: bool
+) -> Mapping[str, np.ndarray]:
+    shared, scratch, names = compute_shared(plan, THREADS), Scratch(), plan.usage.names
+
+    def sweep(index: int) -> None:
+        sweep_convention(shared, names[index], scratch, rows_of(index))
+
+    list(each_convention(sweep, plan, progress=progress))
+    return shared.features
+
+
+def _sweep_on_cluster(
+    client: Any, plan: Plan, rows_of: Callable[[int], dict[str, np.ndarray]], progress: bool
+) -> Mapping[str, np.ndarray]:
+    remote = shared_on_cluster(client, plan)
+    *parts, common = map_on_cluster(
+        client,
+        _part_task,
+        [*range(len(plan.usage.names)), None],
+        common=(remote,),
+        label="Sweeping",
+        progress=progress,
+    )
+    for index, part in enumerate(parts):
+        for name, row in rows_of(index).items():
+            row[:] = part.pop(name)
+    return common
+
+
+def _part_task(index: int | None, shared: Shared) -> dict[str, np.ndarray]:
+    """The features of the convention at ``index``, or with None, those that all share."""
+    if index is None:
+        return dict(shared.features)
+    return own_features(shared.plan.usage.names[index], shared)

@@ -1,200 +1,213 @@
 """Feature 9: how each tie group changes the sum of the earlier adopters' fan-outs.
 
 An adopter's fan-out changes with each later group of its user, and with each product group that
-has it on the page. The kernel follows one adopter at a time through both lists. It takes them
-user by user, so the long list stays in the cache however large the log is.
+has it on the page, called an *arrival* here. It is always ``(above + the user's adopters so far)
+/ (below + the user's reviews so far)``, where ``above`` and ``below`` change only at arrivals.
+The kernel takes the adopters user by user, so the user's list stays in the cache.
 """
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from snapexposure.data.timeline import Groups, page_stop
 from snapexposure.runtime.compiling import kernel
-from snapexposure.runtime.threads import Threads
-from snapexposure.sweep.marked import Marked
+from snapexposure.runtime.threads import in_chunks
+from snapexposure.sweep import weights
+from snapexposure.sweep.power_sums import PowerSums, Terms
+from snapexposure.sweep.sides import TINY, Marked, Scratch, Side
+
+_PIECES_A_CALL = 500_000
 
 
-class Pages(NamedTuple):
-    """For each of ``users.members``: its groups, and how long it stays on the page."""
+class Counts(NamedTuple):
+    """Running counts over one side's groups."""
 
-    user_group: np.ndarray
-    product_group: np.ndarray
-    off_page: np.ndarray  # The first product group that no longer sees it.
-
-
-class History(NamedTuple):
-    """Running counts over one kind of group."""
-
-    time: np.ndarray
+    rank: np.ndarray
     reviews_before: np.ndarray
     adopters_before: np.ndarray
 
 
+class Adopters(NamedTuple):
+    """Each adopter's later groups, on both sides."""
+
+    first_group: np.ndarray
+    stop_group: np.ndarray
+    first_arrival: np.ndarray
+    stop_arrival: np.ndarray
+    degree: np.ndarray  # Its out-neighbours: read at the start, written at the end.
+
+
 class Sums(NamedTuple):
     user_level: np.ndarray  # The summed fan-out of a user's adopters, just after each group.
-    user_drift: np.ndarray  # How much product groups moved that before the next group.
+    user_drift: np.ndarray  # How much arrivals moved that before the next group.
     product_change: np.ndarray
-    degree: np.ndarray  # Each member's out-neighbours: read at the start, written at the end.
-
-
-def product_pages(users: Groups, products: Groups, page_size: int) -> Pages:
-    off_page = page_stop(products, page_size)
-    user_group = np.repeat(
-        np.arange(len(users.owner), dtype=np.int32), np.diff(users.reviews_before)
-    )
-    product_group = products.of_review[users.members]
-    return Pages(user_group, product_group, off_page[product_group])
 
 
 def fan_out_changes(
-    users: Groups,
-    products: Groups,
-    pages: Pages,
+    users: Side,
+    products: Side,
+    product_group: np.ndarray,
     by_user: Marked,
     by_product: Marked,
-    threads: Threads,
+    scratch: Scratch,
     *,
     finished_graph: bool,
-    room: np.ndarray,
-) -> np.ndarray:
-    """For each review, the change in the summed fan-out; one member stands for its tie group.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The change in the summed fan-out at each user group, and at each product group.
 
-    ``room`` is four lines with an entry a review. The result is the last, and the rest is spoiled.
+    ``product_group`` holds the product group of each of the users' members.
     """
-    user_level, user_drift, product_change, change = room
-    sums = Sums(user_level, user_drift, product_change, np.zeros(len(change), np.int32))
-    product = History(products.time, products.reviews_before, by_product.before_group)
+    user = Counts(users.rank, users.groups.reviews_before, by_user.before_group)
+    product = Counts(products.rank, products.groups.reviews_before, by_product.before_group)
+    on_page = product_group.take(by_user.member)
+    adopters = Adopters(
+        by_user.group + 1,
+        users.stop.take(by_user.group),
+        on_page + 1,
+        products.stop.take(on_page),
+        np.zeros(len(on_page), np.int32),
+    )
+    longest = weights.LONG_HISTORY
+    history = int((adopters.stop_group - by_user.group).max(initial=1))
+    page = int((adopters.stop_arrival - on_page).max(initial=1))
+    chunk = min(_PIECES_A_CALL // page, weights.STEPS_A_CALL // longest) + 1
+    room = np.zeros((3, max(page, min(history, longest))), np.int32)
+    pieces = np.empty((4, chunk * page if history > longest else 0), np.int32)
+
+    def follow(start: int, stop: int, growth: int, sums: Sums, long: _LongHistories | None) -> None:
+        ties = (product_group, by_user.before_member)
+        count = _follow_adopters(
+            start, stop, adopters, user, product, ties, growth, longest, sums, tuple(room), pieces
+        )
+        if long:
+            long.add(*pieces[:, :count])
+
     # The paper's version goes round again, with each degree frozen where the first round left it.
     for growth in (1, 0) if finished_graph else (1,):
-        room.fill(0)
-        threads.in_order(
-            _follow_adopters, len(change), users, by_user, product, pages, growth, sums
+        sums = Sums(
+            scratch.full("user level", len(user.rank)),
+            scratch.full("user drift", len(user.rank)),
+            scratch.full("product change", len(product.rank)),
         )
-    _credit_reviews(users, products, sums, change)
-    return change
+        long = _LongHistories(users, user, growth) if history > longest else None
+        in_chunks(follow, len(on_page), growth, sums, long, chunk=chunk)
+
+    level, drift, product_change = sums
+    if long:
+        level += long.level()
+    drift += level
+    drift[users.groups.first_of_owner[1:] - 1] = 0  # Nothing carries over to the next user.
+    level[1:] -= drift[:-1]
+    return level, product_change
 
 
-@kernel(error_model="numpy")
+class _LongHistories:
+    """The level from adopters with very many later groups, as two sums of ``1 / degree``."""
+
+    def __init__(self, users: Side, user: Counts, growth: int) -> None:
+        # Counting from each user's start keeps the two sums from cancelling.
+        self._others = user.adopters_before[users.first]
+        self._adopters = user.adopters_before[1:] - self._others
+        position = (growth * user.reviews_before[1:]).astype(np.uint64)
+        self._fixed, self._per_adopter = PowerSums(position, 1), PowerSums(position, 1)
+
+    def add(
+        self, first: np.ndarray, stop: np.ndarray, above: np.ndarray, below: np.ndarray
+    ) -> None:
+        pole = (-below).astype(np.uint64)
+        self._fixed.add(Terms(first, stop, pole, (above + self._others[first]).astype(float)))
+        self._per_adopter.add(Terms(first, stop, pole, np.ones(len(first))))
+
+    def level(self) -> np.ndarray:
+        return self._fixed.finish() + self._adopters * self._per_adopter.finish()
+
+
+# Unchecked division and unsigned indices let the compiler vectorise.
+@kernel(plain_up_to=TINY, error_model="numpy")
 def _follow_adopters(
     start: int,
     stop: int,
-    users: Groups,
-    by_user: Marked,
-    product: History,
-    pages: Pages,
+    adopters: Adopters,
+    user: Counts,
+    product: Counts,
+    ties: tuple[np.ndarray, ...],
     growth: int,
+    longest: int,
     sums: Sums,
-) -> None:
-    user = History(users.time, users.reviews_before, by_user.before_group)
-    adopting = start + np.flatnonzero(np.diff(by_user.before_member[start : stop + 1]))
-    for nth, member in enumerate(adopting):
-        _fetch_page(adopting[min(nth + 2, len(adopting) - 1)], pages, product, sums)
-        group = pages.user_group[member] + 1
-        end = users.first_of_owner[users.owner[group - 1] + 1]
-        # Its fan-out is always (above + user's adopters) / (below + user's reviews), where the
-        # user's counts are those before `group`.
-        above = -user.adopters_before[group]
-        below = sums.degree[member] - growth * user.reviews_before[group]
-        fan_out = 0.0
+    room: tuple[np.ndarray, ...],
+    pieces: np.ndarray,
+) -> int:
+    """Add to ``sums``. A long history's level is left to ``pieces``, whose number is returned."""
+    user_rank, user_reviews, user_adopters = user
+    product_rank, product_reviews, product_adopters = product
+    product_group, adopters_before_member = ties
+    level, drift, product_change = sums
+    next_group = room[0]
+    one, count = np.uint64(1), 0
+    for adopter in range(start, stop):
+        first = np.uint64(adopters.first_group[adopter])
+        end = np.uint64(adopters.stop_group[adopter])
+        page = np.uint64(adopters.first_arrival[adopter])
+        arrivals = np.uint64(adopters.stop_arrival[adopter]) - page
 
-        for arrival in range(pages.product_group[member] + 1, pages.off_page[member]):
-            if group < end and user.time[group] < product.time[arrival]:
-                first = group
-                group = _first_not_before(user.time, first, end, product.time[arrival])
-                _add_fan_outs(sums.user_level, first, group, user, above, below, growth)
-                fan_out = (above + user.adopters_before[group]) / (
-                    below + growth * user.reviews_before[group]
-                )
-            adopters = product.adopters_before[arrival + 1] - product.adopters_before[arrival]
-            reviews = product.reviews_before[arrival + 1] - product.reviews_before[arrival]
-            if group < end and user.time[group] == product.time[arrival]:
+        # The user's next group at each arrival. Bisecting for all in step needs no branch.
+        for nth in range(arrivals):
+            next_group[nth] = first
+        span = end - first
+        while span:
+            half = (span + one) >> one
+            for nth in range(arrivals):
+                group = np.uint64(next_group[nth])
+                lead = np.int64(user_rank[group + half - one] - product_rank[page + nth]) >> 63
+                next_group[nth] = group + (half & np.uint64(lead))
+            span -= half
+
+        above = -user_adopters[first]
+        below = adopters.degree[adopter] - growth * user_reviews[first]
+        is_long, done = end - first >= longest, first
+        for nth in range(arrivals + one):
+            group = np.uint64(next_group[nth]) if nth < arrivals else end
+            if is_long:
+                if done < group:
+                    pieces[0, count], pieces[1, count] = done, group
+                    pieces[2, count], pieces[3, count] = above, below
+                    count += 1
+            else:
+                for later in range(done, group):
+                    level[later] += np.float64(above + user_adopters[later + one]) / (
+                        below + np.float64(growth) * user_reviews[later + one]
+                    )
+            done = group
+            if nth == arrivals:
+                break
+
+            arrival = page + nth
+            new_adopters = product_adopters[arrival + one] - product_adopters[arrival]
+            new_reviews = product_reviews[arrival + one] - product_reviews[arrival]
+            if group < end and user_rank[group] == product_rank[arrival]:
                 # The user's own reviews are neighbours already, by their user edges.
-                first, last = _members_in(arrival, group, user.reviews_before, pages.product_group)
-                adopters -= by_user.before_member[last] - by_user.before_member[first]
-                reviews -= last - first
-            above += adopters
-            below += growth * reviews
-            degree = max(below + growth * user.reviews_before[group], 1)
-            step = (above + user.adopters_before[group]) / degree - fan_out
-            fan_out += step
-            sums.product_change[arrival] += step
-            sums.user_drift[group - 1] += step
-
-        _add_fan_outs(sums.user_level, group, end, user, above, below, growth)
-        sums.degree[member] = below + growth * user.reviews_before[end]
-
-
-@kernel(inline="always")
-def _fetch_page(member: int, pages: Pages, product: History, sums: Sums) -> None:
-    """In a large log each adopter's page is a cache miss, so ask for it a little early."""
-    first = pages.product_group[member] + 1
-    for group in range(first, min(pages.off_page[member], first + 32), 8):
-        _prefetch(product.time, group)
-        _prefetch(product.reviews_before, group)
-        _prefetch(product.adopters_before, group)
-        _prefetch(sums.product_change, group)
-
-
-@intrinsic
-def _prefetch(_: Any, array: Any, position: Any) -> Any:
-    """The processor's hint that ``array[position]`` is wanted soon. It changes no value."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # To read, to keep, as data.
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        call = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(call, [address, *hints])
-
-    return types.void(array, position), emit
-
-
-@kernel(inline="always")
-def _first_not_before(times: np.ndarray, start: int, stop: int, time: int) -> int:
-    while start + 16 < stop and times[start + 16] < time:
-        start += 16
-    while start < stop and times[start] < time:
-        start += 1
-    return start
-
-
-@kernel(inline="always", error_model="numpy")
-def _add_fan_outs(
-    level: np.ndarray, start: int, stop: int, user: History, above: int, below: int, growth: int
-) -> None:
-    """Between two product groups only the user's counts change. Unsigned indices vectorise."""
-    one = np.uint64(1)
-    for group in range(np.uint64(start), np.uint64(stop)):
-        adopters = np.float64(above) + user.adopters_before[group + one]
-        level[group] += adopters / (below + np.float64(growth) * user.reviews_before[group + one])
+                low, high = np.int64(user_reviews[group]), np.int64(user_reviews[group + one])
+                low = _first_above(product_group, low, high, np.int64(arrival) - 1)
+                high = _first_above(product_group, low, high, np.int64(arrival))
+                new_adopters -= adopters_before_member[high] - adopters_before_member[low]
+                new_reviews -= high - low
+            part, whole = above + user_adopters[group], below + growth * user_reviews[group]
+            step = (part + new_adopters) / max(whole + growth * new_reviews, 1) - part / max(
+                whole, 1
+            )
+            product_change[arrival] += step
+            drift[group - one] += step
+            above += new_adopters
+            below += growth * new_reviews
+        adopters.degree[adopter] = below + growth * user_reviews[end]
+    return count
 
 
 @kernel()
-def _members_in(
-    product_group: int, user_group: int, reviews_before: np.ndarray, product_groups: np.ndarray
-) -> tuple[int, int]:
-    """The range of a user group's members that are also in the product group."""
-    start = reviews_before[user_group]
-    tied = product_groups[start : reviews_before[user_group + 1]]
-    return (
-        start + np.searchsorted(tied, product_group),
-        start + np.searchsorted(tied, product_group + 1),
-    )
-
-
-@kernel()
-def _credit_reviews(users: Groups, products: Groups, sums: Sums, change: np.ndarray) -> None:
-    for group in range(1, len(users.owner)):
-        if users.owner[group] == users.owner[group - 1]:
-            rise = sums.user_level[group] - sums.user_level[group - 1]
-            change[users.members[users.reviews_before[group]]] = rise - sums.user_drift[group - 1]
-    for group in range(len(products.owner)):
-        change[products.members[products.reviews_before[group]]] += sums.product_change[group]
+def _first_above(values: np.ndarray, low: int, high: int, value: int) -> int:
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if values[middle] > value else (middle + 1, high)
+    return low

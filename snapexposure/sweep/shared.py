@@ -2,87 +2,93 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from snapexposure.data.ids import with_authors
-from snapexposure.data.timeline import Groups, tie_groups
+from snapexposure.data.timeline import time_rank
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.extras import USES, Aggregate
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.runtime.compiling import kernel
-from snapexposure.runtime.threads import Threads
-from snapexposure.sweep.fan_out import Pages, product_pages
-from snapexposure.sweep.marked import count_marked
-from snapexposure.sweep.weights import product_weights, user_weights
+from snapexposure.runtime.threads import map_in_threads, stop_if_cancelled
+from snapexposure.sweep.aggregates import aggregate_values
+from snapexposure.sweep.sides import TINY, Scratch, Side, mark, product_side, user_side
+from snapexposure.sweep.weights import Edges, Senders, add_weights
 
 
-class Log(NamedTuple):
-    """The arrays of a usage that the sweep reads, and all that a cluster is sent."""
+class Plan(NamedTuple):
+    """What to compute, and all that a cluster is sent."""
 
-    row: np.ndarray
-    user: np.ndarray
-    product: np.ndarray
-    time: np.ndarray
-    bits: np.ndarray
-
-    def uses(self, convention: int) -> np.ndarray:
-        return np.unpackbits(self.bits[convention], count=len(self.row)).view(bool)
-
-
-class Timeline(NamedTuple):
-    log: Log
+    usage: Usage
     rule: ExposureRule
-    users: Groups
-    products: Groups
-    pages: Pages
-    user_weight: np.ndarray  # All that reaches each review.
-    product_weight: np.ndarray
-    shared_features: np.ndarray
+    protocol: str
+    aggregates: Mapping[str, Aggregate]
+
+    @property
+    def own_aggregates(self) -> list[str]:
+        """The aggregates that depend on the convention."""
+        return [name for name, how in self.aggregates.items() if how.column == USES]
 
 
-def build_timeline(log: Log, rule: ExposureRule, threads: Threads) -> Timeline:
-    products = tie_groups(log.product, log.time)
-    # A user's tied reviews are sorted by product, which lets fan_out.py search them.
-    users = tie_groups(with_authors(log.user), log.time, products.members)
-
-    def all_weight(weights: Callable[..., np.ndarray], groups: Groups) -> np.ndarray:
-        room = np.empty((2, len(log.time)))
-        return weights(groups, groups.reviews_before, rule, threads, room).copy()
-
-    parts = [
-        lambda: product_pages(users, products, rule.page_size),
-        lambda: all_weight(user_weights, users),
-        lambda: all_weight(product_weights, products),
-        lambda: _user_bias(log, users, threads),
-    ]
-    computed = threads.jobs(lambda part: part(), parts, at_once=len(parts))
-    return Timeline(log, rule, users, products, *computed)
+class Shared(NamedTuple):
+    plan: Plan
+    edges: Mapping[str, Edges]  # By kind.
+    product_group: np.ndarray  # Of each of the users' members.
+    features: Mapping[str, np.ndarray]  # Those that all conventions share, by name.
 
 
-def _user_bias(log: Log, users: Groups, threads: Threads) -> np.ndarray:
+def compute_shared(plan: Plan, threads: int) -> Shared:
+    usage, rule = plan.usage, plan.rule
+
+    def together(*steps: Callable[[], Any]) -> list[Any]:
+        return list(map_in_threads(lambda step: step(), steps, threads=threads))
+
+    def weighed(kind: str, side: Side) -> Edges:
+        senders, total = Senders.equal(side.group_of_member), np.zeros(len(side.stop))
+        return Edges(kind, side, add_weights(kind, side, rule, senders, total))
+
+    def aggregated(aggregate: Aggregate) -> np.ndarray:
+        column = usage.numbers(aggregate.column)
+        return aggregate_values(column, aggregate.how, edges[aggregate.over], rule)
+
+    by_product, rank = together(lambda: usage.by_product, lambda: time_rank(usage.time))
+    users, product_edges = together(
+        lambda: user_side(usage.by_user, rank),
+        lambda: weighed("product", product_side(by_product, rank, rule.page_size)),
+    )
+    features, user_edges, product_group = together(
+        lambda: _user_bias(usage, users),
+        lambda: weighed("user", users),
+        lambda: by_product.of_review.take(users.groups.members),
+    )
+    edges = {"user": user_edges, "product": product_edges}
+    common = {name: one for name, one in plan.aggregates.items() if name not in plan.own_aggregates}
+    features |= zip(common, together(*(partial(aggregated, one) for one in common.values())))
+    return Shared(plan, edges, product_group, features)
+
+
+def _user_bias(usage: Usage, users: Side) -> dict[str, np.ndarray]:
     """Features 3 and 4 of each review."""
-    bias = np.zeros((2, len(users.owner)))
-    for convention in range(len(log.bits)):
-        adopters_before = count_marked(users, log.uses(convention)).before_group
-        threads.in_order(_add_to_bias, len(users.owner), users, adopters_before, *bias)
-    bias[0] /= len(log.bits)
-    return bias.take(users.of_review, axis=1)
+    scratch, groups = Scratch(), users.groups
+    used, most = np.zeros((2, len(users.first)), np.int32)
+    for name in usage.names:
+        stop_if_cancelled()
+        _add_to_bias(users.first, mark(users, usage.uses(name), scratch).before_group, used, most)
+    earlier = groups.reviews_before[:-1] - groups.reviews_before.take(users.first)
+    return {
+        "user_breadth": (used / len(usage.names)).take(groups.of_review),
+        "user_peak_rate": (most / np.maximum(earlier, 1)).take(groups.of_review),
+    }
 
 
-@kernel()
+@kernel(plain_up_to=TINY)
 def _add_to_bias(
-    start: int,
-    stop: int,
-    users: Groups,
-    adopters_before: np.ndarray,
-    conventions_used: np.ndarray,
-    peak_rate: np.ndarray,
+    first: np.ndarray, adopters_before: np.ndarray, conventions_used: np.ndarray, most: np.ndarray
 ) -> None:
-    for group in range(start, stop):
-        first = users.first_of_owner[users.owner[group]]
-        adopters = adopters_before[group] - adopters_before[first]
-        if adopters > 0:
-            reviews = users.reviews_before[group] - users.reviews_before[first]
-            conventions_used[group] += 1
-            peak_rate[group] = max(peak_rate[group], adopters / reviews)
+    for group in range(len(first)):
+        adopters = adopters_before[group] - adopters_before[np.uint64(first[group])]
+        conventions_used[group] += adopters > 0
+        most[group] = max(most[group], adopters)

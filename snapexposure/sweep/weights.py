@@ -1,6 +1,6 @@
-"""The weight that reaches each review from marked reviews: features 1, 2 and 6.
+"""The weight that reaches each tie group from some senders: features 1, 2 and 6.
 
-With every review marked this is the denominator; with the adopters marked, the numerator.
+With every review sending, this is the denominator; with the adopters, the numerator.
 """
 
 from __future__ import annotations
@@ -9,84 +9,121 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.data.timeline import Groups, running_total
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.runtime.compiling import kernel
-from snapexposure.runtime.threads import Threads
-from snapexposure.sweep.marked import gather
+from snapexposure.runtime.threads import in_chunks
+from snapexposure.sweep.power_sums import PowerSums, Terms
+from snapexposure.sweep.sides import TINY, Side
+
+LONG_HISTORY = 4096
+"""Past this many later groups of one user, interpolating beats a division for each."""
+STEPS_A_CALL = 50_000_000
+"""The most that a kernel does before Ctrl-C is heard again."""
 
 
 class Senders(NamedTuple):
-    """The groups that hold marked reviews, packed so that a user's are contiguous."""
+    """For each sending review: its group, and what multiplies its edges' weights."""
 
-    time: np.ndarray
-    reviews: np.ndarray
-    before: np.ndarray  # For every group: the senders numbered lower.
+    group: np.ndarray
+    amount: np.ndarray
+
+    @classmethod
+    def equal(cls, group: np.ndarray) -> Senders:
+        return cls(group, np.ones(len(group)))
 
 
-def user_weights(
-    groups: Groups,
-    marked_before: np.ndarray,
-    rule: ExposureRule,
-    threads: Threads,
-    room: np.ndarray,
+class Edges(NamedTuple):
+    """The edges of one kind, and the weight that reaches each group through them."""
+
+    kind: str
+    side: Side
+    weight: np.ndarray
+
+
+def add_weights(
+    kind: str, side: Side, rule: ExposureRule, senders: Senders, total: np.ndarray
 ) -> np.ndarray:
-    """``room`` is two lines with an entry a review. The first becomes the result."""
-    sends = marked_before[1:] > marked_before[:-1]
-    count = np.diff(marked_before[1:][sends], prepend=0.0)
-    senders = Senders(groups.time[sends], count, running_total(sends))
-    threads.in_parallel(_user_weights, len(sends), groups, senders, rule.user_decay, room[1])
-    return gather(room[1], groups.of_review, room[0])
+    """Add to each group's ``total`` the weights of its edges from the senders, and return it."""
+    if kind == "user":
+        _add_user_weights(side, senders, rule.user_decay, total)
+    else:
+        _add_product_weights(side, senders, rule, total)
+    return total
 
 
-def product_weights(
-    groups: Groups,
-    marked_before: np.ndarray,
-    rule: ExposureRule,
-    threads: Threads,
-    room: np.ndarray,
-) -> np.ndarray:
-    """``room`` is as for :func:`user_weights`."""
-    farthest = min(rule.page_size, len(groups.of_review))
-    decay = np.exp(-rule.product_decay * np.arange(1, farthest + 1))
-    room[1] = 0
-    threads.in_order(_product_weights, len(groups.owner), groups, marked_before, decay, room[1])
-    return gather(room[1], groups.of_review, room[0])
+def _add_user_weights(users: Side, senders: Senders, decay: float, total: np.ndarray) -> None:
+    time = users.groups.time.view(np.uint64)
+    # Gaps are exact nanoseconds, and weights are per second.
+    scale, longest = 1e9**decay, LONG_HISTORY if decay == 1 else 0
+    if longest:
+        arguments = (*senders, users.stop, time, scale, longest, total)
+        in_chunks(_add_inverse_gaps, len(senders.group), *arguments)
+    if np.diff(users.groups.first_of_owner).max(initial=0) > longest:
+        sums = PowerSums(time, decay)
+
+        def add_the_rest(start: int, stop: int) -> None:
+            group, amount = senders.group[start:stop], senders.amount[start:stop]
+            is_left = users.stop[group] - group > longest
+            group, amount = group[is_left], amount[is_left]
+            sums.add(Terms(group + 1, users.stop[group], time[group], scale * amount))
+
+        in_chunks(add_the_rest, len(senders.group))
+        total += sums.finish()
 
 
-# Reassociation, unchecked division and unsigned indices let the compiler vectorise the sums.
-@kernel(fastmath={"reassoc"}, error_model="numpy")
-def _user_weights(
-    start: int, stop: int, groups: Groups, senders: Senders, exponent: float, weight: np.ndarray
+def _add_product_weights(
+    products: Side, senders: Senders, rule: ExposureRule, total: np.ndarray
 ) -> None:
-    scale = 1e9**exponent  # Gaps are exact nanoseconds; weights are per second.
-    for group in range(start, stop):
-        first = np.uint64(senders.before[groups.first_of_owner[groups.owner[group]]])
-        last, now, total = np.uint64(senders.before[group]), groups.time[group], 0.0
-        if exponent == 1:
-            for sender in range(first, last):
-                total += senders.reviews[sender] / (now - senders.time[sender])
-        else:
-            for sender in range(first, last):
-                total += senders.reviews[sender] / (now - senders.time[sender]) ** exponent
-        weight[group] = scale * total
+    start = products.groups.reviews_before
+    farthest = min(rule.page_size, len(products.group_of_member))
+    weight = np.exp(-rule.product_decay * np.arange(1, farthest + 1))
+    weight = weight[weight > 0]
+    arguments = (*senders, products.stop, start, weight, total)
+    chunk = STEPS_A_CALL // (len(weight) + 1) + 1
+    in_chunks(_add_page_weights, len(senders.group), *arguments, chunk=chunk)
 
 
-@kernel()
-def _product_weights(
+# Unchecked division and unsigned indices let the compiler vectorise.
+@kernel(plain_up_to=TINY, error_model="numpy")
+def _add_inverse_gaps(
     start: int,
     stop: int,
-    groups: Groups,
-    marked_before: np.ndarray,
-    decay: np.ndarray,
-    weight: np.ndarray,
+    groups: np.ndarray,
+    amounts: np.ndarray,
+    seen_until: np.ndarray,
+    time: np.ndarray,
+    scale: float,
+    longest: int,
+    total: np.ndarray,
 ) -> None:
     for sender in range(start, stop):
-        count = marked_before[sender + 1] - marked_before[sender]
-        if count == 0:
+        group = groups[sender]
+        if seen_until[group] - group <= longest:
+            sent, amount = time[group], scale * amounts[sender]
+            for later in range(np.uint64(group + 1), np.uint64(seen_until[group])):
+                total[later] += amount / (time[later] - sent)
+
+
+@kernel(plain_up_to=TINY)
+def _add_page_weights(
+    start: int,
+    stop: int,
+    groups: np.ndarray,
+    amounts: np.ndarray,
+    seen_until: np.ndarray,
+    reviews_before: np.ndarray,
+    weight: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    for sender in range(start, stop):
+        first, amount = groups[sender] + 1, amounts[sender]
+        end, passed = seen_until[first - 1], reviews_before[first]
+        if reviews_before[end] - passed == end - first:  # No ties: the distances are 1, 2, 3...
+            for between in range(min(end - first, len(weight))):
+                total[np.uint64(first) + np.uint64(between)] += amount * weight[between]
             continue
-        for group in range(sender + 1, groups.first_of_owner[groups.owner[sender] + 1]):
-            between = groups.reviews_before[group] - groups.reviews_before[sender + 1]
-            if between >= len(decay):
+        for later in range(np.uint64(first), np.uint64(end)):
+            between = reviews_before[later] - passed
+            if between >= len(weight):
                 break
-            weight[group] += count * decay[between]
+            total[later] += amount * weight[np.uint64(between)]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import uuid
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +13,24 @@ import numpy as np
 import polars as pl
 
 from snapexposure.data.usage import Usage
+from snapexposure.exposure.extras import Extra, checked_extra
 from snapexposure.exposure.features import convention_frame
-from snapexposure.exposure.names import FEATURE_NAMES, OWN_FEATURES, SHARED_FEATURES
+from snapexposure.exposure.names import FEATURE_NAMES
 from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
 from snapexposure.output.atomic import FilePath, atomic_output, output_path
 from snapexposure.output.export import STREAM_WRITERS, table_suffix
 from snapexposure.runtime.capacity import require_disk, require_memory
-from snapexposure.runtime.cluster import map_on_cluster
+from snapexposure.runtime.cluster import connect, map_on_cluster
 from snapexposure.runtime.errors import DataError
-from snapexposure.runtime.threads import CORES, Threads
+from snapexposure.runtime.termination import unwinding_on_sigterm
 from snapexposure.sweep import engine
 from snapexposure.sweep.convention import sweep_convention
-from snapexposure.sweep.shared import Log, Timeline, build_timeline
+from snapexposure.sweep.shared import Plan, Shared, compute_shared
+from snapexposure.sweep.sides import Scratch
 
-_MOST_BYTES_A_LINE = {".parquet": 80, ".csv": 220}
+Columns = Mapping[str, np.ndarray]
+
+_MOST_BYTES_A_VALUE = {".parquet": 8, ".csv": 22}
 _PART_NAME = r"convention-\d{5}\.parquet"
 
 
@@ -33,7 +38,8 @@ def write_features(
     usage: Usage,
     path: FilePath,
     *,
-    rule: ExposureRule = DEFAULT_RULE,
+    rule: ExposureRule | None = DEFAULT_RULE,
+    extra: Extra | None = None,
     protocol: str = "causal",
     client: Any = None,
     progress: bool = True,
@@ -43,89 +49,142 @@ def write_features(
     Memory does not grow with the number of conventions, and ``path`` appears only when the table
     is complete.
 
-    Args:
-        path: A ``.parquet`` or ``.csv`` file. With ``client`` it must end in ``.parquet``, and it
-            becomes a folder with a file for each convention, on a disk that the workers share.
+    Parameters
+    ----------
+    usage : Usage
+        From :func:`find_usage`.
+    path : str or pathlib.Path
+        A ``.parquet`` or ``.csv`` file. With ``client`` it must end in ``.parquet``, and it
+        becomes a folder with a file for each convention, on a disk that the workers share.
+    rule : ExposureRule, optional
+        Which edges exist, and their weights.
+    extra : dict of str to Aggregate or function, optional
+        Your own features, by name. A function's values are all computed first, and held.
+    protocol : {"causal", "paper"}, default "causal"
+        ``"paper"`` makes ``fan_out`` use the future, as the paper does.
+    client : dask.distributed.Client, cluster or str, optional
+        A Dask client, cluster or scheduler's address, to spread the conventions over its workers.
+    progress : bool, default True
+        Show a bar on a terminal.
 
-    The other arguments are those of :func:`exposure_features`.
+    Returns
+    -------
+    None
+        The file has the columns ``row``, ``convention`` and ``uses``, then
+        :data:`FEATURE_NAMES`, then the names in ``extra``.
 
-    Raises:
-        DataError: Before any work, if the disk or the memory is too small.
+    Raises
+    ------
+    DataError
+        Before any work, if ``path`` is or holds the log that ``usage`` was read from, or if the
+        disk or the memory is too small.
+
+    Examples
+    --------
+    >>> sx.write_features(sx.find_usage(sx.example_reviews(), ["cream", "A:"]), "features.parquet")
+    >>> pl.read_parquet("features.parquet").shape
+    (12, 12)
     """
+    extra = checked_extra(extra)
+    plan = engine.checked_plan(usage, rule, protocol, extra)
+    target = output_path(path, sources=usage.audit.paths, folder=True)
     suffix = table_suffix(path, tuple(STREAM_WRITERS) if client is None else (".parquet",))
-    log = engine.checked_log(usage, protocol)
-    what = f"The feature table of {len(usage):,} reviews and {len(log.bits):,} conventions"
-    lines = len(usage) * len(log.bits)
+    columns, conventions = (*FEATURE_NAMES, *extra), len(usage.names)
     require_disk(
-        lines * _MOST_BYTES_A_LINE[suffix], output_path(path, folder=True).parent, what=what
+        len(usage) * conventions * (1 + len(columns)) * _MOST_BYTES_A_VALUE[suffix],
+        target.parent,
+        what=f"The feature table of {len(usage):,} reviews and {conventions:,} conventions",
     )
-    if client is not None:
-        _write_from_cluster(client, log, usage.names, path, rule, protocol, progress)
-        return
+    ours = client is not None and target.is_dir() and _holds_only_parts(target)
+    with (
+        unwinding_on_sigterm(),
+        connect(client) as client,
+        atomic_output(path, replace_folder=ours) as draft,
+    ):
+        if client is None:
+            _require_room(plan)
+        values = engine.extracted(plan, extra, progress=progress)
+        given = [{name: rows[at] for name, rows in values.items()} for at in range(conventions)]
+        if client is None:
+            _write_here(plan, columns, given, suffix, draft, progress)
+        else:
+            _write_from_cluster(client, plan, columns, given, draft, progress)
 
+
+def _rooms_shape(plan: Plan) -> tuple[int, int, int]:
+    at_once = min(engine.CONVENTIONS_AT_ONCE, len(plan.usage.names))
+    return at_once, len(engine.own_names(plan)), len(plan.usage)
+
+
+def _require_room(plan: Plan) -> None:
     require_memory(
-        engine.working_bytes(usage, held_per_review=8 * len(OWN_FEATURES)),
-        what=f"Sweeping {len(usage):,} reviews",
+        engine.working_bytes(plan) + 8 * np.prod(_rooms_shape(plan), dtype=float),
+        what=f"Sweeping {len(plan.usage):,} reviews",
         way_out="Use fewer cores (NUMBA_NUM_THREADS=1), or larger Dask workers with client=.",
     )
-    with atomic_output(path) as draft, Threads(CORES) as threads:
-        timeline = build_timeline(log, rule, threads)
-        # A convention starts only once the one that last used its room is written.
-        rooms = np.empty((engine.CONVENTIONS_AT_ONCE, len(OWN_FEATURES), len(usage)))
 
-        def frame(index: int) -> pl.DataFrame:
-            own = rooms[index % len(rooms)]
-            sweep_convention(timeline, index, protocol, threads, own)
-            return _frame(timeline, index, usage.names, own)
 
-        frames = engine.each_convention(frame, timeline, threads, progress=progress)
+def _write_here(
+    plan: Plan,
+    columns: Sequence[str],
+    given: Sequence[Columns],
+    suffix: str,
+    draft: Path,
+    progress: bool,
+) -> None:
+    shared, scratch = compute_shared(plan, engine.THREADS), Scratch()
+    # A convention starts only once the one that last used its room is written.
+    rooms = np.empty(_rooms_shape(plan))
+
+    def frame(index: int) -> pl.DataFrame:
+        convention = plan.usage.names[index]
+        own = dict(zip(engine.own_names(plan), rooms[index % len(rooms)]))
+        sweep_convention(shared, convention, scratch, own)
+        return _frame(shared, convention, columns, {**own, **given[index]})
+
+    with closing(engine.each_convention(frame, plan, progress=progress)) as frames:
         STREAM_WRITERS[suffix](frames, draft)
 
 
-def _frame(timeline: Timeline, index: int, names: tuple[str, ...], own: np.ndarray) -> pl.DataFrame:
-    log = timeline.log
-    found = dict(zip(SHARED_FEATURES + OWN_FEATURES, [*timeline.shared_features, *own]))
-    values = {name: found[name] for name in FEATURE_NAMES}
-    return convention_frame(names[index], log.row, log.uses(index), values)
+def _frame(shared: Shared, convention: str, columns: Sequence[str], own: Columns) -> pl.DataFrame:
+    usage, found = shared.plan.usage, {**shared.features, **own}
+    values = {name: found[name] for name in columns}
+    return convention_frame(convention, usage.row, usage.uses(convention), values)
 
 
 def _write_from_cluster(
     client: Any,
-    log: Log,
-    names: tuple[str, ...],
-    path: FilePath,
-    rule: ExposureRule,
-    protocol: str,
+    plan: Plan,
+    columns: Sequence[str],
+    given: Sequence[Columns],
+    draft: Path,
     progress: bool,
 ) -> None:
-    target = output_path(path, folder=True)
-    ours = target.is_dir() and _are_parts(target.iterdir())
-    with atomic_output(path, replace_folder=ours) as draft:
-        timeline = engine.timeline_on_cluster(client, log, rule)
-        parts = map_on_cluster(
-            client,
-            _write_part,
-            range(len(names)),
-            common=(timeline, protocol, names, draft.parent),
-            label="Sweeping",
-            progress=progress,
-        )
-        # Only files of tasks that finished move in; a killed worker's half stays behind.
-        draft.mkdir()
-        for index, part in enumerate(parts):
-            part.rename(draft / f"convention-{index:05}.parquet")
+    parts = map_on_cluster(
+        client,
+        _write_part,
+        list(enumerate(given)),
+        common=(engine.shared_on_cluster(client, plan), columns, draft.parent),
+        label="Sweeping",
+        progress=progress,
+    )
+    # Only files of tasks that finished move in; a killed worker's half stays behind.
+    draft.mkdir()
+    for index, part in enumerate(parts):
+        part.rename(draft / f"convention-{index:05}.parquet")
 
 
-def _are_parts(files: Iterable[Path]) -> bool:
-    return all(re.fullmatch(_PART_NAME, file.name) for file in files)
+def _holds_only_parts(folder: Path) -> bool:
+    return all(re.fullmatch(_PART_NAME, file.name) for file in folder.iterdir())
 
 
 def _write_part(
-    index: int, timeline: Timeline, protocol: str, names: tuple[str, ...], scratch: Path
+    item: tuple[int, Columns], shared: Shared, columns: Sequence[str], scratch: Path
 ) -> Path:
     if not scratch.is_dir():
         raise DataError(f"A worker cannot see {scratch.parent}. Write to a disk that they share.")
-    part = scratch / uuid.uuid4().hex
-    own = engine.own_features(index, timeline, protocol)
-    STREAM_WRITERS[".parquet"]([_frame(timeline, index, names, own)], part)
+    index, given = item
+    part, convention = scratch / uuid.uuid4().hex, shared.plan.usage.names[index]
+    own = {**engine.own_features(convention, shared), **given}
+    STREAM_WRITERS[".parquet"]([_frame(shared, convention, columns, own)], part)
     return part

@@ -76,13 +76,13 @@ def test_a_worker_killed_mid_run_changes_nothing(client, usage, expected, tmp_pa
     marker = tmp_path / "killed"
 
     class DieOnce(WorkerPlugin):
-        """Ends the worker that built the shared timeline, just as it finishes its first part."""
+        """Ends the worker that built what all conventions share, just as it finishes its first part."""
 
         built = False
 
         def transition(self, key, start, finish, **_):
             if (start, finish) == ("executing", "memory"):
-                self.built |= "timeline" in key
+                self.built |= "shared_task" in key
                 if self.built and "write_part" in key and not marker.exists():
                     marker.touch()
                     os._exit(1)

@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import snapexposure as sx
-from snapexposure.sweep import MAX_USER_REVIEWS, writing
+from snapexposure.sweep import writing
 
 
 @pytest.fixture(scope="module")
@@ -30,16 +30,6 @@ def test_large_tie_groups(crowded_usage):
     assert np.unique(features[100_000:], axis=0).tolist() == [[0, 0.5, 0, 0, 0.5, 0, 1, 1, 0]]
 
 
-def test_an_account_past_the_limit_is_named():
-    frame = pl.DataFrame({"time": np.arange(MAX_USER_REVIEWS + 1) + 10**9}).with_columns(
-        user=pl.lit("unknown"), product=pl.lit("p"), cream=True
-    )
-    with pytest.raises(sx.DataError, match=r"'unknown' has 200,001 reviews.*placeholder_users"):
-        sx.exposure_features(sx.usage_from_columns(frame, ["cream"]))
-    anonymous = sx.usage_from_columns(frame, ["cream"], placeholder_users=["unknown"])
-    assert sx.exposure_features(anonymous).matrix("cream")[-1, :2].tolist() == [0, 1]
-
-
 def test_a_table_too_large_for_memory_is_refused(usage, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**6))
     with pytest.raises(sx.DataError, match="write_features"):
@@ -48,7 +38,7 @@ def test_a_table_too_large_for_memory_is_refused(usage, monkeypatch):
 
 def test_a_disk_too_small_is_reported_before_the_work(usage, tmp_path, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=10**5))
-    monkeypatch.delattr(writing, "build_timeline")
+    monkeypatch.delattr(writing, "compute_shared")
     with pytest.raises(sx.DataError, match="of disk"):
         sx.write_features(usage, tmp_path / "features.parquet")
     assert not list(tmp_path.iterdir())
@@ -70,10 +60,10 @@ def test_ctrl_c_keeps_the_earlier_output(usage, tmp_path, monkeypatch):
     path.write_text("earlier")
     sweep = writing.sweep_convention
 
-    def interrupted(timeline, index, *others):
-        if index == 4:
+    def interrupted(shared, name, *others):
+        if name == usage.names[4]:
             signal.raise_signal(signal.SIGINT)
-        return sweep(timeline, index, *others)
+        return sweep(shared, name, *others)
 
     monkeypatch.setattr(writing, "sweep_convention", interrupted)
     with pytest.raises(KeyboardInterrupt):
