@@ -29,13 +29,13 @@ def aggregate_values(column: np.ndarray, how: str, edges: Edges, rule: ExposureR
     values = column.take(known.review)
     scale = _HUGE if np.abs(values).max(initial=0) > _HUGE else 1.0
     adds = values != 0
-    senders = Senders(known.group[adds], values[adds] / scale)
+    senders = Senders.of(known.group[adds], values[adds] / scale)
     total, whole = np.zeros(len(count)), count
     if how == "weighted_mean":
         add_weights(edges.kind, side, rule, senders, total)
         whole = edges.weight
         if len(values) < len(column):
-            whole = add_weights(edges.kind, side, rule, Senders.equal(known.group), 0 * whole)
+            whole = add_weights(edges.kind, side, rule, Senders.of(known.group), 0 * whole)
     elif edges.kind == "user":
         _add_earlier(side.first, np.bincount(*senders, len(total)).astype(float), total)
     else:

@@ -48,7 +48,7 @@ def sweep_convention(
     for kind, change in zip(("user", "product"), fan_out):
         (_, side, weight), marked = shared.edges[kind], adopters[kind]
         total = scratch.full(f"{kind} weight", len(weight))
-        add_weights(kind, side, plan.rule, Senders.equal(marked.group), total)
+        add_weights(kind, side, plan.rule, Senders.of(marked.group), total)
         incoming.append(Incoming(total, weight, change))
         listed = (marked.review, marked.group, marked.before_group)
         _link_adopters(*listed, side.first, side.stop, sources, first_follower)

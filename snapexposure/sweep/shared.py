@@ -47,7 +47,7 @@ def compute_shared(plan: Plan, threads: int) -> Shared:
         return list(map_in_threads(lambda step: step(), steps, threads=threads))
 
     def weighed(kind: str, side: Side) -> Edges:
-        senders, total = Senders.equal(side.group_of_member), np.zeros(len(side.stop))
+        senders, total = Senders.of(side.group_of_member), np.zeros(len(side.stop))
         return Edges(kind, side, add_weights(kind, side, rule, senders, total))
 
     def aggregated(aggregate: Aggregate) -> np.ndarray:

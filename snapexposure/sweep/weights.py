@@ -22,14 +22,21 @@ STEPS_A_CALL = 50_000_000
 
 
 class Senders(NamedTuple):
-    """For each sending review: its group, and what multiplies its edges' weights."""
+    """The groups that send, and what multiplies the weights of each one's edges."""
 
     group: np.ndarray
     amount: np.ndarray
 
     @classmethod
-    def equal(cls, group: np.ndarray) -> Senders:
-        return cls(group, np.ones(len(group)))
+    def of(cls, group: np.ndarray, values: np.ndarray | None = None) -> Senders:
+        """From reviews' sorted groups. Each review sends its value, or else 1."""
+        opens = np.ones(len(group) + 1, bool)
+        np.not_equal(group[1:], group[:-1], out=opens[1:-1])
+        if opens.all():
+            return cls(group, np.ones(len(group)) if values is None else values)
+        starts = np.flatnonzero(opens)
+        amount = np.diff(starts) if values is None else np.add.reduceat(values, starts[:-1])
+        return cls(group.take(starts[:-1]), amount.astype(float))
 
 
 class Edges(NamedTuple):

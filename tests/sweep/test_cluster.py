@@ -76,7 +76,7 @@ def test_a_worker_killed_mid_run_changes_nothing(client, usage, expected, tmp_pa
     marker = tmp_path / "killed"
 
     class DieOnce(WorkerPlugin):
-        """Ends the worker that built what all conventions share, just as it finishes its first part."""
+        """Ends the worker that built the shared arrays, just as it finishes its first part."""
 
         built = False
 
