@@ -1,4 +1,4 @@
-"""Explore one convention's adopters as a network.
+"""Traverse the exposure network, add a feature, edit edges and explore a convention's adopters.
 
     python examples/network.py [FILE]
 
@@ -6,6 +6,8 @@ Without a file it runs on a simulated log.
 """
 
 import sys
+
+import polars as pl
 
 import snapexposure as sx
 from snapexposure.network import product_exposure, snap_is_installed
@@ -15,16 +17,27 @@ if len(sys.argv) == 1:
     print("No file was given, so these reviews are simulated.")
 usage = sx.find_usage(source, ["A:", "cream"])
 
+view = sx.ExposureView(usage)
+latest = view.reviews()[-1]
+print(view)
+print(f"Review {latest} was exposed to:", view.exposures(latest))
+print("Its product exposure to 'cream':", product_exposure(view, latest, "cream"))
+
+
+def exposers(network, review, convention):
+    return sum(network.uses(e.source, convention) for e in network.in_edges(review, "product"))
+
+
+table = sx.network_features(view, extra={"exposers": exposers}).to_frame()
+print(table.group_by("convention", "uses", maintain_order=True).agg(pl.col("exposers").mean()))
 print("The edges between reviews that use 'cream':", sx.exposure_edges(usage, adopters_of="cream"))
 if not snap_is_installed():
     print("The rest needs SNAP, which needs Python 3.9 on x86-64.")
     sys.exit()
 
 network = sx.ExposureNetwork(usage)
-latest = network.reviews()[-1]
 print(network)
-print(f"Review {latest} was exposed to:", network.exposures(latest))
-print("Its product exposure to 'cream':", product_exposure(network, latest, "cream"))
+print(network.where(pl.col("gap") <= 30 * 86_400))
 
 adopters = network.adopters("cream")
 print(adopters)

@@ -19,7 +19,7 @@ def edges(reviews, page_size=25, user_decay=1, product_decay=1):
             if x.user is not None and x.user == r.user:
                 found.append((i, j, "user", ((r.time - x.time) / 10**9) ** -user_decay))
             if x.product == r.product:
-                d = 1 + sum(y.product == x.product and x.time < y.time < r.time for y in reviews)
+                d = distance(reviews, i, j)
                 if d <= page_size:
                     found.append((i, j, "product", math.exp(-product_decay * d)))
     return found
@@ -29,9 +29,35 @@ def share(part, whole):
     return part / whole if whole else 0
 
 
-def features(reviews, conventions, paper=False, **rule):
-    """The nine features of each (position, convention)."""
-    links = edges(reviews, **rule)
+def distance(reviews, source, target):
+    x, r = reviews[source], reviews[target]
+    return 1 + sum(y.product == x.product and x.time < y.time < r.time for y in reviews)
+
+
+def ties(reviews, friends, window):
+    """The tie edges for (user, friend) pairs and a window in nanoseconds."""
+    found = []
+    for j, r in enumerate(reviews):
+        seen = [
+            i
+            for i, x in enumerate(reviews)
+            if (r.user, x.user) in friends and r.user != x.user and 0 < r.time - x.time <= window
+        ]
+        found += [(i, j, "tie", 1 / len(seen)) for i in seen]
+    return found
+
+
+def over_in_edges(links, values, target, kind, how):
+    """An aggregate of the sources' ``values``, of which None are left out."""
+    seen = [(values[x], w) for x, y, k, w in links if (y, k) == (target, kind)]
+    seen = [(value, w if how == "weighted_mean" else 1) for value, w in seen if value is not None]
+    total, count = sum(value * w for value, w in seen), sum(w for _, w in seen)
+    return {"count": count, "sum": total}.get(how, share(total, count))
+
+
+def features(reviews, conventions, paper=False, links=None, **rule):
+    """The nine features of each (position, convention), on the rule's edges or on ``links``."""
+    links = edges(reviews, **rule) if links is None else links
     everyone = range(len(reviews))
     into = {i: {x for x, y, _, _ in links if y == i} for i in everyone}
     out = {i: {y for x, y, _, _ in links if x == i} for i in everyone}

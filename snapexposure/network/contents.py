@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from snapexposure.exposure.snapshot import ABSENT, EdgeList, Positions
 from snapexposure.exposure.traversable import BACKWARD, BAD_WEIGHT, MAX_WEIGHT, unfit_edge
 from snapexposure.network.attributes import UNDATED, NodeAttributes, mask_bit
 from snapexposure.network.binary import NO_FLOAT, NO_INT, Columns, unset
-from snapexposure.network.loading import graph_bytes
-from snapexposure.network.tables import Tables, read_tables
+from snapexposure.network.tables import Tables
 
 EDGE_ATTRIBUTES = {"weight": np.float64, "kind": np.int32, "gap": np.float64, "distance": np.int32}
 
@@ -47,10 +46,6 @@ class Contents(NamedTuple):
     nodes: Usage
     edges: Edges
     tables: Tables
-
-
-def read_contents(graph: Any, origin: Origin) -> Contents:
-    return contents_of(read_tables(graph_bytes(graph)), origin)
 
 
 def contents_of(tables: Tables, origin: Origin) -> Contents:
@@ -122,7 +117,7 @@ def hand_edits(contents: Contents, origin: Origin, adopters_of: str | None) -> t
         f"node attribute {name} changed" for name in changed if changed[name][~is_added].any()
     ]
     if more := len(contents.edges.source) - plan.count:
-        found.append(f"{abs(more):,} {'more' if more > 0 else 'fewer'} edges than the rule gives")
+        found.append(f"edges {'added' if more > 0 else 'deleted'} ({more:+,})")
     elif np.array_equal(ids, plan.nodes.row):
         found += [f"edges' {name} changed" for name in _changed_columns(contents, plan)]
     return (f"by hand: {'; '.join(found)}",) if found else ()

@@ -34,14 +34,15 @@ def edge_table(contents: Contents) -> pl.DataFrame:
 def per_edge(given: Any, contents: Contents, method: str) -> PerEdge:
     """The value of an expression, or a value for each edge, as a series."""
     count = len(contents.edges.source)
+    given = pl.lit(given) if isinstance(given, (int, float)) else given
     if not isinstance(given, pl.Expr):
         if np.ndim(given) != 1 or len(given) != count:
             raise DataError(
                 f"{method} takes a polars expression, or a value for each of the {count:,} rows "
                 f"of to_frame(); got {type(given).__name__}."
             )
-        is_plain = isinstance(given, np.ndarray) and given.dtype != object
-        values = pl.Series(given if is_plain or isinstance(given, pl.Series) else list(given))
+        is_typed = isinstance(given, (np.ndarray, pl.Series)) and given.dtype != object
+        values = pl.Series(given if is_typed else list(given), strict=False)
         return PerEdge(values, f"{method}(a value for each edge)", None)
 
     table, unwritten = _expression_table(given, contents)

@@ -14,12 +14,13 @@ from snapexposure.exposure.snapshot import Snapshot
 from snapexposure.exposure.traversable import Edge, Traversable
 from snapexposure.network import editing
 from snapexposure.network.building import build_graph, graph_of
-from snapexposure.network.contents import Contents, Origin, forward_edges, hand_edits, read_contents
+from snapexposure.network.contents import Contents, Origin, contents_of, forward_edges, hand_edits
 from snapexposure.network.expressions import edge_table, per_edge
 from snapexposure.network.live import LiveGraph
-from snapexposure.network.loading import without_parallel_edges
+from snapexposure.network.loading import graph_bytes, without_parallel_edges
+from snapexposure.network.remembering import LastSnapshot
 from snapexposure.network.saving import Lineage, load_network, save_network
-from snapexposure.network.tables import Tables
+from snapexposure.network.tables import Tables, read_tables
 from snapexposure.output.atomic import FilePath
 from snapexposure.runtime.errors import DataError, require_choice, require_type
 
@@ -85,9 +86,7 @@ class ExposureNetwork(Traversable):
         self._live, self._origin, self._lineage = LiveGraph(graph, origin), origin, lineage
         self.usage, self.rule, self.adopters_of = origin.usage, origin.rule, lineage.adopters_of
         self.conventions = origin.usage.names
-        # Whoever holds the graph can change it at any time, so from then on nothing is remembered.
-        self._is_lent = self._is_as_built = False
-        self._remembered: Snapshot | None = None
+        self._last, self._is_as_built = LastSnapshot(self._live), False
 
     def __repr__(self) -> str:
         graph, edits = self._live.graph, self._lineage.edits
@@ -100,7 +99,8 @@ class ExposureNetwork(Traversable):
     @property
     def graph(self) -> Any:
         """The ``snap.TNEANet``, which you may edit. A node's id is its review's ``row``."""
-        self._is_lent, self._is_as_built, self._remembered = True, False, None
+        self._is_as_built = False
+        self._last.lend()
         return self._live.graph
 
     @graph.setter
@@ -108,7 +108,6 @@ class ExposureNetwork(Traversable):
         if not (isinstance(graph, type(self._live.graph)) and graph.IsFltAttrE("weight")):
             raise DataError("graph must be a TNEANet with an exposure network's attributes.")
         self._wrap(graph, self._origin, self._lineage)
-        self._is_lent = True
 
     @property
     def edits(self) -> tuple[str, ...]:
@@ -394,8 +393,11 @@ class ExposureNetwork(Traversable):
         lineage = Lineage(self.adopters_of, edits, self._lineage.foresight or foresight)
         return self._wrapping(graph_of(tables), self._origin, lineage)
 
+    def _tables(self) -> Tables:
+        return read_tables(graph_bytes(self._live.graph))
+
     def _contents(self) -> Contents:
-        return read_contents(self._live.graph, self._origin)
+        return contents_of(self._tables(), self._origin)
 
     def _edits(self, contents: Contents) -> tuple[str, ...]:
         if self._lineage.edits or self._is_as_built:
@@ -403,7 +405,7 @@ class ExposureNetwork(Traversable):
         return hand_edits(contents, self._origin, self.adopters_of)
 
     def _rows(self) -> list[int]:
-        return (self._remembered or self._contents()).nodes.row.tolist()
+        return self._live.rows()
 
     def _moment(self, review: int) -> int:
         return self._live.moment(review)
@@ -423,15 +425,14 @@ class ExposureNetwork(Traversable):
 
     def _for_features(self, *, one_value: bool = False) -> Snapshot:
         self._require_features()
-        if self._remembered is not None:
-            return self._remembered
-        contents = self._contents()
-        edits = () if one_value and self._is_lent else self._edits(contents)
+        # A whole table is asked for once, so its snapshot is not worth the memory to keep.
+        return self._last.get(self._snapshot) if one_value else self._snapshot(self._tables())
+
+    def _snapshot(self, tables: Tables) -> Snapshot:
+        contents = contents_of(tables, self._origin)
+        edits = self._edits(contents)
         has_ties = TIE in contents.edges.kind or any(e.startswith("with_ties") for e in edits)
-        snapshot = Snapshot(forward_edges(contents), edits, has_ties=has_ties)
-        if one_value and not self._is_lent:
-            self._remembered = snapshot
-        return snapshot
+        return Snapshot(forward_edges(contents), edits, has_ties=has_ties)
 
     def _require_features(self, *reviews: int) -> None:
         self._require_whole()

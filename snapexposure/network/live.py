@@ -33,6 +33,14 @@ class LiveGraph:
             raise no_review(review)
         return int(review)
 
+    def rows(self) -> list[int]:
+        graph, nodes = self.graph, [node.GetId() for node in self.graph.Nodes()]
+        columns = {
+            "time": np.array([graph.GetFltAttrIndDatN(node, self._time) for node in nodes], float),
+            "moment": np.array([graph.GetIntAttrIndDatN(x, self._moment) for x in nodes], np.int32),
+        }
+        return self._origin.reviews(np.array(nodes, np.int32), columns)[0].row.tolist()
+
     def moment(self, review: int) -> int:
         node = self.node_id(review)
         moment = self.graph.GetIntAttrIndDatN(node, self._moment)
@@ -99,6 +107,8 @@ class LiveGraph:
             getattr(self.graph, f"{kind}AttrValueNI")(node, values)
             found.update(zip(names, values))
         blank = {name: unset(values, 1).item() for name, values in origin.columns.items()}
+        if position != ABSENT:  # A graph from a version 1 file has no lengths.
+            blank["length"] = origin.usage.length.item(position)
         found = {**blank, **found}
         if position != ABSENT and found == {
             name: values.item(position) for name, values in origin.columns.items()

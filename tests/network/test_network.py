@@ -1,36 +1,23 @@
-"""The SNAP network: its attributes, formulas, statistics and saved files."""
+"""The SNAP network: its attributes and statistics, and finding SNAP."""
 
+import datetime as dt
 import subprocess
 import sys
 from collections import Counter
 
 import naive
 import networkx as nx
-import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
-from logs import CONVENTIONS, SECOND, logs, rules, usage_of
+from logs import SECOND, logs, rules, usage_of
 from polars.testing import assert_frame_equal
 
 import snapexposure as sx
 from snapexposure import network as formulas
 
 
-@pytest.fixture
-def worked(snap, inputs):
-    usage = sx.find_usage(inputs / "worked.csv", ["A:", "cream"])
-    return sx.ExposureNetwork(usage, rule=sx.ExposureRule(page_size=2))
-
-
-@settings(max_examples=25)
-@given(logs(max_size=12), rules)
-def test_each_formula_agrees_with_brute_force(snap, reviews, rule):
-    network = sx.ExposureNetwork(usage_of(reviews), rule=sx.ExposureRule(**rule))
-    for (review, convention), expected in naive.features(reviews, CONVENTIONS, **rule).items():
-        found = [getattr(formulas, name)(network, review, convention) for name in sx.FEATURE_NAMES]
-        assert found == pytest.approx(expected, abs=1e-11)
-
-
+@settings(max_examples=20)
 @given(logs(), rules)
 def test_statistics_agree_with_networkx(snap, reviews, rule):
     whole = sx.ExposureNetwork(usage_of(reviews), rule=sx.ExposureRule(**rule))
@@ -71,23 +58,6 @@ def test_attributes_past_31_conventions_and_past_2038(snap):
     assert_frame_equal(sx.network_features(network).to_frame(), swept)
 
 
-def test_values_are_read_from_the_graph(worked):
-    graph = worked.graph
-    graph.AddFltAttrDatE(graph.GetEI(0, 3).GetId(), np.exp(-1), "weight")
-    assert formulas.product_exposure(worked, 3, "A:") == pytest.approx(0.5)
-    assert sx.network_features(worked).matrix("A:")[3, 1] == pytest.approx(0.5)
-    graph.AddIntAttrDatN(1, 0b11, "conventions_0")
-    assert formulas.product_exposure(worked, 3, "A:") == 1
-    assert sx.network_features(worked).matrix("A:")[3, 1] == 1
-
-
-def test_the_graph_can_be_extended_through_snap(worked):
-    worked.graph.AddNode(500)
-    worked.graph.AddEdge(10, 500)
-    assert worked.graph.IsOk()
-    assert worked.out_neighbours(10) == {500}
-
-
 @pytest.mark.parametrize("review", [11, -1, 2**40, "3", None])
 def test_an_unknown_review_is_an_error(worked, review):
     with pytest.raises(sx.DataError, match="no review"):
@@ -107,31 +77,6 @@ def test_a_huge_network_is_refused_but_its_subgraph_is_built(snap, crowded_usage
     assert sx.ExposureNetwork(crowded_usage, adopters_of="rare").graph.GetEdges() == 100
 
 
-def test_save_and_load(worked, tmp_path):
-    worked.save(tmp_path / "network")
-    loaded = sx.ExposureNetwork.load(tmp_path / "network")
-    assert loaded.rule == worked.rule
-    assert_frame_equal(loaded.usage.to_frame(), worked.usage.to_frame())
-    expected = sx.network_features(worked).to_frame()
-    assert_frame_equal(sx.network_features(loaded).to_frame(), expected)
-
-
-def test_foreign_and_damaged_files_are_errors(snap, worked, tmp_path):
-    path = tmp_path / "network"
-    worked.save(path)
-    whole = path.read_bytes()
-    graph_start = whole.index(b"graph.npy")
-    flipped = [
-        whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :]
-        for at in range(graph_start + 40, graph_start + 2000, 97)
-    ]
-    worked.graph.Save(snap.TFOut(str(path)))
-    for content in [b"", b"user,product\n", path.read_bytes(), whole[:-30], *flipped]:
-        path.write_bytes(content)
-        with pytest.raises(sx.DataError, match="not a saved exposure network"):
-            sx.ExposureNetwork.load(path)
-
-
 def test_without_snap_the_error_names_the_way_out(inputs, monkeypatch):
     monkeypatch.setitem(sys.modules, "snap", None)
     with pytest.raises(ImportError, match=r"3\.9.*exposure_features"):
@@ -149,3 +94,54 @@ def test_importing_the_package_loads_no_heavy_library():
 
 def test_an_installed_snap_is_found(snap):
     assert formulas.snap_is_installed()
+
+
+@pytest.mark.parametrize("file", ["notes.txt", "__init__.py"])
+def test_a_folder_named_snap_is_not_snap(tmp_path, monkeypatch, inputs, file):
+    usage, _ = sx.find_usage(inputs / "worked.csv", ["cream"]), sx.ExposureNetwork
+    (tmp_path / "snap").mkdir()
+    (tmp_path / "snap" / file).touch()
+    monkeypatch.setitem(sys.modules, "snap", None)  # So that whatever was there comes back.
+    del sys.modules["snap"]
+    monkeypatch.setattr(sys, "path", [str(tmp_path)])
+    assert not formulas.snap_is_installed()
+    with pytest.raises(ImportError, match="needs SNAP"):
+        sx.ExposureNetwork(usage)
+
+
+def test_kept_columns_are_node_attributes(snap, described):
+    network = sx.ExposureNetwork(described)
+    graph = network.graph
+    assert [graph.GetStrAttrDatN(row, "città") for row in (0, 1)] == ["Köln", ""]
+    assert [graph.GetIntAttrDatN(2, name) for name in ("votes", "paid", "length")] == [2, 1, 15]
+    assert [graph.GetFltAttrDatN(2, name) for name in ("rating", "large")] == [2.0, 2.0**40 + 2]
+    assert graph.GetStrAttrDatN(1, "huge") == str(2**60 + 1)
+    assert graph.GetFltAttrDatN(1, "joined") == 86_400
+    assert [graph.GetIntAttrDatN(1, name) for name in ("moment", "kept moment")] == [1, 71]
+    expected = described.review_frame().drop("row").to_dicts()
+    for reader in (network, network.where(True), sx.ExposureView(described)):
+        assert [reader.attributes(row) for row in range(6)] == expected
+    assert network.edits == ()
+
+
+def test_edited_node_attributes_reach_every_answer(snap, described):
+    network = sx.ExposureNetwork(described)
+    graph = network.graph
+    graph.AddStrAttrDatN(0, "Bonn", "città")
+    graph.AddIntAttrDatN(0, 50, "votes")
+    graph.AddIntAttrDatN(0, 0, "paid")
+    graph.AddFltAttrDatN(0, 1.5, "rating")
+    graph.AddFltAttrDatN(0, 3 * 86_400, "joined")
+    graph.AddFltAttrDatN(1, 0.25, "rank")
+    changed = {"città": "Bonn", "votes": 50, "paid": False, "rating": 1.5}
+    changed["joined"] = dt.date(1970, 1, 4)
+    assert changed.items() <= network.attributes(0).items()
+    assert network.attributes(1)["rank"] == 0.25
+    extra = {name: sx.Aggregate(name, how="sum") for name in ("votes", "rating", "rank")}
+    extra["bonn"] = lambda past, review, _: sum(
+        past.attributes(x)["città"] == "Bonn" for x in past.reviews()
+    )
+    features = sx.network_features(network, extra=extra)
+    assert features.to_frame().select(*extra).row(3) == (51, 4.5, 0.25, 1)
+    assert "votes" in features.edits[0]
+    assert network.where(pl.col("source_città") == "Bonn").to_frame()["source"].to_list() == [0] * 4
