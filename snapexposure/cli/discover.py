@@ -1,4 +1,4 @@
-"""Find the words, phrases and labels that took off."""
+"""Find the words, phrases and labels that users took up, or gave up."""
 
 from __future__ import annotations
 
@@ -10,6 +10,12 @@ from snapexposure.cli import inputs, options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_file_arguments(parser)
+    parser.add_argument(
+        "--trend",
+        choices=["take-off", "rising", "falling"],
+        default="take-off",
+        help="a step up from rare (default), or a steady change, also of a common word",
+    )
     parser.add_argument(
         "--before", metavar="DATE", help="search only the reviews before this, as in 2010-06-30"
     )
@@ -31,6 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="N",
             help=f"the fewest {owners} that a term must spread over (default: {default})",
         )
+    parser.add_argument(
+        "--newcomer-terms",
+        action="store_true",
+        help="print and write the list apart: terms that only came, or left, with other users",
+    )
     options.add_output_argument(parser)
 
 
@@ -38,10 +49,11 @@ def run(arguments: argparse.Namespace) -> None:
     options.check_output(arguments)
     found = sx.discover_conventions(
         inputs.load_reviews(arguments),
+        trend=arguments.trend,
         before=arguments.before,
         top=arguments.top,
         opening_share=arguments.opening_share,
         min_users=arguments.min_users,
         min_products=arguments.min_products,
     )
-    options.show(found, arguments)
+    options.show(found.apart() if arguments.newcomer_terms else found, arguments)

@@ -1,5 +1,6 @@
-"""Finding the words, phrases and labels that took off in a log."""
+"""Finding the words, phrases and labels that users took up, or gave up."""
 
-from snapexposure.discovery.search import Discovery, discover_conventions
+from snapexposure.discovery.result import Discovery
+from snapexposure.discovery.search import discover_conventions
 
 __all__ = ["Discovery", "discover_conventions"]

@@ -2,70 +2,99 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from snapexposure.data.conventions import Convention
-from snapexposure.data.ids import encode_ids, with_authors
+from snapexposure.data.conventions import Convention, find_uses
+from snapexposure.data.ids import with_authors
+from snapexposure.data.log import Log
+from snapexposure.runtime.progress import progress_bar
+from snapexposure.runtime.threads import map_in_threads
 
+T = TypeVar("T")
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
-_ROWS_AT_ONCE = 20_000
+_CHARACTERS_AT_ONCE = 4_000_000
+_LARGEST_WHOLE_USER = 0.001  # Of the sample.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Corpus:
-    """Reviews with text, in time order."""
+    """A log in which every review has text, and that text."""
 
+    log: Log
     text: pl.Series
-    time: np.ndarray
-    user: np.ndarray
-    """A review with no user has a code of its own."""
-    product: np.ndarray
-    length: np.ndarray
     opening_end: int
     """The time of the first review after the opening period."""
-
-    @classmethod
-    def from_frame(cls, frame: pl.DataFrame, opening_end: int) -> Corpus:
-        return cls(
-            text=frame["text"],
-            time=frame["time"].to_physical().to_numpy(),
-            user=with_authors(encode_ids(frame["user"])[0]),
-            product=encode_ids(frame["product"])[0],
-            length=frame["text"].str.len_chars().to_numpy().astype(np.int64),
-            opening_end=opening_end,
-        )
+    closing_start: int
+    """The time of the first review of the closing period."""
 
     def __len__(self) -> int:
-        return len(self.time)
+        return len(self.log)
+
+    @cached_property
+    def author(self) -> np.ndarray:
+        """User codes, with one of its own for each review that has no user."""
+        return with_authors(self.log.user)
+
+    @cached_property
+    def characters_before(self) -> np.ndarray:
+        """The characters before each review; then the total."""
+        return np.r_[0, self.log.length.cumsum(dtype=np.int64)]
 
     @property
     def n_opening(self) -> int:
-        return int(np.searchsorted(self.time, self.opening_end))
+        return int(np.searchsorted(self.log.time, self.opening_end))
+
+    @property
+    def first_closing(self) -> int:
+        return int(np.searchsorted(self.log.time, self.closing_start))
+
+    def repeat_share(self) -> float:
+        """The share of reviews whose user has an earlier one."""
+        return float(np.mean(self.log.time > self.joined))
+
+    def read(self, job: Callable[[pl.Series], T], label: str, progress: bool) -> Iterator[T]:
+        """A job's results on slices of the text, which are small enough to heed Ctrl-C."""
+        total = self.characters_before
+        marks = np.arange(0, total[-1], _CHARACTERS_AT_ONCE)
+        edges = np.unique(np.r_[np.searchsorted(total, marks), len(self)]).tolist()
+        slices = [self.text[start:stop] for start, stop in zip(edges, edges[1:])]
+        with progress_bar(label, total=len(self), progress=progress, unit="review") as bar:
+            for size, result in zip(np.diff(edges), map_in_threads(job, slices)):
+                yield result
+                bar.update(size)
+
+    def matches(self, conventions: list[Convention], progress: bool) -> list[np.ndarray]:
+        """For each convention, the positions of the reviews that use it."""
+        parts = self.read(lambda text: find_uses(text, conventions), "Counting uses", progress)
+        return [np.flatnonzero(pl.concat(uses).to_numpy()) for uses in zip(*parts)]
 
     def sample(self, characters: int) -> Corpus:
-        """About that much text, drawn by a hash that depends on neither file order nor ids."""
-        share = characters / self.length.sum()
+        """About that much text, drawn by a hash that depends on neither file order nor ids.
+
+        Users are drawn whole, to keep their histories, but for the few who would swamp the sample.
+        """
+        share = characters / self.characters_before[-1]
         if share >= 1:
             return self
-        mixed = (self.time + self.length).view(np.uint64) * _GOLDEN_RATIO
+        written = np.bincount(self.author, self.log.length).astype(np.int64)[self.author]
+        is_whole = written <= _LARGEST_WHOLE_USER * characters
+        key = np.where(is_whole, self.joined + written, self.log.time + self.log.length)
+        mixed = key.view(np.uint64) * _GOLDEN_RATIO
         mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN_RATIO
         keep = mixed / 2**64 < share
-        return replace(
-            self,
-            text=self.text.filter(keep),
-            time=self.time[keep],
-            user=self.user[keep],
-            product=self.product[keep],
-            length=self.length[keep],
+        return Corpus(
+            self.log.filter(keep), self.text.filter(keep), self.opening_end, self.closing_start
         )
 
-    def matches(self, convention: Convention) -> np.ndarray:
-        """The positions of the reviews that use the convention."""
-        # Slices give polars one job for each core.
-        parts = self.text.to_frame().iter_slices(_ROWS_AT_ONCE)
-        uses = pl.first().str.contains(str(convention.pattern))
-        found = pl.concat(pl.collect_all([part.lazy().select(uses) for part in parts]))
-        return np.flatnonzero(found.to_series().to_numpy())
+    @cached_property
+    def joined(self) -> np.ndarray:
+        """For each review, the time of its user's first."""
+        first = np.full(self.author.max() + 1, self.log.time[-1])
+        np.minimum.at(first, self.author, self.log.time)
+        return first[self.author]

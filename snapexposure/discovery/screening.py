@@ -1,94 +1,90 @@
-"""Scoring every term in the corpus, period by period."""
+"""Scoring every term of the corpus, and keeping those that changed."""
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from snapexposure.data.ids import encode_ids
+from snapexposure.data.timeline import time_rank
 from snapexposure.discovery.corpus import Corpus
-from snapexposure.discovery.rise import MIN_RISE, rise_evidence, rise_factor
-from snapexposure.discovery.terms import kind_of, terms_of, words_in
+from snapexposure.discovery.terms import Index, Term
+from snapexposure.discovery.tokens import Tokens
+from snapexposure.discovery.trend import MIN_SCORE, Trend
 from snapexposure.runtime.progress import progress_bar
+from snapexposure.runtime.threads import map_in_threads, stop_if_cancelled
 
-# With thousands of terms and no real change, the best score is seldom above this.
-MIN_SCORE = 12.0
-_PERIODS = 20
-_FEWEST_USES = 10
-_UNITS = ("review", "user", "product")
+_FALSE_ALARMS = 0.02
 _NEARLY_ALL = 0.8
 _EVERYDAY_WORD = 0.5
 
 
 class Candidate(NamedTuple):
-    term: str
+    term: Term
     score: float
-    own_words: set[str]
-    """The words that seldom appear outside this term."""
+    since: int  # The first review that its change concerns.
+    used: np.ndarray  # The positions of its reviews.
 
 
-def screen_terms(corpus: Corpus, *, progress: bool) -> list[Candidate]:
-    """The terms that rose among both users and products, best first."""
-    edges = _period_edges(corpus)
-    n_opening = int(np.searchsorted(edges, corpus.n_opening))
-    terms, counts, sizes = _count(corpus, edges, progress)
-    characters = np.add.reduceat(corpus.length, edges[:-1])
-
-    # A user or a product counts once a period, so neither can carry a term alone.
-    evidence = np.minimum(
-        *(rise_evidence(counts[unit], [sizes[unit], characters]) for unit in ("user", "product"))
-    )
-    rose = rise_factor(counts["review"], [sizes["review"], characters], n_opening) >= MIN_RISE
-    score = (evidence * rose)[:, n_opening:].max(axis=1)
-
-    table = pl.DataFrame({"term": terms, "score": score, "uses": counts["review"].sum(axis=1)})
-    risen = table.filter(pl.col("score") >= MIN_SCORE)
-    risen = risen.sort(pl.col("score").round(6), "term", descending=[True, False])
-    uses = dict(table.select("term", "uses").iter_rows())
-    candidates = [
-        Candidate(term, score, _own_words(term, uses, len(corpus)))
-        for term, score, _ in risen.iter_rows()
-    ]
-    # A word that nearly always stands in one phrase or label is better named by that.
-    fragments = {word for term, _, words in candidates for word in words - {term}}
-    return [candidate for candidate in candidates if candidate.term not in fragments]
+class _Screened(NamedTuple):
+    candidates: list[Candidate]
+    everyday: list[Term]
+    n_terms: int
 
 
-def _period_edges(corpus: Corpus) -> np.ndarray:
-    """Positions that cut the corpus into about equal periods, with tied times on one side."""
-    cuts = np.searchsorted(corpus.time, corpus.time[:: -(-len(corpus) // _PERIODS)])
-    return np.unique([*cuts, corpus.n_opening, len(corpus)])
+def screen_terms(
+    corpus: Corpus, tokens: Tokens, trend: Trend, *, progress: bool
+) -> list[Candidate]:
+    """The terms that changed beyond chance on the whole site, best first."""
+    index = Index(tokens)
+    blocks = []
+    with progress_bar("Scoring terms", total=index.n_blocks, progress=progress) as bar:
+        job = partial(_screen_block, index, trend)
+        for block in map_in_threads(job, range(index.n_blocks)):
+            blocks.append(block)
+            bar.update()
+    # More terms give chance more tries.
+    needed = np.log(max(sum(block.n_terms for block in blocks), 1) / _FALSE_ALARMS)
+    found = [one for block in blocks for one in block.candidates if one.score >= needed]
+    everyday = {term.name for block in blocks for term in block.everyday}
+    return _best_names(found, everyday, corpus.log.time)
 
 
-def _count(
-    corpus: Corpus, edges: np.ndarray, progress: bool
-) -> tuple[pl.Series, dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """The terms; the reviews, users and products that use each in each period; and all of those."""
-    owners = pl.DataFrame(
-        {"review": np.arange(len(corpus)), "user": corpus.user, "product": corpus.product}
-    )
-    distinct = pl.col(*_UNITS).n_unique()
-    tallies, sizes = [], []
-    with progress_bar("Counting terms", total=len(corpus), progress=progress) as bar:
-        for period, (start, end) in enumerate(zip(edges, edges[1:])):
-            found = terms_of(corpus.text[start:end])
-            found = owners[start:end][found["review"]].with_columns(found["term"])
-            tallies.append(found.group_by("term").agg(distinct).with_columns(period=period))
-            sizes.append(owners[start:end].select(distinct))
-            bar.update(end - start)
-    tally = pl.concat(tallies).filter(pl.col("review").sum().over("term") >= _FEWEST_USES)
-    line, terms = encode_ids(tally["term"])
-    counts = {unit: np.zeros((len(terms), len(tallies)), np.int64) for unit in _UNITS}
-    for unit, table in counts.items():
-        table[line, tally["period"].to_numpy()] = tally[unit].to_numpy()
-    return terms, counts, {unit: pl.concat(sizes)[unit].to_numpy() for unit in _UNITS}
+def _screen_block(index: Index, trend: Trend, block: int) -> _Screened:
+    candidates, everyday, n_terms = [], [], 0
+    for batch in index.batches(block):
+        stop_if_cancelled()
+        score, since = trend.screen(batch.uses)
+        rows, bounds = np.flatnonzero(score >= MIN_SCORE), batch.uses.indptr
+        for row, term in zip(rows, batch.terms(index.tokens, rows)):
+            if term.is_wording:
+                used = batch.uses.indices[bounds[row] : bounds[row + 1]].copy()
+                candidates.append(Candidate(term, float(score[row]), int(since[row]), used))
+        common = np.diff(bounds) >= _EVERYDAY_WORD * batch.uses.shape[1]
+        everyday += batch.terms(index.tokens, np.flatnonzero(common))
+        n_terms += len(score)
+    return _Screened(candidates, everyday, n_terms)
 
 
-def _own_words(term: str, uses: dict[str, int], n_reviews: int) -> set[str]:
-    word_uses = {word: uses.get(word, 0) for word in words_in(term)}
-    # An everyday word does not make a phrase: "the wrecker" must not replace "wrecker".
-    if kind_of(term) == "phrase" and max(word_uses.values()) >= _EVERYDAY_WORD * n_reviews:
-        return set()
-    return {word for word, count in word_uses.items() if uses[term] >= _NEARLY_ALL * count}
+def _best_names(
+    candidates: list[Candidate], everyday: set[str], time: np.ndarray
+) -> list[Candidate]:
+    """Of a word and a phrase or label that holds it, put first the one that names the change."""
+    rank = time_rank(time)
+    lateness = rank - rank.mean()
+    gain = {one.term.name: abs(lateness[one.used].sum()) for one in candidates}
+    score = {one.term.name: round(one.score, 6) for one in candidates}
+    fragments, turns = set(), {}
+    for term, *_ in candidates:
+        name, parts = term.name, term.parts()
+        changed = parts & gain.keys()
+        own = {part for part in changed if gain[name] >= _NEARLY_ALL * gain[part]}
+        # An everyday word does not make a phrase: "the wrecker" must not replace "wrecker".
+        if term.kind != "phrase" or not (parts - own) & everyday:
+            fragments |= own
+        # "in vr" is a small part of the change in "vr", so it waits until that has had its turn.
+        wider = [part for part in changed if gain[name] < gain[part] / 2 and term.kind == "phrase"]
+        turns[name] = (-min(score[one] for one in [name, *wider]), len(wider), name)
+    kept = [one for one in candidates if one.term.name not in fragments]
+    return sorted(kept, key=lambda one: turns[one.term.name])

@@ -1,113 +1,33 @@
-"""The search for conventions, and its result."""
+"""The search for conventions."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
-
+import numpy as np
 import polars as pl
 
-from snapexposure.data.conventions import Convention
 from snapexposure.data.moments import Moment, parse_moment
 from snapexposure.data.reading import read_reviews
 from snapexposure.data.reviews import Reviews
 from snapexposure.data.splits import time_cut
 from snapexposure.discovery.corpus import Corpus
-from snapexposure.discovery.screening import screen_terms
-from snapexposure.discovery.selection import choose_terms
-from snapexposure.discovery.takeoff import describe
-from snapexposure.discovery.terms import convention_for, kind_of
-from snapexposure.output.display import format_cell
-from snapexposure.output.result import Result
+from snapexposure.discovery.description import SCHEMA, describe
+from snapexposure.discovery.drift import Drift
+from snapexposure.discovery.ranking import APART, rank_terms
+from snapexposure.discovery.result import MANY_REPEATS, Discovery
+from snapexposure.discovery.takeoff import TakeOff
+from snapexposure.discovery.trend import Trend
 from snapexposure.readers import Source
 from snapexposure.readers.times import as_datetime
-from snapexposure.runtime.errors import require_between, require_count
-from snapexposure.runtime.progress import progress_bar
+from snapexposure.runtime.errors import require_between, require_choice, require_count
 
+TRENDS = ("take-off", "rising", "falling")
 _SAMPLE_CHARACTERS = 150_000_000
-_RATES = ["opening_rate", "later_rate", "existing_share", "existing_rate", "newcomer_rate"]
-_SCHEMA: dict[str, Any] = {
-    **dict.fromkeys(["convention", "kind", "pattern"], pl.String),
-    "take_off": pl.Datetime("ns", "UTC"),
-    **dict.fromkeys(["score", "rise"], pl.Float64),
-    **dict.fromkeys(["uses", "users", "products"], pl.Int64),
-    **dict.fromkeys(_RATES, pl.Float64),
-    **dict.fromkeys(["variants", "snippets"], pl.List(pl.String)),
-}
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Discovery(Result):
-    """Terms that took off, best first. Iterating gives each as a :class:`Convention`."""
-
-    frame: pl.DataFrame
-    n_reviews: int
-    """The reviews with text that were searched."""
-    before: datetime | None
-    top: int
-    opening_share: float
-    min_users: int
-    min_products: int
-    reason: str | None
-    """Why nothing was found, if nothing was."""
-
-    def __iter__(self) -> Iterator[Convention]:
-        return (Convention(*row) for row in self.frame.select("convention", "pattern").iter_rows())
-
-    def __len__(self) -> int:
-        return len(self.frame)
-
-    def to_frame(self) -> pl.DataFrame:
-        """A row a term.
-
-        - ``convention``, ``kind`` (word, phrase or label) and ``pattern``.
-        - ``take_off``: the time of the likeliest step up in its rate.
-        - ``score``: the evidence for that step, which ranks the terms.
-        - ``rise``: how many times commoner it is from then on than in the opening period.
-        - ``uses``, ``users``, ``products``: the reviews that match, and their users and products.
-        - ``opening_rate``, ``later_rate``: its share of reviews in the opening and from take-off.
-        - ``existing_share``: the part of the rise, from 0 to 1, that is users changing their own
-          rate. The rest is a change in who writes.
-        - ``existing_rate``, ``newcomer_rate``: ``later_rate`` among the users who did and did not
-          write before take-off.
-        - ``variants``: terms that were left out because they mark much the same reviews.
-        - ``snippets``: early uses in context.
-        """
-        return self.frame
-
-    def _title(self) -> str:
-        limit = "" if self.before is None else f" before {format_cell(self.before)}"
-        return f"Terms that took off in {self.n_reviews:,} reviews{limit}"
-
-    def summary(self) -> pl.DataFrame:
-        return self.frame.select(
-            "convention",
-            pl.col("take_off").dt.date(),
-            pl.col("rise").round().cast(pl.Int64),
-            "uses",
-            "users",
-            "products",
-            "existing_share",
-            pl.col("variants").list.len(),
-            snippet=pl.col("snippets").list.first(),
-        )
-
-    def _notes(self) -> list[str]:
-        if self.reason is not None:
-            return [f"Nothing was found: {self.reason}."]
-        return [
-            f"rise: times commoner from take-off than in the first {self.opening_share:.0%} "
-            "of reviews.",
-            "existing_share: the part of the rise that is users changing, not new users arriving.",
-            "variants: terms folded into this one, such as the other words of its language.",
-        ]
 
 
 def discover_conventions(
     source: Reviews | Source,
     *,
+    trend: str = "take-off",
     before: Moment | None = None,
     top: int = 20,
     opening_share: float = 0.2,
@@ -115,23 +35,50 @@ def discover_conventions(
     min_products: int = 5,
     progress: bool = True,
 ) -> Discovery:
-    """Rank the words, two-word phrases and labels that took off.
+    """Rank the words, two-word phrases and labels that users took up, or gave up.
 
-    A term qualifies if it is rare or absent in the opening period and later used by many users on
-    many products. A growing site, longer reviews, one prolific user and a product's own name do
-    not count as a rise. The result can be given to :func:`find_usage`.
+    A term must change beyond chance among many users and on many products. A growing site, longer
+    reviews, one prolific user and a product's own name do not count as a change. Terms that only
+    arrived with newcomers, such as another language's words, are listed apart. Terms that travel
+    together, such as a template's, take one row.
 
-    Args:
-        source: :class:`Reviews`, or anything that :func:`read_reviews` reads with no options.
-        before: Search only the reviews strictly before this date, datetime or ISO 8601 string,
-            in UTC unless it names a zone. Later reviews then have no effect on the result.
-        top: The most terms to return.
-        opening_share: The earliest share of the searched reviews that makes the opening period.
-        min_users: The fewest users that a term's uses must be spread over. Uneven use counts for
-            less: the number is the exponential of the entropy of uses over users.
-        min_products: The same for products.
-        progress: Show progress bars.
+    Parameters
+    ----------
+    source : Reviews, path or data frame
+        Reviews, or anything that :func:`read_reviews` reads with no options.
+    trend : {"take-off", "rising", "falling"}, default "take-off"
+        ``"take-off"`` finds terms that were rare in the opening period and then stepped up at
+        least fourfold. The other two find any steady change, also of a common word.
+    before : date, datetime or str, optional
+        Search only the reviews strictly before this time, which is in UTC unless it names a zone.
+        A string is in ISO 8601. Later reviews then have no effect on the result.
+    top : int, default 20
+        The most terms in the main list, and in the list apart.
+    opening_share : float, default 0.2
+        The earliest share of the searched reviews that makes the opening period.
+    min_users : int, default 10
+        The fewest users that a term's uses must be spread over. Uneven use counts for less: the
+        number is the exponential of the entropy of uses over users.
+    min_products : int, default 5
+        The same for products.
+    progress : bool, default True
+        Show progress bars on a terminal.
+
+    Returns
+    -------
+    Discovery
+        The terms, ready for :func:`find_usage`. :meth:`Discovery.to_frame` lists the columns.
+
+    Examples
+    --------
+    >>> reviews = sx.simulate_reviews(3_000, innovations=1)
+    >>> found = sx.discover_conventions(reviews)
+    >>> sx.find_usage(reviews, found).names
+    ('dank',)
+    >>> len(sx.discover_conventions(reviews, trend="falling"))
+    0
     """
+    require_choice("trend", trend, TRENDS)
     for name, count in [("top", top), ("min_users", min_users), ("min_products", min_products)]:
         require_count(name, count)
     require_between("opening_share", opening_share, 0.01, 0.9)
@@ -139,59 +86,71 @@ def discover_conventions(
     reviews = source if isinstance(source, Reviews) else read_reviews(source, progress=progress)
     reviews.require("text", "Discovering conventions")
 
-    frame = reviews.frame.filter(pl.col("text") != "")
+    searched = reviews.log.length > 0
     if limit is not None:
-        frame = frame.filter(pl.col("time").to_physical() < limit)
-    time = frame["time"].to_physical().to_numpy()
-    n_opening = time_cut(time, 1 - opening_share)
-    if n_opening == len(frame):
-        rows, reason = [], "it takes reviews with text from at least two different times"
-    else:
-        corpus = Corpus.from_frame(frame, time[n_opening])
-        rows = _search(corpus, top, min_users, min_products, progress)
-        reason = (
-            f"no term that is rare in the first {n_opening:,} reviews rose beyond chance "
-            f"among at least {min_users} users and {min_products} products"
-        )
+        searched &= reviews.log.time < limit
+    corpus = _corpus(reviews, searched, float(opening_share))
+    found, repeat_share = pl.DataFrame(schema=SCHEMA), 0.0
+    reason = "it takes reviews with text from at least two different times"
+    if corpus is not None:
+        repeat_share = corpus.repeat_share()
+        sample = corpus.sample(_SAMPLE_CHARACTERS)
+        if 0 < sample.n_opening < len(sample):
+            sampled = _trend(sample, trend)
+            choices = rank_terms(
+                sample,
+                sampled,
+                by_users=repeat_share >= MANY_REPEATS,
+                top=top,
+                min_users=min_users,
+                min_products=min_products,
+                progress=progress,
+            )
+            whole = sampled if sample is corpus else _trend(corpus, trend)
+            found = describe(corpus, whole, choices, progress)
+        reason = _reason(trend, corpus.n_opening, len(found) > 0, min_users, min_products)
+    is_apart = found["footing"].is_in(APART)
     return Discovery(
-        frame=pl.DataFrame(rows, schema=_SCHEMA),
-        n_reviews=len(frame),
+        frame=found.filter(~is_apart),
+        _apart=found.filter(is_apart),
+        trend=trend,
+        n_reviews=int(searched.sum()),
+        repeat_share=repeat_share,
         before=None if limit is None else as_datetime(limit),
         top=top,
         opening_share=opening_share,
         min_users=min_users,
         min_products=min_products,
-        reason=None if rows else reason,
+        reason=reason if is_apart.all() else None,
+        _paths=reviews.audit.paths,
     )
 
 
-def _search(
-    corpus: Corpus, top: int, min_users: int, min_products: int, progress: bool
-) -> list[dict[str, object]]:
-    sample = corpus.sample(_SAMPLE_CHARACTERS)
-    if not 0 < sample.n_opening < len(sample):
-        return []
-    chosen = choose_terms(
-        sample,
-        screen_terms(sample, progress=progress),
-        top=top,
-        min_users=min_users,
-        min_products=min_products,
-        progress=progress,
+def _corpus(reviews: Reviews, searched: np.ndarray, opening_share: float) -> Corpus | None:
+    """None if the searched reviews have no opening period and later one."""
+    log, text = reviews.log, reviews.frame["text"]
+    if not searched.all():
+        log, text = log.filter(searched), text.filter(searched)
+    n_opening = time_cut(log.time, 1 - opening_share)
+    if n_opening == len(log):
+        return None
+    first_closing = max(time_cut(log.time, opening_share), n_opening)
+    return Corpus(log, text, log.time[n_opening], log.time[first_closing])
+
+
+def _trend(corpus: Corpus, name: str) -> Trend:
+    return TakeOff(corpus) if name == "take-off" else Drift(corpus, 1 if name == "rising" else -1)
+
+
+def _reason(trend: str, n_opening: int, any_apart: bool, min_users: int, min_products: int) -> str:
+    if any_apart:
+        return "every term that changed did so only through a change in who writes"
+    changed = {
+        "take-off": f"that is rare in the first {n_opening:,} reviews rose",
+        "rising": "rose",
+        "falling": "fell",
+    }[trend]
+    return (
+        f"no term {changed} beyond chance among at least {min_users} users "
+        f"and {min_products} products"
     )
-    rows = []
-    with progress_bar("Describing terms", total=len(chosen), progress=progress) as bar:
-        for choice in chosen:
-            convention = convention_for(choice.term)
-            rows.append(
-                {
-                    "convention": convention.name,
-                    "kind": kind_of(choice.term),
-                    "pattern": convention.pattern,
-                    "score": choice.score,
-                    "variants": choice.variants,
-                    **describe(corpus, convention),
-                }
-            )
-            bar.update()
-    return rows

@@ -1,56 +1,91 @@
-"""When one term took off, and who carried it."""
+"""Terms that were rare at first and then stepped up: when, and among whom."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import numpy as np
-import polars as pl
+from scipy.sparse import csr_array
 
-from snapexposure.data.conventions import Convention
+from snapexposure.data.timeline import periods
 from snapexposure.discovery.corpus import Corpus
-from snapexposure.discovery.rise import rise_evidence, rise_factor
+from snapexposure.discovery.rise import MIN_RISE, rise_evidence, rise_factor
+from snapexposure.discovery.sides import Sides
+from snapexposure.discovery.trend import MIN_SCORE, MINORITY, Change, Uptake, counts_by, rows_of
 
-_SNIPPETS = 3
-_CONTEXT = 30
-
-
-class TakeOff(NamedTuple):
-    position: int
-    """The first review at the time of take-off."""
-    rise: float
+_PERIODS = 20
 
 
-def find_take_off(corpus: Corpus, used: np.ndarray) -> TakeOff:
-    """The likeliest step up after the opening, leaving out the heaviest user and product."""
-    later = used[used >= corpus.n_opening]
-    later = later[~(_is_heaviest(corpus.user[later]) | _is_heaviest(corpus.product[later]))]
-    counted = np.r_[used[used < corpus.n_opening], later]
-    starts = np.unique([0, corpus.n_opening, *np.searchsorted(corpus.time, corpus.time[later])])
-    edges = np.r_[starts, len(corpus)]
-    uses = np.diff(np.searchsorted(counted, edges))
-    sizes = [np.diff(edges), np.add.reduceat(corpus.length, starts)]
-    best = 1 + rise_evidence(uses, sizes)[1:].argmax()
-    return TakeOff(int(starts[best]), float(rise_factor(uses, sizes, 1)[best]))
+class TakeOff:
+    """A step up in a term's rate, after the opening period."""
 
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        changes = np.flatnonzero(np.diff(periods(corpus.log.time, _PERIODS))) + 1
+        self._edges = np.unique([0, *changes, corpus.n_opening, len(corpus)])
+        self._n_periods = len(self._edges) - 1
+        self._period = np.repeat(np.arange(self._n_periods), np.diff(self._edges))
 
-def describe(corpus: Corpus, convention: Convention) -> dict[str, Any]:
-    """The figures that are reported for a convention, counted over the whole corpus."""
-    used = corpus.matches(convention)
-    start, rise = find_take_off(corpus, used)
-    uses = np.zeros(len(corpus), bool)
-    uses[used] = True
-    return {
-        "take_off": int(corpus.time[start]),
-        "rise": rise,
-        "uses": len(used),
-        "users": len(np.unique(corpus.user[used])),
-        "products": len(np.unique(corpus.product[used])),
-        "opening_rate": uses[: corpus.n_opening].mean(),
-        "later_rate": uses[start:].mean(),
-        **_carriers(corpus.user, uses, start),
-        "snippets": _snippets(corpus, convention, used[used >= start]),
-    }
+    def screen(self, uses: csr_array) -> tuple[np.ndarray, np.ndarray]:
+        n_opening = self._period[self._corpus.n_opening]
+        sizes = self._sizes(self._edges)
+        counts = counts_by(uses, self._period, self._n_periods)
+        rose = rise_factor(counts, sizes, n_opening) >= MIN_RISE
+        rose[:, :n_opening] = False
+        # Owners are dearer to count than reviews, and cannot show much more than those do.
+        rows = np.flatnonzero(rose.any(axis=1))
+        rows = rows[rise_evidence(counts[rows], sizes).max(axis=1) >= MIN_SCORE / 2]
+        evidence = np.zeros(counts.shape)
+        if len(rows):
+            # A user or a product counts once a period, so neither can carry a term alone.
+            by_owner = [
+                rise_evidence(self._owners(uses[rows], owner), [active, sizes[1]])
+                for owner, active in self._active
+            ]
+            evidence[rows] = np.minimum(*by_owner) * rose[rows]
+        return evidence.max(axis=1), self._edges[evidence.argmax(axis=1)]
+
+    def uptake(self, used: np.ndarray) -> Uptake | None:
+        start, rise = self._step(used)
+        if rise < MIN_RISE:
+            return None
+        sides = Sides(self._corpus, start)
+        falls_short = sides.too_few_changed(used) and (sides.existing_share(used) or 0) < MINORITY
+        return Uptake(sides.evidence(used), falls_short)
+
+    def change(self, used: np.ndarray) -> Change:
+        start, rise = self._step(used)
+        return Change(start, True, rise, Sides(self._corpus, start).existing_share(used))
+
+    def _step(self, used: np.ndarray) -> tuple[int, float]:
+        """The first review of the likeliest step, and its rise, without the heaviest owners."""
+        corpus, log = self._corpus, self._corpus.log
+        later = used[used >= corpus.n_opening]
+        later = later[~(_is_heaviest(corpus.author[later]) | _is_heaviest(log.product[later]))]
+        counted = np.r_[used[used < corpus.n_opening], later]
+        starts = np.searchsorted(log.time, log.time[later])
+        edges = np.unique(np.r_[0, corpus.n_opening, starts, len(corpus)])
+        uses, sizes = np.diff(np.searchsorted(counted, edges)), self._sizes(edges)
+        best = 1 + rise_evidence(uses, sizes)[1:].argmax()
+        return int(edges[best]), float(rise_factor(uses, sizes, 1)[best])
+
+    def _sizes(self, edges: np.ndarray) -> list[np.ndarray]:
+        return [np.diff(edges), np.diff(self._corpus.characters_before[edges])]
+
+    @cached_property
+    def _active(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The codes of users and of products, each with how many are active in each period."""
+        everything = csr_array(np.ones((1, len(self._corpus)), bool))
+        owners = (self._corpus.author, self._corpus.log.product)
+        return [(owner, self._owners(everything, owner)[0]) for owner in owners]
+
+    def _owners(self, uses: csr_array, owner: np.ndarray) -> np.ndarray:
+        """How many different owners use each term in each period."""
+        cell = rows_of(uses) * self._n_periods + self._period[uses.indices]
+        pairs = np.sort(cell << 32 | owner[uses.indices])
+        distinct = pairs[np.diff(pairs, prepend=-1) > 0] >> 32
+        counts = np.bincount(distinct, minlength=uses.shape[0] * self._n_periods)
+        return counts.reshape(-1, self._n_periods)
 
 
 def _is_heaviest(owners: np.ndarray) -> np.ndarray:
@@ -58,37 +93,3 @@ def _is_heaviest(owners: np.ndarray) -> np.ndarray:
     counts = np.bincount(owners, minlength=1)
     leaders = np.flatnonzero(counts == counts.max())
     return (owners == leaders[0]) & (len(leaders) == 1)
-
-
-def _carriers(user: np.ndarray, uses: np.ndarray, start: int) -> dict[str, float | None]:
-    """Split the rise at ``start`` between users who had written before it and the others."""
-    written = np.bincount(user[:start], minlength=user.max() + 1)
-    own_rate = np.bincount(user[:start], uses[:start], len(written)) / written.clip(1)
-    later_user, later_uses = user[start:], uses[start:]
-    existing = written[later_user] > 0
-    change = (later_uses - own_rate[later_user])[existing].sum() / len(later_uses)
-    rise = later_uses.mean() - uses[:start].mean()
-    return {
-        "existing_share": float(np.clip(change / rise, 0, 1)) if rise > 0 else None,
-        "existing_rate": later_uses[existing].mean() if existing.any() else None,
-        "newcomer_rate": None if existing.all() else later_uses[~existing].mean(),
-    }
-
-
-def _snippets(corpus: Corpus, convention: Convention, used: np.ndarray) -> list[str]:
-    """The earliest uses that are by different users and on different products."""
-    found = pl.DataFrame(
-        {
-            "time": corpus.time[used],
-            "text": corpus.text.gather(used),
-            "user": corpus.user[used],
-            "product": corpus.product[used],
-        }
-    ).sort("time", "text")
-    for owner in ("user", "product"):
-        found = found.filter(pl.col(owner).is_first_distinct())
-    around = (
-        rf"(?s)(?:(?:^|\b).{{0,{_CONTEXT}}})?(?:{convention.pattern})(?:.{{0,{_CONTEXT}}}(?:$|\b))?"
-    )
-    snippets = found["text"].head(_SNIPPETS).str.extract(around, 0).drop_nulls()
-    return snippets.str.replace_all(r"\s+", " ").str.strip_chars(" .,;").to_list()

@@ -1,68 +1,152 @@
-"""Cutting text into words, two-word phrases and labels."""
+"""Every word, two-word phrase and label of a corpus, with the reviews that use it."""
 
 from __future__ import annotations
 
-from functools import lru_cache
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
-import polars as pl
+import numpy as np
+from scipy.sparse import csr_array
 
-from snapexposure.data.conventions import APOSTROPHE, SPACED_WORD_CHARACTER, Convention
+from snapexposure.data.conventions import Convention
+from snapexposure.data.timeline import running_total, stable_order
+from snapexposure.discovery.tokens import (
+    ADJACENT,
+    FIRST_GLUE,
+    IS_LABEL,
+    JOINTS,
+    NO_JOINT,
+    SPACE,
+    Tokens,
+)
 
-# Such as "hoppy", "hop-forward" or "0.33l". In a script without spaces, each character is a word.
-_LETTERS = f"{SPACED_WORD_CHARACTER}+"
-_WORD = rf"(?:[0-9]+[.,][0-9])?{_LETTERS}(?:(?:{APOSTROPHE}|-){_LETTERS})*|\w"
-_TOKEN = rf"(?:{_WORD})\W*"
+FEWEST_USES = 10
+_MOST_TOKENS = 4
 _LONGEST_WORD = 40
+_TOKENS_A_BLOCK = 400_000
 
 
-def terms_of(text: pl.Series) -> pl.DataFrame:
-    """A row for each occurrence of a term: the position of its ``review``, and the ``term``.
+class Term(NamedTuple):
+    """A label keeps its case. Words and phrases are in lower case."""
 
-    A label ends in a colon and keeps its case. Words and phrases are in lower case.
+    pieces: tuple[str, ...]  # Tokens, with a joint between each two.
+    is_label: bool
 
-    >>> terms_of(pl.Series(["A: Hop bomb, 2012"]))["term"].to_list()
-    ['a', 'hop', 'bomb', 'A:', 'hop bomb']
+    @property
+    def name(self) -> str:
+        return "".join(self.pieces) + ":" * self.is_label
+
+    @property
+    def kind(self) -> str:
+        if self.is_label:
+            return "label"
+        return "phrase" if {" ", ""} & set(self.pieces) else "word"
+
+    @property
+    def is_wording(self) -> bool:
+        """Years, prices and scores rise by themselves, so each word needs a letter."""
+        words = "".join(piece or " " for piece in self.pieces).split(" ")
+        return all(re.search(r"[^\d_'.,-]", word) and len(word) <= _LONGEST_WORD for word in words)
+
+    def convention(self) -> Convention:
+        return (Convention.label if self.is_label else Convention.word)(self.name)
+
+    def parts(self) -> set[str]:
+        """The names of the other terms that every use of this one is a use of."""
+        starts = range(0, len(self.pieces), 2)
+        spans = {self.pieces[start : end + 1] for start in starts for end in starts if start <= end}
+        names = {"".join(span).lower() for span in spans}
+        if self.is_label:
+            names |= {Term(self.pieces[start:], True).name for start in starts}
+        return names - {self.name}
+
+
+class Batch(NamedTuple):
+    """Terms of equally many tokens."""
+
+    uses: csr_array  # A row for each term, and a column for each review.
+    example: np.ndarray  # The token at which one use of each begins.
+    size: int
+    is_label: bool
+
+    def terms(self, tokens: Tokens, rows: np.ndarray) -> list[Term]:
+        columns = []
+        for offset in range(self.size):
+            at = self.example[rows] + offset
+            spelling = tokens.spelling[at]
+            written = (
+                tokens.spellings[spelling]
+                if self.is_label
+                else tokens.words[tokens.word_of[spelling]]
+            )
+            columns += [written.to_list(), [JOINTS[joint] for joint in tokens.joint[at]]]
+        return [Term(pieces, self.is_label) for pieces in zip(*columns[:-1])]
+
+
+class Index:
+    """Lists the terms in blocks, so that the uses of all are never in memory at once.
+
+    A block holds the words and phrases that begin with some of the words, and the labels that
+    end with them.
     """
-    found = text.str.extract_all(_TOKEN)
-    tokens = pl.DataFrame({"token": found}).with_row_index("review").filter(found.list.len() > 0)
-    tokens = tokens.explode("token")
-    tokens = tokens.join(_parse(tokens["token"].unique()), on="token", maintain_order="left")
-    word, label, review = pl.col("word"), pl.col("label"), pl.col("review")
-    runs_on = (review == review.shift(-1)) & label.shift(-1).is_null()
-    kinds = (word, label, pl.when(runs_on).then(word + pl.col("joint") + word.shift(-1)))
-    return pl.concat(tokens.select(review, term=kind).drop_nulls() for kind in kinds)
 
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens = tokens
+        self.n_blocks = min(1 + len(tokens.spelling) // _TOKENS_A_BLOCK, 256)
+        block_of = (tokens.word_of % self.n_blocks).astype(np.uint8)
+        self._block = block_of[tokens.spelling]
 
-@lru_cache(maxsize=4096)
-def words_in(term: str) -> frozenset[str]:
-    return frozenset(pl.Series([term.lower()]).str.extract_all(_WORD).item())
+    def batches(self, block: int) -> Iterator[Batch]:
+        at = np.flatnonzero(self._block == block)
+        yield from self._grow(at, is_label=False)
+        yield from self._grow(at[self.tokens.label[at] > 0], is_label=True)
 
+    def _grow(self, at: np.ndarray, *, is_label: bool) -> Iterator[Batch]:
+        """Lengthen the common terms a token at a time: labels leftward, the others rightward."""
+        tokens, n_reviews = self.tokens, len(self.tokens.first) - 1
+        review = np.repeat(
+            np.arange(n_reviews, dtype=np.int32), np.diff(np.searchsorted(at, tokens.first))
+        )
+        term, joint = np.zeros(len(at), np.int32), np.zeros(len(at), np.uint8)
+        is_phrase = np.zeros(len(at), bool)
+        for size in range(1, _MOST_TOKENS + 1):
+            if len(at) == 0:
+                return
+            spelling = tokens.spelling[at if is_label else at + (size - 1)]
+            added = (spelling if is_label else tokens.word_of[spelling]) * len(JOINTS) + joint
+            order = stable_order(added).astype(np.intp)
+            at, review, term, added, is_phrase = (
+                column[order] for column in (at, review, term, added, is_phrase)
+            )
+            opens = np.r_[True, (added[1:] != added[:-1]) | (term[1:] != term[:-1])]
+            starts = np.flatnonzero(opens)
+            repeats = np.diff(starts, append=len(at))
+            is_use = opens | np.r_[True, review[1:] != review[:-1]]
+            n_uses = np.add.reduceat(is_use, starts, dtype=np.int32)
 
-def kind_of(term: str) -> str:
-    if term.endswith(":"):
-        return "label"
-    return "word" if words_in(term) == {term} else "phrase"
+            last = at + (size - 1)
+            before, after = tokens.joint[at - 1], tokens.joint[last]
+            ends_label = tokens.label[last] == IS_LABEL
+            ends_well = ends_label if is_label else (after < FIRST_GLUE) & ~(is_phrase & ends_label)
+            # Matching finds "t like" in "don't like". It is counted there, but it is no term.
+            whole = np.add.reduceat((before < FIRST_GLUE) & ends_well, starts, dtype=np.int32)
+            common = n_uses >= FEWEST_USES
+            listed = common & (2 * whole > repeats)
+            if listed.any():
+                used = review[is_use & np.repeat(listed, repeats)]
+                matrix = (np.ones(len(used), bool), used, running_total(n_uses[listed]))
+                uses = csr_array(matrix, shape=(listed.sum(), n_reviews))
+                yield Batch(uses, at[starts[listed]], size, is_label)
 
-
-def convention_for(term: str) -> Convention:
-    return Convention.label(term) if term.endswith(":") else Convention.word(term)
-
-
-def _parse(tokens: pl.Series) -> pl.DataFrame:
-    """Each distinct token's word, its label, and the joint if a phrase can run on from it."""
-    written = pl.col("token").str.extract(f"^(?:{_WORD})", 0)
-    parts = tokens.to_frame().with_columns(written=written)
-    written = pl.col("written")
-    tail = pl.col("token").str.strip_prefix(written)
-    # Years, prices and scores rise by themselves.
-    is_word = written.str.contains(r"\pL") & (written.str.len_chars() <= _LONGEST_WORD)
-    # A hyphen after a word in lower case is a dash in a sentence.
-    is_label = tail.str.contains("^ ?:") | (
-        tail.str.contains("^ ?-") & written.str.contains(r"^\p{Lu}")
-    )
-    return parts.select(
-        "token",
-        word=pl.when(is_word).then(written.str.to_lowercase().str.replace_all(APOSTROPHE, "'")),
-        label=pl.when(is_word & is_label).then(written + ":"),
-        joint=pl.when(tail.is_in(["", " "])).then(tail),
-    )
+            joint = before if is_label else after
+            if is_label:
+                runs_on = joint >= ADJACENT
+            else:
+                parts_words = (joint == SPACE) | (joint == ADJACENT)
+                runs_on = (joint != NO_JOINT) & ~(is_phrase & parts_words)
+                is_phrase = is_phrase | parts_words
+            kept = np.flatnonzero(runs_on & np.repeat(common, repeats))
+            term = opens.cumsum(dtype=np.int32)[kept]
+            at, review, joint, is_phrase = at[kept], review[kept], joint[kept], is_phrase[kept]
+            at -= is_label

@@ -1,47 +1,13 @@
-import re
 from datetime import date, datetime, timedelta, timezone
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
+from worded_logs import LATE, ROW, SIZE, chance, log_with, names
 
 import snapexposure as sx
-from snapexposure.cli import main
 from snapexposure.discovery import search
-from snapexposure.discovery.terms import convention_for, terms_of
-
-SIZE = 3_000
-ROW = np.arange(SIZE)
-LATE = ROW >= SIZE // 2
-FILLER = np.array([first + second for first in "bcdfghjklm" for second in ("ao", "eu", "iy", "oa")])
-
-
-def chance(rate, seed=1):
-    return np.random.default_rng(seed).random(SIZE) < rate
-
-
-def log_with(additions, *, user=None, product=None, n_words=None):
-    """Filler reviews, an hour apart, with each addition put in the marked ones."""
-    rng = np.random.default_rng(0)
-    texts = [list(rng.choice(FILLER, count)) for count in n_words or [8] * SIZE]
-    for addition, marked in additions.items():
-        for row in np.flatnonzero(marked):
-            texts[row].insert(4, addition)
-    return pl.DataFrame(
-        {
-            "user": rng.integers(200, size=SIZE) if user is None else user,
-            "product": rng.integers(100, size=SIZE) if product is None else product,
-            "time": 10**9 + 3_600 * ROW,
-            "text": [" ".join(words) for words in texts],
-        }
-    )
-
-
-def names(source, **options):
-    return [convention.name for convention in sx.discover_conventions(source, **options)]
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +38,7 @@ def assert_counts_agree(found, reviews):
         later = usage.filter(pl.col("time") >= term["take_off"])[term["convention"]]
         assert term["later_rate"] == pytest.approx(later.mean())
         assert len(term["snippets"]) == 3
-        assert all(re.search(term["pattern"], snippet) for snippet in term["snippets"])
+        assert all(sx.Convention.regex(term["pattern"]).matches(term["snippets"]))
 
 
 def test_the_counts_are_those_of_find_usage(planted, found):
@@ -87,12 +53,16 @@ def test_a_log_that_is_sampled_is_still_counted_whole(planted, monkeypatch):
     assert_counts_agree(found, planted)
 
 
-@pytest.mark.parametrize("characters", [10**9, 1_200_000])
-def test_row_order_and_the_spelling_of_ids_change_nothing(planted, characters, monkeypatch):
+@pytest.mark.parametrize(
+    ("trend", "characters"), [("take-off", 10**9), ("take-off", 1_200_000), ("rising", 10**9)]
+)
+def test_row_order_and_the_spelling_of_ids_change_nothing(planted, trend, characters, monkeypatch):
     monkeypatch.setattr(search, "_SAMPLE_CHARACTERS", characters)
     other = planted.frame.drop("row").sample(fraction=1, shuffle=True, seed=1)
     other = other.with_columns(pl.col("user", "product").str.reverse())
-    assert_frame_equal(*(sx.discover_conventions(log).to_frame() for log in (planted, other)))
+    tables = [sx.discover_conventions(log, trend=trend).to_frame() for log in (planted, other)]
+    assert len(tables[0]) > 3
+    assert_frame_equal(*tables)
 
 
 @pytest.mark.parametrize(
@@ -124,11 +94,11 @@ def test_names_and_signatures_are_not_conventions():
 
 
 def test_longer_reviews_make_no_word_rise():
-    assert names(log_with({}, n_words=np.where(LATE, 40, 2).tolist())) == []
+    assert names(log_with({}, n_words=np.where(LATE, 40, 2))) == []
 
 
 def test_shorter_reviews_make_no_word_rise():
-    log = log_with({"cheers": chance(0.1)}, n_words=np.where(LATE, 2, 40).tolist())
+    log = log_with({"cheers": chance(0.1)}, n_words=np.where(LATE, 2, 40))
     assert names(log) == []
 
 
@@ -158,37 +128,22 @@ def test_one_innovation_gives_one_term(written, name):
     assert table.select("convention", "uses").rows() == [(name, marked.sum())]
 
 
-def test_a_new_language_is_one_term_but_each_label_of_a_set_is_its_own():
-    polish, labelled = LATE & chance(0.08, 2), LATE & chance(0.08, 3)
-    words = {word: polish & chance(0.7, 4 + i) for i, word in enumerate(["piwo", "piana", "smak"])}
-    table = sx.discover_conventions(log_with({**words, "A:": labelled, "T:": labelled})).to_frame()
-    assert len(table) == 3
-    (language,) = table.filter(kind="word").iter_rows(named=True)
-    assert {language["convention"], *language["variants"]} >= set(words)
+@pytest.mark.parametrize(
+    ("spellings", "name"),
+    [
+        (["crème", "cre\u0300me", "CRÈME"], "crème"),
+        (["hop bomb", "hop\nbomb", "Hop \t bomb"], "hop bomb"),
+        (["IPA", "这IPA很", "款ipa好", "喝Ipa。"], "ipa"),
+    ],
+)
+def test_spellings_that_match_alike_are_one_term(spellings, name):
+    marked = LATE & chance(0.3)
+    turn = ROW % len(spellings)
+    log = log_with({written: marked & (turn == at) for at, written in enumerate(spellings)})
+    assert sx.discover_conventions(log).frame["convention", "uses"].rows() == [(name, marked.sum())]
 
 
-@pytest.mark.parametrize(("old_rate", "new_rate"), [(0.3, 0), (0, 0.3), (0.2, 0.2)])
-def test_the_rise_is_split_between_existing_users_and_newcomers(old_rate, new_rate):
-    newcomer = LATE & chance(0.5, 2)
-    user = np.random.default_rng(3).integers(100, size=SIZE) + 100 * newcomer
-    marked = LATE & chance(np.where(newcomer, new_rate, old_rate))
-    term = sx.discover_conventions(log_with({"dank": marked}, user=user)).to_frame()
-    assert term["existing_share"].item() == pytest.approx(old_rate / (old_rate + new_rate), abs=0.1)
-    assert term["existing_rate"].item() == pytest.approx(old_rate, abs=0.05)
-    assert term["newcomer_rate"].item() == pytest.approx(new_rate, abs=0.05)
-
-
-def test_reviews_with_no_user_count_as_different_users():
-    log = log_with({"dank": LATE & chance(0.1)}).with_columns(user=pl.lit(None, pl.String))
-    assert names(log) == ["dank"]
-
-
-@given(st.lists(st.text("aBé '-:.,0_\n😀") | st.text("好喝 :。"), min_size=1, max_size=3))
-def test_every_term_matches_the_review_it_was_cut_from(texts):
-    for review, term in terms_of(pl.Series(texts)).iter_rows():
-        assert pl.Series([texts[review]]).str.contains(convention_for(term).pattern).item()
-
-
+@pytest.mark.parametrize("trend", search.TRENDS)
 @pytest.mark.parametrize(
     ("rows", "change", "options"),
     [
@@ -199,8 +154,9 @@ def test_every_term_matches_the_review_it_was_cut_from(texts):
         (50, {}, {"before": "1990-01-01"}),
     ],
 )
-def test_too_little_gives_an_empty_result_with_a_reason(rows, change, options):
-    found = sx.discover_conventions(log_with({}).head(rows).with_columns(**change), **options)
+def test_too_little_gives_an_empty_result_with_a_reason(rows, change, options, trend):
+    log = log_with({}).head(rows).with_columns(**change)
+    found = sx.discover_conventions(log, trend=trend, **options)
     assert list(found) == []
     assert found.reason in repr(found)
 
@@ -211,6 +167,10 @@ def test_too_little_gives_an_empty_result_with_a_reason(rows, change, options):
         {"before": "01/02/2010"},
         {"before": 2010},
         {"top": 0},
+        {"top": "3"},
+        {"trend": "up"},
+        {"trend": ["rising"]},
+        {"opening_share": None},
         {"opening_share": 1},
         {"min_users": 0},
     ],
@@ -225,19 +185,26 @@ def test_a_log_without_text_is_refused():
         sx.discover_conventions(sx.simulate_reviews(100, text=False))
 
 
-def test_the_command_prints_and_writes_the_table(tmp_path, capsys):
-    log, output = tmp_path / "log.csv", tmp_path / "terms.csv"
-    log_with({"dank": LATE & chance(0.1)}).write_csv(log)
-    assert main(["discover", str(log), "--before", "2030-01-01", "-o", str(output)]) == 0
-    assert "dank" in capsys.readouterr().out
-    assert pl.read_csv(output)["convention"].to_list() == ["dank"]
+@pytest.mark.parametrize("source", [None, 7, ["dank"], sx.example_reviews().log])
+def test_a_source_of_the_wrong_type_is_refused(source):
+    with pytest.raises(sx.DataError):
+        sx.discover_conventions(source)
 
 
-def test_the_papers_labels_are_found_in_real_reviews(real_data):
-    reviews = sx.read_reviews(real_data / "beeradvocate.json.gz")
-    found = sx.discover_conventions(reviews)
-    uses = dict(found.to_frame().select("convention", "uses").iter_rows())
-    assert [uses[label] for label in ("A:", "M:", "S:", "T:")] == [461, 421, 465, 454]
+def test_the_table_cannot_replace_the_log(tmp_path):
+    path = tmp_path / "log.csv"
+    log_with({}).write_csv(path)
+    with pytest.raises(sx.DataError, match="input"):
+        sx.discover_conventions(path).write(path)
+    assert len(pl.read_csv(path)) == SIZE
+
+
+def test_reviews_without_text_are_not_searched():
+    log = log_with({"dank": LATE & chance(0.1)})
+    gaps = log.with_columns(text=pl.when(pl.Series(ROW % 3 > 0)).then("text"))
+    found = sx.discover_conventions(gaps)
+    assert (found.n_reviews, len(found)) == (2_000, 1)
+    assert_frame_equal(found.frame, sx.discover_conventions(gaps.drop_nulls()).frame)
 
 
 def test_a_site_that_starts_to_curl_apostrophes_has_no_new_words():
