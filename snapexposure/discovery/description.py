@@ -73,7 +73,8 @@ def _figures(
 
 def _snippets(corpus: Corpus, convention: Convention, used: np.ndarray) -> list[str]:
     """The earliest uses that are by different users and on different products."""
-    time, texts = corpus.log.time, []
+    time = corpus.log.time
+    texts: list[str] = []
     while len(used) and len(texts) < _SNIPPETS:
         tied = used[time[used] == time[used[0]]]
         review = int(tied[corpus.text.gather(tied).arg_min()])  # File order must not choose.

@@ -12,131 +12,136 @@ from snapexposure.discovery.corpus import Corpus
 from snapexposure.discovery.sides import Sides
 from snapexposure.discovery.trend import CLEAR, MIN_SCORE, MINORITY, Change, Uptake
 
-_LENGTH_KNOTS = 6
 _STEP_PERIODS = 5
 _LARGEST_VOICE = 0.005  # Of the log.
 _NOTHING = 1e-9
 
 
 class Drift:
-    """A straight line through a term's use over time, among reviews of equal length.
+    """A straight line through a term's rate, over the share of reviews that came earlier.
 
-    Time is the share of reviews that came earlier, turned round if ``direction`` is -1. Prolific
-    users' reviews are weighted down, or a few of them would decide both the line and its error.
+    With ``direction`` -1, time runs backward. The rate is taken both per review and per character,
+    and the weaker result counts. A regression on length would not do: the term adds to the length.
     """
 
     def __init__(self, corpus: Corpus, direction: int) -> None:
         self._corpus, self._direction = corpus, direction
         self._time = direction * time_rank(corpus.log.time) / len(corpus)
-        self._lengths = _spline(np.log(corpus.log.length))
-        self._written = np.bincount(corpus.author).clip(1)
-        self._voice = np.minimum(_LARGEST_VOICE * len(corpus) / self._written, 1)[corpus.author]
-        self._site = _Slope(self._time, self._lengths, self._voice)
-        self._owners = [_members(owner) for owner in (corpus.author, corpus.log.product)]
+        # Unless they are weighted down, a few prolific users decide both the line and its error.
+        written = np.bincount(corpus.author)[corpus.author]
+        self._voice = np.minimum(_LARGEST_VOICE * len(corpus) / written, 1)
+        self._owners = [corpus.author, corpus.log.product]
+        self._site = self._lines(np.zeros(len(corpus), int))
 
     def screen(self, uses: csr_array) -> tuple[np.ndarray, np.ndarray]:
         score, since = np.zeros(uses.shape[0]), np.zeros(uses.shape[0], int)
         uses = uses.astype(float)
-        slope, n_uses = uses @ self._site.weight, np.diff(uses.indptr)
-        # A term that gains only against shrinking reviews has not become commoner.
-        moved = (slope > 0) & (uses @ (self._time - self._time.mean()) > 0)
-        by_chance = n_uses * (1 - n_uses / len(self._corpus)) * np.mean(self._site.weight**2)
-        rows = np.flatnonzero(moved & (slope**2 > 2 * MIN_SCORE * by_chance))
+        slopes = np.array([uses @ line.weight for line in self._site])
+        variances = np.array([line.chance_variance(np.diff(uses.indptr)) for line in self._site])
+        rows = np.flatnonzero(_evidence(slopes, variances).min(axis=0) >= MIN_SCORE)
         if len(rows):
-            clustered = [clusters.variance(uses[rows]) for clusters in self._site_clusters]
-            variance = np.max([by_chance[rows], *clustered], axis=0)
-            score[rows] = slope[rows] ** 2 / variance.clip(_NOTHING**2) / 2
+            uses = uses[rows]
+            clustered = [[one.variance(uses) for one in both] for both in self._site_clusters]
+            variances = np.maximum(variances[:, rows], np.max(clustered, axis=1))
+            score[rows] = _evidence(slopes[:, rows], variances).min(axis=0)
         return score, since
 
     def uptake(self, used: np.ndarray) -> Uptake:
         """The same line within each user's own reviews."""
-        if not self._within.weight.any():
-            return Uptake(0.0, False)
-        uses = np.zeros(len(self._corpus))
-        uses[used] = 1
-        site, own = (line.weight[used].sum() for line in (self._site, self._within))
-        moves = self._within.residuals(self._centred(uses)) * self._within.weight
-        variance = max(np.sum((owners.T @ moves) ** 2) for owners in self._owners)
-        evidence = max(own, 0) ** 2 / max(variance, _NOTHING**2) / 2
+        site, own = self._slopes(used)
+        variances = np.array([line.clustered_variance(used, self._owners) for line in self._within])
+        evidence = _evidence(own, variances).min()
         if evidence < CLEAR:  # They may have changed all at once, which a line fits badly.
             steps = [sides.evidence(used) - np.log(len(self._steps)) for sides in self._steps]
             evidence = max([evidence, *steps])
         # Few returning users may all have missed a rare term by chance.
-        variance = max(variance, uses.var() * np.sum(self._within.weight**2))
-        is_less = site - own > np.sqrt(2 * CLEAR * variance)
-        return Uptake(evidence, is_less and own < MINORITY * site)
+        by_chance = [line.chance_variance(len(used)) for line in self._within]
+        is_less = _evidence(site - own, np.maximum(variances, by_chance)) >= CLEAR
+        weaker = site.argmin()
+        falls_short = is_less[weaker] and own[weaker] < MINORITY * site[weaker]
+        return Uptake(float(evidence), bool(falls_short))
 
     def change(self, used: np.ndarray) -> Change:
-        corpus = self._corpus
-        site, own = (line.weight[used].sum() for line in (self._site, self._within))
-        is_known = site > 0 and self._within.weight.any()
-        opening = max(np.count_nonzero(used < corpus.n_opening), 1) / corpus.n_opening
-        closing = np.count_nonzero(used >= corpus.first_closing) / (
-            len(corpus) - corpus.first_closing
-        )
-        share = float(np.clip(own / site, 0, 1)) if is_known else None
-        return Change(corpus.first_closing, False, closing / opening, share)
+        site, own = self._slopes(used)
+        weaker = site.argmin()
+        is_known = site[weaker] > 0 and self._within[weaker].weight.any()
+        share = float(np.clip(own[weaker] / site[weaker], 0, 1)) if is_known else None
+        n_opening, closing = self._corpus.n_opening, self._corpus.first_closing
+        opening_rate = max(np.count_nonzero(used < n_opening), 1) / n_opening
+        closing_rate = np.count_nonzero(used >= closing) / (len(self._corpus) - closing)
+        return Change(closing, False, closing_rate / opening_rate, share)
+
+    def _slopes(self, used: np.ndarray) -> np.ndarray:
+        """Rows for the site and within users; columns per review and per character."""
+        both = (self._site, self._within)
+        return np.array([[line.weight[used].sum() for line in lines] for lines in both])
+
+    def _lines(self, group: np.ndarray) -> list[Line]:
+        length = self._corpus.log.length
+        sizes = (np.ones(len(length)), length / length.mean())
+        return [Line(self._time, size, self._voice, group) for size in sizes]
 
     @cached_property
-    def _site_clusters(self) -> list[_Clusters]:
-        return [_Clusters(self._site, owners) for owners in self._owners]
+    def _within(self) -> list[Line]:
+        return self._lines(self._corpus.author)
+
+    @cached_property
+    def _site_clusters(self) -> list[list[Clusters]]:
+        return [[Clusters(line, owner) for owner in self._owners] for line in self._site]
 
     @cached_property
     def _steps(self) -> list[Sides]:
         starts = np.flatnonzero(np.diff(periods(self._corpus.log.time, _STEP_PERIODS))) + 1
         return [Sides(self._corpus, start, self._direction) for start in starts]
 
-    @cached_property
-    def _within(self) -> _Slope:
-        lengths = np.column_stack([self._centred(column) for column in self._lengths.T])
-        return _Slope(self._centred(self._time), lengths, self._voice)
 
-    def _centred(self, values: np.ndarray) -> np.ndarray:
-        """Each review's value less its user's mean."""
-        author = self._corpus.author
-        return values - (np.bincount(author, values) / self._written)[author]
+class Line:
+    """Uses are about ``size * (level + slope * time)``, with a level for each group.
+
+    Reviews count by ``voice``. A term's slope is the sum of ``weight`` over its reviews.
+    """
+
+    def __init__(
+        self, time: np.ndarray, size: np.ndarray, voice: np.ndarray, group: np.ndarray
+    ) -> None:
+        totals = np.bincount(group, voice * size)[group]
+        centred = time - np.bincount(group, voice * size * time)[group] / totals
+        spread = np.sum(voice * size * centred**2)
+        self.weight = voice * centred / spread if spread > _NOTHING else np.zeros(len(time))
+        self.level_weight = voice / totals
+        self.size, self.centred, self._group = size, centred, group
+        self._chance = np.mean(size * self.weight**2)
+
+    def chance_variance(self, n_uses: np.ndarray | int) -> np.ndarray:
+        """The slope's variance if uses fell on reviews at random."""
+        return n_uses * (1 - n_uses / len(self.size)) * self._chance
+
+    def clustered_variance(self, used: np.ndarray, owners: list[np.ndarray]) -> float:
+        """The slope's cluster-robust variance, by whichever kind of owner makes it largest."""
+        level = np.bincount(self._group[used], self.level_weight[used], self._group.max() + 1)
+        residual = -self.size * (level[self._group] + self.weight[used].sum() * self.centred)
+        residual[used] += 1
+        residual *= self.weight
+        return max(float(np.sum(np.bincount(owner, residual) ** 2)) for owner in owners)
 
 
-class _Slope:
-    """Weighted least squares on time and controls. A slope is ``outcome @ weight``."""
+class Clusters:
+    """A one-group line's cluster-robust variance for many terms, with no dense residuals."""
 
-    def __init__(self, time: np.ndarray, controls: np.ndarray, voice: np.ndarray) -> None:
-        spread, axes = np.linalg.eigh((controls.T * voice) @ controls)
-        real = spread > _NOTHING * voice.sum()
-        controls = controls @ (axes[:, real] / np.sqrt(spread[real]))
-        free = time - controls @ ((voice * time) @ controls)
-        size = voice @ free**2
-        scale = size**-0.5 if size > _NOTHING else 0.0
-        self.weight = voice * free * scale**2
-        self.basis = np.column_stack([controls, free * scale])  # Orthonormal under the weights.
-        self.projection = self.basis * voice[:, None]
-
-    def residuals(self, outcome: np.ndarray) -> np.ndarray:
-        return outcome - self.basis @ (outcome @ self.projection)
-
-
-class _Clusters:
-    """The slope's cluster-robust variance for many sparse outcomes, with no dense residuals."""
-
-    def __init__(self, line: _Slope, members: csr_array) -> None:
-        self._projection = line.projection
-        self._weights = csr_array(members * line.weight[:, None])
-        self._fitted = self._weights.T @ line.basis
+    def __init__(self, line: Line, owner: np.ndarray) -> None:
+        self._line = line
+        self._weights = csr_array((line.weight, owner, np.arange(len(owner) + 1, dtype=np.int32)))
+        self._fitted = self._weights.T @ np.column_stack([line.size, line.size * line.centred])
         self._gram = self._fitted.T @ self._fitted
 
     def variance(self, uses: csr_array) -> np.ndarray:
-        sums, fit = uses @ self._weights, uses @ self._projection
+        fit = np.column_stack([uses @ self._line.level_weight, uses @ self._line.weight])
+        sums = uses @ self._weights
         cross = fit @ self._gram - 2 * (sums @ self._fitted)
         sums.data **= 2
         return sums @ np.ones(sums.shape[1]) + (cross * fit).sum(axis=1)
 
 
-def _members(owner: np.ndarray) -> csr_array:
-    """A row for each review, with a 1 in its owner's column."""
-    return csr_array((np.ones(len(owner)), owner, np.arange(len(owner) + 1, dtype=np.int32)))
-
-
-def _spline(values: np.ndarray) -> np.ndarray:
-    """Columns whose sums are the broken lines with knots at quantiles of ``values``."""
-    knots = np.unique(np.quantile(values, np.linspace(0, 1, _LENGTH_KNOTS)))
-    return np.column_stack([np.interp(values, knots, peak) for peak in np.eye(len(knots))])
+def _evidence(slope: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Half the square of a positive z-score. With no variance there were no data."""
+    return np.where(variance > 0, slope.clip(0) ** 2 / 2 / variance.clip(_NOTHING**2), 0).round(9)

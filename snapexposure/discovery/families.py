@@ -16,7 +16,7 @@ _ERAS = 50
 _LENGTH_QUANTILES = [0.25, 0.5, 0.75, 0.9, 0.97]
 _BANDS = len(_LENGTH_QUANTILES) + 1
 _CLOSE_SHARE, _CLOSE_LIFT = 1 / 3, 5
-_LOOSE_SHARE = 0.5
+_LOOSE_EXCESS, _LANGUAGE_EXCESS = 0.5, 0.25
 _STANDARD_ERRORS = 4
 _MOST_VARIANTS = 100
 
@@ -57,7 +57,7 @@ class Families:
                 self._free[position] = False
                 yield position
 
-    def gather(self, head: int) -> list[str]:
+    def gather(self, head: int, *, is_language: bool) -> list[str]:
         """Give a candidate the free terms that travel with it, and return their names."""
         name = self._candidates[head].term.name
         members = [member for member in self._holding[name.lower()] if self._free[member]]
@@ -69,9 +69,12 @@ class Families:
             covered[np.concatenate(joining)] = True
             added = np.flatnonzero(covered & ~earlier)
             shared += np.bincount(self._of_review[added].indices, minlength=len(shared))
-            close, loose = self._companions(covered, shared)
-            self._free[close | loose] = False
-            members += np.flatnonzero(close | loose).tolist()
+            close, excess = self._companions(covered, shared)
+            if is_language:  # Its words meet less often than a template's, as it has so many.
+                close |= excess >= _LANGUAGE_EXCESS
+            found = np.flatnonzero(close | (excess >= _LOOSE_EXCESS))
+            self._free[found] = False
+            members += found.tolist()
             joining = [self._used[member] for member in np.flatnonzero(close)]
         terms = [self._candidates[member].term for member in sorted(members)]
         names = {name, *(term.name for term in terms)}
@@ -80,14 +83,17 @@ class Families:
         return [term.name for term in variants[:_MOST_VARIANTS]]
 
     def _companions(self, covered: np.ndarray, shared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The free terms that keep close to a family's reviews, and those that loosely do."""
+        """The free terms that keep close to a family's reviews, and each one's excess.
+
+        The excess is how far its shared uses have come from what chance gives to all of them.
+        """
         rate = self._table(self._cell[covered]).sum(axis=1, keepdims=True) / self._era_sizes
         chance, beyond = self._by_chance(rate.repeat(_BANDS, axis=1), shared)
         close = beyond & (shared >= np.maximum(_CLOSE_SHARE * self._n_uses, _CLOSE_LIFT * chance))
         # A common family cannot be met five times as often as by chance. Length alone can bring a
         # term halfway to it, though.
         chance, beyond = self._by_chance(1 - (1 - rate) ** self._relative_length, shared)
-        return close, beyond & (shared - chance >= _LOOSE_SHARE * (self._n_uses - chance))
+        return close, beyond * (shared - chance) / (self._n_uses - chance).clip(1)
 
     def _by_chance(self, rate: np.ndarray, shared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The uses that each term would share at these rates, and the free ones clearly above."""

@@ -13,6 +13,7 @@ _REVIEWS_READ = 300
 _OPENING_REVIEWS_READ = 20_000
 _TOKENS_READ = 200
 _FORMULA_SHARE = 0.5
+_LEAST_FREE_SHARE = 0.25
 
 
 class Language:
@@ -37,7 +38,7 @@ class Language:
         distinct = np.unique(review << 32 | word).astype(np.int32)
         words, n_reviews = np.unique(distinct, return_counts=True)
         free = ~np.isin(word, words[n_reviews > _FORMULA_SHARE * len(np.unique(review))])
-        if len(self._core) == 0 or 2 * free.sum() <= len(free):
+        if len(self._core) == 0 or free.sum() <= _LEAST_FREE_SHARE * len(free):
             return False
         is_core = np.isin(word[free], self._core)
         return bool(np.average(is_core, weights=_equal_reviews(review[free])) < _LEAST_CORE_SHARE)

@@ -9,10 +9,10 @@ import numpy as np
 from snapexposure.discovery.corpus import Corpus
 from snapexposure.discovery.families import Families
 from snapexposure.discovery.language import Language
-from snapexposure.discovery.screening import screen_terms
+from snapexposure.discovery.screening import Candidate, screen_terms
 from snapexposure.discovery.terms import Term
 from snapexposure.discovery.tokens import cut, join_pieces
-from snapexposure.discovery.trend import CLEAR, Trend
+from snapexposure.discovery.trend import CLEAR, Trend, Uptake
 from snapexposure.runtime.progress import progress_bar
 
 APART = ("newcomers", "language")
@@ -47,26 +47,33 @@ def rank_terms(
     with progress_bar("Checking terms", total=len(candidates), progress=progress) as bar:
         for head in families.free():
             bar.update(head + 1 - bar.n)
-            term, score, since, used = candidates[head]
+            term, score, _, used = candidates[head]
             if (
                 _breadth(corpus.author[used]) < min_users
                 or _breadth(corpus.log.product[used]) < min_products
                 or (uptake := trend.uptake(used)) is None
             ):
                 continue
-            is_clear = uptake.evidence >= CLEAR
-            # Now and then a user changes language, so it takes more to show that these spread.
-            if (uptake.falls_short or not is_clear) and language.is_other(used[used >= since]):
-                footing = "language"
-            else:
-                footing = "users" if is_clear else "newcomers" if uptake.falls_short else "site"
+            footing = _footing(corpus, language, candidates[head], uptake)
             if by_users and footing not in APART:
                 score = min(score, uptake.evidence)
-            choice = Choice(term, score, footing, families.gather(head))
-            (apart if footing in APART else main).append(choice)
+            variants = families.gather(head, is_language=footing == "language")
+            (apart if footing in APART else main).append(Choice(term, score, footing, variants))
             if len(main) == max(top, _FEWEST_JUDGED):
                 break
     return _best(main, top) + _best(apart, top)
+
+
+def _footing(corpus: Corpus, language: Language, candidate: Candidate, uptake: Uptake) -> str:
+    is_clear = uptake.evidence >= CLEAR
+    _, _, since, used = candidate
+    later = used[used >= since]
+    if language.is_other(later):
+        # A user who changes language has taken up no word. Those who wrote it already may have.
+        earlier = np.flatnonzero(np.isin(corpus.author[:since], corpus.author[later]))
+        if uptake.falls_short or not is_clear or not language.is_other(earlier):
+            return "language"
+    return "users" if is_clear else "newcomers" if uptake.falls_short else "site"
 
 
 def _best(choices: list[Choice], top: int) -> list[Choice]:

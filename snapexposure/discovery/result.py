@@ -184,9 +184,9 @@ class Discovery(Result):
             if self.trend == "take-off"
             else f"opening_rate, later_rate: the term's share of the first and the last {share}.",
             "existing_share: the part of the change that is users changing, not who writes.",
-            "footing: language if the term's reviews are in another one than the earliest were."
+            "footing: language if the term's reviews are not in the opening period's."
             if self._is_apart
-            else "footing: users if their own histories show the change; site if they leave it open.",
+            else "footing: users if their histories show the change; site if they leave it open.",
             "variants: terms that travel with this one, such as the rest of a template.",
             *apart,
         ]

@@ -64,15 +64,20 @@ def test_a_few_owners_who_arrive_late_make_no_trend(owner):
     assert len(found) == len(found.newcomer_terms()) == 0
 
 
-def test_the_sparse_variance_is_the_textbook_one():
+@pytest.mark.parametrize("n_groups", [1, 6])
+def test_the_slope_and_its_variance_are_those_of_weighted_least_squares(n_groups):
     rng = np.random.default_rng(0)
-    time, control, voice = rng.random((3, 200))
-    owner, uses = rng.integers(15, size=200), (rng.random((4, 200)) < 0.3).astype(float)
-    design = np.column_stack([time, control, np.ones(200)])
-    solve = np.linalg.solve(design.T * voice @ design, design.T * voice)
+    time, size, voice = 0.1 + rng.random((3, 200))
+    owner, group = rng.integers(15, size=200), rng.integers(n_groups, size=200)
+    uses = (rng.random((4, 200)) < 0.3).astype(float)
+    design = size[:, None] * np.column_stack([time, np.eye(n_groups)[group]])
+    weighted = design.T * voice / size
+    solve = np.linalg.solve(weighted @ design, weighted)
     residuals = uses - uses @ solve.T @ design.T
     expected = [np.sum(np.bincount(owner, row * solve[0]) ** 2) for row in residuals]
-    line = drift._Slope(time, design[:, 1:], voice)
+    line = drift.Line(time, size, voice, group)
     assert line.weight == pytest.approx(solve[0])
-    found = drift._Clusters(line, drift._members(owner)).variance(csr_array(uses))
+    found = [line.clustered_variance(np.flatnonzero(row), [owner]) for row in uses]
     assert found == pytest.approx(expected)
+    if n_groups == 1:
+        assert drift.Clusters(line, owner).variance(csr_array(uses)) == pytest.approx(expected)

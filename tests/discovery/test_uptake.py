@@ -56,21 +56,31 @@ def test_a_log_with_no_repeat_users_gives_results_and_says_on_what_footing(user,
 def in_another_language(log, marked):
     rng = np.random.default_rng(7)
     words = np.array([first + second for first in "nprstwz" for second in ("ać", "ów", "ię", "yk")])
-    texts = pl.Series([" ".join(row) for row in rng.choice(words, (SIZE, 8))])
+    zipf = 1 / np.arange(2, len(words) + 2)
+    texts = pl.Series([" ".join(row) for row in rng.choice(words, (SIZE, 8), p=zipf / zipf.sum())])
     return log.with_columns(text=pl.when(pl.Series(marked)).then(texts).otherwise("text"))
 
 
-@pytest.mark.parametrize("who", ["one review each", "newcomers", "a few switch"])
+@pytest.mark.parametrize("who", ["one review each", "newcomers", "users switch"])
 def test_another_language_is_set_apart(who):
     speaks = LATE & chance(0.2, 8)
     user = ROW if who == "one review each" else users(speaks)
-    if who == "a few switch":
-        speaks |= LATE & (user < 15)
+    if who == "users switch":
+        speaks |= LATE & (user < 30)
     log = in_another_language(log_with({"dank": LATE & chance(0.1)}, user=user), speaks)
     found = sx.discover_conventions(log)
     assert [convention.name for convention in found] == ["dank"]
     assert 1 <= len(apart(found)) <= 2
     assert {footing for _, footing in apart(found)} == {"language"}
+
+
+def test_a_word_that_spreads_within_a_minority_language_is_taken_up():
+    user = np.random.default_rng(3).integers(300, size=SIZE)
+    speaks = user < 45
+    log = in_another_language(log_with({}, user=user), speaks)
+    marked = pl.Series(speaks & LATE & chance(0.4))
+    log = log.with_columns(text=pl.when(marked).then(pl.col("text") + " sztos").otherwise("text"))
+    assert names(log) == ["sztos"]
 
 
 @pytest.mark.parametrize("user", [None, ROW])
@@ -90,7 +100,7 @@ def test_a_template_takes_one_row(user, rate, n_words):
 
 def test_an_old_word_that_rose_only_with_a_template_is_part_of_it():
     copied = (ROW > 2_700) & chance(0.15, 2)
-    old = (ROW > 600) & chance(0.04, 3)
+    old = chance(0.035, 3)
     log = log_with({"Graphics: potato.": copied, "quality,": copied | old})
     assert len(names(log)) == 1
 
