@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from snapexposure.cli.process import Terminated, well_behaved
+from snapexposure.cli.process import well_behaved
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.version import __version__
 
@@ -55,8 +55,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _failed("out of memory. Use fewer conventions, or a part of the log.", 1)
         except KeyboardInterrupt:
             return _failed("interrupted", 130)
-        except Terminated:
-            return _failed("terminated", 143)
     return 0
 
 

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import io
 import os
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
-
-class Terminated(BaseException):
-    """SIGTERM, raised so that unfinished output is removed on the way out."""
+from snapexposure.runtime.termination import unwinding_on_sigterm
 
 
 class _Lenient:
@@ -45,16 +41,8 @@ def well_behaved() -> Iterator[None]:
         sys.stdout.reconfigure(errors="backslashreplace")  # Reviews come in every script.
     out: Any = _Lenient(sys.stdout)
     err: Any = _Lenient(sys.stderr)
-    can_listen = threading.current_thread() is threading.main_thread()
-    previous = signal.signal(signal.SIGTERM, _terminate) if can_listen else None
     try:
-        with redirect_stdout(out), redirect_stderr(err):
+        with unwinding_on_sigterm(), redirect_stdout(out), redirect_stderr(err):
             yield
     finally:
         out.flush()
-        if previous is not None:
-            signal.signal(signal.SIGTERM, previous)
-
-
-def _terminate(*_: object) -> None:
-    raise Terminated

@@ -15,7 +15,7 @@ from snapexposure.runtime.errors import DataError
 def joined_columns(reviews: pl.DataFrame, table: Any, on: str | Sequence[str]) -> pl.DataFrame:
     """The table's other columns, with a row for each review; null where no key matches."""
     keys = list(on) if isinstance(on, (list, tuple)) else [on]
-    other = _as_frame(table)
+    other = as_frame(table)
     for side, frame in [("The reviews have", reviews), ("The table has", other)]:
         if not keys or any(key not in frame.columns for key in keys):
             raise DataError(f"Cannot join on {on!r}. {side}: {', '.join(frame.columns)}.")
@@ -46,7 +46,7 @@ def _key(values: pl.Series) -> pl.Series:
     return given_ids(values, values.name)
 
 
-def _as_frame(table: Any) -> pl.DataFrame:
+def as_frame(table: Any) -> pl.DataFrame:
     if isinstance(table, Result):
         return table.to_frame()
     if isinstance(table, (pl.DataFrame, pl.LazyFrame)):

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from snapexposure.data.ids import NO_CODE, codes_of, given_ids
-from snapexposure.data.joining import _as_frame
+from snapexposure.data.joining import as_frame
 from snapexposure.data.timeline import stable_order, time_rank
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.edges import NO_DISTANCE, TIE, Edges, require_room, spans
@@ -51,7 +51,7 @@ def friend_pairs(friends: Any, nodes: Usage, *, mutual: bool) -> np.ndarray:
     """The distinct (user, friend) codes, in two rows. Anyone who wrote nothing is left out."""
     if not (hasattr(friends, "iloc") or isinstance(friends, (pl.DataFrame, pl.LazyFrame))):
         raise DataError(f"with_ties takes a polars or pandas frame; got {type(friends).__name__}.")
-    table = _as_frame(friends)
+    table = as_frame(friends)
     if not {"user", "friend"} <= set(table.columns):
         raise DataError(
             f"with_ties needs the columns user and friend; got {', '.join(table.columns)}."

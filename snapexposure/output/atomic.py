@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Union
 
 from snapexposure.runtime.errors import DataError
+from snapexposure.runtime.termination import unwinding_on_sigterm
 
 FilePath = Union[str, "os.PathLike[str]"]
 
@@ -50,14 +51,15 @@ def atomic_output(
     """
     target = output_path(path, sources=sources, folder=replace_folder)
     scratch = target.parent / f".unfinished-{uuid.uuid4().hex}"
-    try:
-        scratch.mkdir()
-        draft = scratch / "draft"
-        yield draft
-        if target.exists() and target.is_dir() == draft.is_dir():
-            shutil.copymode(target, draft)
-        if draft.is_dir() and target.exists():
-            target.rename(scratch / "replaced")  # A folder cannot be renamed over anything.
-        draft.replace(target)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    with unwinding_on_sigterm():
+        try:
+            scratch.mkdir()
+            draft = scratch / "draft"
+            yield draft
+            if target.exists() and target.is_dir() == draft.is_dir():
+                shutil.copymode(target, draft)
+            if draft.is_dir() and target.exists():
+                target.rename(scratch / "replaced")  # A folder cannot be renamed over anything.
+            draft.replace(target)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
