@@ -41,7 +41,11 @@ from .exposure.names import FEATURE_NAMES as FEATURE_NAMES
 from .exposure.rule import ExposureRule as ExposureRule
 from .exposure.view import ExposureView as ExposureView
 from .influence import Influence as Influence
+from .influence import Placebo as Placebo
+from .influence import PooledInfluence as PooledInfluence
 from .influence import influence_test as influence_test
+from .influence import placebo_test as placebo_test
+from .influence import pooled_influence as pooled_influence
 from .network import ExposureNetwork as ExposureNetwork
 from .network import network_features as network_features
 from .readers import Audit as Audit

@@ -1,5 +1,14 @@
 """Telling contagion from coincidence."""
 
-from snapexposure.influence.verdicts import Influence, influence_test
+from snapexposure.influence.contagion import Influence, influence_test, pooled_influence
+from snapexposure.influence.placebo import Placebo, placebo_test
+from snapexposure.influence.pooled import PooledInfluence
 
-__all__ = ["Influence", "influence_test"]
+__all__ = [
+    "Influence",
+    "Placebo",
+    "PooledInfluence",
+    "influence_test",
+    "placebo_test",
+    "pooled_influence",
+]

@@ -6,55 +6,95 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snapexposure.runtime.compiling import kernel
+
 GAP_BIN = 0.35
 _SWEEPS = 4
 _DAMPING = 0.8  # A pair has two ends, so undamped sweeps would swing back and forth.
 _ROUNDING = 1e-9
 
 
-class GroupPairs(NamedTuple):
-    """An entry for each pair of tied groups on one product."""
+class PairBlock(NamedTuple):
+    """The pairs of tie groups on a run of whole products, sorted by their later group."""
 
+    at: slice
+    """Where they stand among all pairs."""
+    product: np.ndarray
+    bounds: np.ndarray
+    """Where each product's pairs begin, and then their number."""
     earlier: np.ndarray
     later: np.ndarray
-    product: np.ndarray
+    """Both count from the block's first group."""
     n_pairs: np.ndarray
-    """The pairs of reviews, by different users, that it stands for."""
-    share: np.ndarray
-    """One earlier review's share of a later one's product exposure."""
+    """The pairs of reviews, by different users, that an entry stands for."""
     log_gap: np.ndarray
+    distance: np.ndarray
+    top_share: np.ndarray
+    """The share of the later group's exposure that one review at distance 1 has."""
 
 
-def page_contrast(pairs: GroupPairs, n_groups: int) -> np.ndarray:
-    """The residual of ``share``, given time gap and both ends, within each product.
+def page_contrast(block: PairBlock, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted residual of each pair's value, given time gap and both ends, in its product.
 
     The gap's effects (one for each product and bin of log gap, and a slope for each product) are
     removed exactly. The ends' effects, which only correct a second-order bias, are swept out
     approximately.
     """
-    gap_bin = np.floor(pairs.log_gap / GAP_BIN).astype(np.int64)
-    gap_bin -= gap_bin.min(initial=0)
-    cell = pairs.product * (gap_bin.max(initial=0) + 1) + gap_bin
-    cell_count = np.bincount(cell, pairs.n_pairs).clip(1)
+    gap_bin = np.floor(block.log_gap / GAP_BIN)
+    gap_bin = (gap_bin - gap_bin.min()).astype(np.uint32)
+    contrast = values.astype(float)
+    by_bin, by_end = np.empty((3, gap_bin.max() + 1)), np.zeros((2, block.later[-1] + 1))
+    ends = block.earlier.astype(np.uint32), block.later.astype(np.uint32)
+    _sweep(contrast, block.bounds, *ends, weights, block.log_gap, gap_bin, by_bin, by_end)
+    contrast[np.abs(contrast * weights) <= _ROUNDING] = 0
+    return contrast
 
-    def without_bins(values: np.ndarray) -> np.ndarray:
-        return values - (np.bincount(cell, pairs.n_pairs * values) / cell_count)[cell]
 
-    gap = without_bins(pairs.log_gap)
-    gap_weight = pairs.n_pairs * gap
-    gap_spread = np.bincount(pairs.product, gap_weight * gap).clip(_ROUNDING)
-
-    def without_gap(values: np.ndarray) -> np.ndarray:
-        slope = np.bincount(pairs.product, gap_weight * values) / gap_spread
-        return without_bins(values) - slope[pairs.product] * gap
-
-    def by_end(values: np.ndarray) -> np.ndarray:
-        as_earlier = np.bincount(pairs.earlier, values, n_groups)
-        return as_earlier + np.bincount(pairs.later, values, n_groups)
-
-    degree = by_end(pairs.n_pairs).clip(1)
-    contrast = without_gap(pairs.share)
-    for _ in range(_SWEEPS):
-        end_effect = _DAMPING * by_end(pairs.n_pairs * contrast) / degree
-        contrast = without_gap(contrast - end_effect[pairs.earlier] - end_effect[pairs.later])
-    return np.where(np.abs(contrast * pairs.n_pairs) > _ROUNDING, contrast, 0)
+@kernel(error_model="numpy")
+def _sweep(
+    values: np.ndarray,
+    bounds: np.ndarray,
+    earlier: np.ndarray,
+    later: np.ndarray,
+    weights: np.ndarray,
+    log_gap: np.ndarray,
+    gap_bin: np.ndarray,
+    by_bin: np.ndarray,
+    by_end: np.ndarray,
+) -> None:
+    count, mean_gap, mean = by_bin[0], by_bin[1], by_bin[2]
+    degree, end_effect = by_end[0], by_end[1]
+    for product in range(len(bounds) - 1):
+        start, stop = bounds[product], bounds[product + 1]
+        for cell in range(len(count)):
+            count[cell], mean_gap[cell] = 0.0, 0.0
+        for pair in range(start, stop):
+            count[gap_bin[pair]] += weights[pair]
+            mean_gap[gap_bin[pair]] += weights[pair] * log_gap[pair]
+            degree[earlier[pair]] += weights[pair]
+            degree[later[pair]] += weights[pair]
+        for cell in range(len(count)):
+            mean_gap[cell] /= max(count[cell], _ROUNDING)
+        for _ in range(_SWEEPS + 1):
+            for cell in range(len(count)):
+                mean[cell] = 0.0
+            rise, run = 0.0, 0.0
+            for pair in range(start, stop):
+                value = values[pair] - end_effect[earlier[pair]] - end_effect[later[pair]]
+                gap = log_gap[pair] - mean_gap[gap_bin[pair]]
+                values[pair] = value
+                mean[gap_bin[pair]] += weights[pair] * value
+                rise += weights[pair] * gap * value
+                run += weights[pair] * gap * gap
+            slope = rise / max(run, _ROUNDING)
+            for cell in range(len(count)):
+                mean[cell] = mean[cell] / max(count[cell], _ROUNDING) - slope * mean_gap[cell]
+            for group in range(earlier[start], later[stop - 1] + 1):
+                end_effect[group] = 0.0
+            for pair in range(start, stop):
+                value = values[pair] - mean[gap_bin[pair]] - slope * log_gap[pair]
+                values[pair] = value
+                end_effect[earlier[pair]] += weights[pair] * value
+                end_effect[later[pair]] += weights[pair] * value
+            for group in range(earlier[start], later[stop - 1] + 1):
+                end_effect[group] *= _DAMPING / max(degree[group], _ROUNDING)

@@ -1,133 +1,151 @@
-"""Pairs of reviews that are close on one product's page.
+"""Pairs of reviews by different users that are close on one product's page.
 
 They depend on who reviewed what and when, never on wording, so all conventions share them.
 Reviews tied in time are taken as a group: over all pairs between two groups, the products of a
-value add up to the product of the groups' sums.
+value add up to the product of the groups' sums. A user's pairs with themselves are then taken off.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
-from snapexposure.data.ids import NO_CODE
-from snapexposure.data.usage import Usage
-from snapexposure.influence.contrast import GroupPairs, page_contrast
-from snapexposure.runtime.progress import progress_bar
+from snapexposure.data.timeline import page_distance, page_start, pairs_back_to
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.influence.contrast import PairBlock
+from snapexposure.influence.pages import Pages
+from snapexposure.runtime.capacity import require_memory
+from snapexposure.runtime.compiling import kernel
+from snapexposure.runtime.threads import map_in_threads
 
-MAX_DISTANCE = 12
-_BLOCK_REVIEWS = 5_000
+T = TypeVar("T")
+_REACH = (12, 100)
+_FADED = 6  # A weight of exp(-6) is as good as none.
+_BLOCK_PAIRS = 60_000
 
 
-class PairBlock(NamedTuple):
-    """The pairs on a run of whole products, as matrices over sets of reviews.
+def reach_of(rule: ExposureRule) -> int:
+    """The greatest distance of a pair: twice as far as the rule has weight, for comparison."""
+    weighted = min(rule.page_size, _FADED / max(rule.product_decay, 1e-9))
+    return int(np.clip(np.ceil(2 * weighted), *_REACH))
 
-    A set is a tied group, or one user's reviews in it. Two sets of the second kind carry minus the
-    entry of their groups, which cancels a user's pairs with themselves.
+
+class Pairs:
+    """The pairs within ``reach`` whose later review is counted; the earlier may be any.
+
+    A *source* has a value for every review, and a *target* for the counted ones.
     """
 
-    review: np.ndarray
-    """Positions in the usage, once for each set that the review is in."""
-    review_set: np.ndarray
-    set_product: np.ndarray
-    contrast: csr_matrix
-    squared_contrast: csr_matrix
+    def __init__(self, pages: Pages, counted: np.ndarray, reach: int) -> None:
+        self._pages = pages
+        self.counted = slice(None) if counted.all() else np.flatnonzero(counted)
+        group = pages.group[self.counted]
+        opens = np.diff(group, prepend=-1) > 0
+        self._later, self._later_of = group[opens], np.cumsum(opens) - 1
+        first = page_start(pages.groups, reach)
+        self._first = first[self._later].astype(np.intp)
+        self._first_pair = np.r_[0, np.cumsum(self._later - self._first)]
+        require_memory(
+            12 * len(self),
+            what="Pairing these reviews",
+            way_out="Use a smaller page or a faster product decay, or narrow it with among=.",
+        )
 
-    def totals(self, weights: csr_matrix, values: np.ndarray) -> np.ndarray:
-        """For each product, the sum over its pairs of the weight times both reviews' values."""
-        sums = np.bincount(self.review_set, values[self.review])
-        return np.bincount(self.set_product, sums * (weights @ sums))
+        own = pages.own
+        self._own_is_counted = counted[own.review]
+        self._own_targets = (np.cumsum(counted) - 1)[own.review[self._own_is_counted]]
+        self._own_target_set = own.of_review[self._own_is_counted]
+        n_counted = np.bincount(self._own_target_set, minlength=len(own.group))
+        own_first = np.where(n_counted, own.first_from(first), np.arange(len(own.group)))
+        self._own_earlier, self._own_later, _ = pairs_back_to(own_first)
+        at = np.searchsorted(self._later, own.group[self._own_later])
+        self._own_pair = self._first_pair[at] + own.group[self._own_earlier] - self._first[at]
 
+    def __len__(self) -> int:
+        return int(self._first_pair[-1])
 
-class _OwnPairs(NamedTuple):
-    """The sets of one user's reviews in one group, and the pairs of them that share a user."""
+    def map_blocks(self, job: Callable[[PairBlock], T]) -> Iterator[T]:
+        """A job's result for each block of pairs, small enough to stay in the processor's cache."""
+        owner = self._pages.groups.owner[self._later]
+        opening = np.flatnonzero(np.diff(owner, prepend=-1))
+        cuts = opening[np.diff(self._first_pair[opening] // _BLOCK_PAIRS, prepend=-1) > 0]
+        cuts = np.r_[cuts[self._first_pair[cuts] < len(self)], len(owner)]
+        n_pairs = np.zeros(len(self), np.float32)
+        self.add_products(n_pairs, np.ones(len(self._pages.group)), np.ones(len(self._later_of)))
+        return map_in_threads(lambda cut: job(self._block(*cut, n_pairs)), zip(cuts, cuts[1:]))
 
-    member: np.ndarray
-    member_set: np.ndarray
-    set_group: np.ndarray
-    earlier: np.ndarray
-    later: np.ndarray
+    def weighted_sums(self, weights: np.ndarray, source: np.ndarray, power: int = 1) -> np.ndarray:
+        """For each counted review, the sum over its pairs of weight ** power times the source."""
+        sums = np.empty(len(self._later))
+        totals = self._pages.totals(source)
+        _sum_pairs(self._first, self._first_pair, weights, power == 2, totals, sums)
+        sums = sums[self._later_of]
+        own = self._pages.own
+        terms = weights[self._own_pair] ** power * own.totals(source)[self._own_earlier]
+        own_sums = np.bincount(self._own_later, terms, len(own.group))
+        sums[self._own_targets] -= own_sums[self._own_target_set]
+        return sums
 
+    def add_products(self, by_pair: np.ndarray, source: np.ndarray, target: np.ndarray) -> None:
+        """Add to each entry the sum over its pairs of reviews of the source times the target."""
+        targets = np.bincount(self._later_of, target).astype(float)
+        _add_pairs(self._first, self._first_pair, self._pages.totals(source), targets, by_pair)
+        own = self._pages.own
+        own_targets = np.bincount(self._own_target_set, target[self._own_targets], len(own.group))
+        terms = own.totals(source)[self._own_earlier] * own_targets[self._own_later]
+        np.subtract.at(by_pair, self._own_pair, terms.astype(by_pair.dtype))
 
-def pair_blocks(usage: Usage, *, progress: bool) -> list[PairBlock]:
-    """Every product's pairs, in blocks small enough to stay in the processor's cache."""
-    order = np.argsort(usage.product, kind="stable")
-    product = usage.product[order]
-    starts = np.unique(np.searchsorted(product, product[::_BLOCK_REVIEWS]))
-    blocks = []
-    with progress_bar("Pairing reviews", total=len(order), progress=progress) as bar:
-        for start, end in zip(starts, [*starts[1:], len(order)]):
-            blocks.append(_block(usage, order[start:end]))
-            bar.update(end - start)
-    return blocks
-
-
-def _block(usage: Usage, review: np.ndarray) -> PairBlock:
-    product, time = usage.product[review], usage.time[review]
-    group, start = _runs(product, time)
-    size = np.bincount(group)
-    after = start + size
-    group_product, product_start = _runs(product[start])
-
-    first_seen = np.maximum(
-        np.searchsorted(after, start - (MAX_DISTANCE - 1)), product_start[group_product]
-    )
-    earlier, later, first_pair = _pairs_back_to(first_seen)
-    weight = np.exp(after[earlier] - start[later])
-
-    own = _own_pairs(usage.user[review], group, first_seen)
-    own_earlier, own_later = own.set_group[own.earlier], own.set_group[own.later]
-    own_pair = first_pair[own_later] + own_earlier - first_seen[own_later]
-    own_size = np.bincount(own.member_set)
-    own_count = np.bincount(own_pair, own_size[own.earlier] * own_size[own.later], len(later))
-
-    group_time = time[start].view(np.uint64)  # A gap can overflow the signed type.
-    pairs = GroupPairs(
-        earlier=earlier,
-        later=later,
-        product=group_product[later],
-        n_pairs=size[earlier] * size[later] - own_count,
-        share=weight / np.bincount(later, weight * size[earlier])[later],
-        log_gap=np.log((group_time[later] - group_time[earlier]) / 1e9),
-    )
-    contrast = page_contrast(pairs, len(start))
-
-    set_product = np.r_[group_product, group_product[own.set_group]]
-    ends = np.r_[later, len(start) + own.later], np.r_[earlier, len(start) + own.earlier]
-
-    def matrix(values: np.ndarray) -> csr_matrix:
-        return csr_matrix((np.r_[values, -values[own_pair]], ends), shape=(len(set_product),) * 2)
-
-    return PairBlock(
-        review=np.r_[review, review[own.member]],
-        review_set=np.r_[group, len(start) + own.member_set],
-        set_product=set_product,
-        contrast=matrix(contrast),
-        squared_contrast=matrix(contrast**2),
-    )
-
-
-def _own_pairs(user: np.ndarray, group: np.ndarray, first_seen: np.ndarray) -> _OwnPairs:
-    member = np.flatnonzero(user != NO_CODE)
-    key = user[member].astype(np.int64) * len(first_seen) + group[member]
-    keys, member_set = np.unique(key, return_inverse=True)
-    set_group = keys % len(first_seen)
-    first_key_seen = keys - set_group + first_seen[set_group]
-    earlier, later, _ = _pairs_back_to(np.searchsorted(keys, first_key_seen))
-    return _OwnPairs(member, member_set, set_group, earlier, later)
+    def _block(self, start: int, stop: int, n_pairs: np.ndarray) -> PairBlock:
+        groups, offset = self._pages.groups, self._first[start]
+        first = np.arange(self._later[stop - 1] + 1 - offset)
+        first[self._later[start:stop] - offset] = self._first[start:stop] - offset
+        earlier, later, _ = pairs_back_to(first)
+        product = groups.owner[offset:][later]
+        starts = np.r_[0, np.flatnonzero(product[1:] != product[:-1]) + 1]
+        time = groups.time[offset:].view(np.uint64)  # A gap can overflow the signed type.
+        at = slice(self._first_pair[start], self._first_pair[stop])
+        local = groups._replace(reviews_before=groups.reviews_before[offset:])
+        return PairBlock(
+            at=at,
+            product=product[starts],
+            bounds=np.r_[starts, len(later)],
+            earlier=earlier,
+            later=later,
+            n_pairs=n_pairs[at].astype(float),
+            log_gap=np.log((time[later] - time[earlier]) / 1e9),
+            distance=page_distance(local, earlier, later),
+            top_share=self._pages.top_share[offset:][later],
+        )
 
 
-def _runs(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the runs of equal keys: each entry's run, and each run's first entry."""
-    opens = np.r_[True, np.any([key[1:] != key[:-1] for key in keys], axis=0)]
-    return np.cumsum(opens) - 1, np.flatnonzero(opens)
+@kernel(fastmath={"reassoc"})
+def _sum_pairs(
+    first: np.ndarray,
+    first_pair: np.ndarray,
+    weights: np.ndarray,
+    squared: bool,
+    source: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for later in range(len(first)):
+        total, shift = 0.0, first[later] - first_pair[later]
+        for pair in range(first_pair[later], first_pair[later + 1]):
+            weight = weights[np.uint64(pair)]
+            total += (weight * weight if squared else weight) * source[np.uint64(pair + shift)]
+        sums[later] = total
 
 
-def _pairs_back_to(first: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Every ``first[later] <= earlier < later``, and where each ``later``'s pairs begin."""
-    counts = np.arange(len(first)) - first
-    first_pair = np.cumsum(counts) - counts
-    later = np.repeat(np.arange(len(first)), counts)
-    return np.arange(len(later)) + (first - first_pair)[later], later, first_pair
+@kernel()
+def _add_pairs(
+    first: np.ndarray,
+    first_pair: np.ndarray,
+    source: np.ndarray,
+    target: np.ndarray,
+    by_pair: np.ndarray,
+) -> None:
+    for later in range(len(first)):
+        shift = first[later] - first_pair[later]
+        for pair in range(first_pair[later], first_pair[later + 1]):
+            by_pair[np.uint64(pair)] += source[np.uint64(pair + shift)] * target[later]

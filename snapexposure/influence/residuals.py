@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from snapexposure.data.ids import with_authors
 from snapexposure.data.log import Log
-from snapexposure.data.timeline import periods, stable_order
-from snapexposure.influence.copies import find_copies
+from snapexposure.data.timeline import periods
+from snapexposure.influence.copies import Copies, find_copies
+from snapexposure.influence.visits import repeat_visits
 from snapexposure.runtime.compiling import kernel
 
 _PERIODS = 20
@@ -24,25 +24,30 @@ _LONGEST_STEP = 1.5  # Newton's step overshoots where a convention is rare.
 class Fit(NamedTuple):
     """An entry a review, page by page, as in ``log.by_product.members``."""
 
+    uses: np.ndarray
     chance: np.ndarray
     """With the user's effect fitted on their other reviews."""
+    residual: np.ndarray
+    variance: np.ndarray
     stranger: np.ndarray
     """The chance with no user effect."""
     habit: np.ndarray
     """What the user's effect, fitted on other products only, adds to that."""
+    doubt: np.ndarray
+    """The variance, in log-odds, of what the other reviews leave unknown of the user's effect."""
 
 
 class NoContagionModel:
     """Additive log-odds for length, period, product and user. It serves every convention."""
 
-    def __init__(self, log: Log) -> None:
-        self.copies = find_copies(log)
-        is_original = self.copies.once(np.ones(len(log), bool))
-        members = log.by_product.members
-        self._reviews = members[is_original[members]].astype(np.intp)
+    def __init__(self, log: Log, copies: Copies | None = None) -> None:
+        copies = copies or find_copies(log)
+        is_original = copies.once(np.ones(len(log), bool))
+        self._members = members = log.by_product.members.astype(np.intp)
+        self._reviews = members[is_original[members]]
         position = np.empty(len(log), np.intp)
         position[self._reviews] = np.arange(len(self._reviews))
-        position[self.copies.listing] = position[self.copies.original]
+        position[copies.listing] = position[copies.original]
         self._fitted_as = slice(None) if is_original.all() else position[members]
 
         period = np.zeros(len(log), np.int32)
@@ -52,15 +57,21 @@ class NoContagionModel:
         # Unsigned codes spare the kernel a check for negative positions.
         self._factors = [codes[self._reviews].astype(np.uint32) for codes in factors]
         self._sizes = [int(codes.max()) + 1 for codes in self._factors]
+        self._repeat_visits = repeat_visits(self._factors[3], self._factors[2])
         differences = np.diff(np.eye(self._sizes[0]), axis=0)
         self._roughness = _SMOOTHING * differences.T @ differences
 
     def fit(self, uses: np.ndarray) -> Fit:
         """Fit one convention, from whether each review, in time order, uses it."""
-        used = uses[self._reviews]
+        chance, *of_user = (
+            values[self._fitted_as] for values in self._chances(uses[self._reviews])
+        )
+        uses = uses[self._members]
+        return Fit(uses, chance, uses - chance, chance * (1 - chance), *of_user)
+
+    def _chances(self, used: np.ndarray) -> tuple[np.ndarray, ...]:
         if used.all() or not used.any():
-            constant = used[self._fitted_as].astype(float)
-            return Fit(constant, constant, np.zeros(len(uses)))
+            return used.astype(float), used.astype(float), *np.zeros((2, len(used)))
         odds, effect = self._odds(used)
         user = self._factors[-1].astype(np.intp)
         fitted = odds / (1 + odds)
@@ -71,7 +82,8 @@ class NoContagionModel:
         other_variance = (np.bincount(user, variance) + _RIDGE)[user] - variance
         odds *= np.exp(-effect)[user]
         stranger = odds / (1 + odds)
-        chance = _shifted(odds, other_pull / other_variance)
+        doubt = 1 / other_variance
+        chance = _shifted(odds, other_pull * doubt)
 
         habit = chance - stranger
         again, visit = self._repeat_visits
@@ -79,7 +91,9 @@ class NoContagionModel:
             others[again] -= np.bincount(visit, own[again])[visit] - own[again]
         elsewhere = _shifted(odds[again], other_pull[again] / other_variance[again])
         habit[again] = elsewhere - stranger[again]
-        return Fit(*(values[self._fitted_as] for values in (chance, stranger, habit)))
+        # Where past habits foretell less than the prior says, users differ less than it says.
+        doubt *= np.clip(habit @ (used - stranger) / (habit @ habit + _RIDGE), 0, 1)
+        return levelled(chance, np.count_nonzero(used)), stranger, habit, doubt
 
     def _odds(self, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each review's odds and each user's effect, by Newton steps on one factor at a time."""
@@ -100,15 +114,6 @@ class NoContagionModel:
                 effect += step.clip(-_LONGEST_STEP, _LONGEST_STEP, out=step)
                 moved, change = codes, np.exp(step)
         return odds * change[moved], effects[-1]
-
-    @cached_property
-    def _repeat_visits(self) -> tuple[np.ndarray, np.ndarray]:
-        """The reviews whose user has another of that product, and a code for the two together."""
-        *_, product, user = self._factors
-        order = stable_order(user)
-        same = (np.diff(user[order]) == 0) & (np.diff(product[order]) == 0)
-        follows, leads = np.r_[False, same], np.r_[same, False]
-        return order[follows | leads], np.cumsum(~follows[follows | leads]) - 1
 
 
 def expected_use(usage: Log, uses: np.ndarray) -> np.ndarray:
@@ -136,7 +141,7 @@ def levelled(chance: np.ndarray, count: float) -> np.ndarray:
 
 
 def _shifted(odds: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
-    odds = odds * np.exp(log_odds)
+    odds = odds * np.exp(log_odds.astype(np.float32))  # Ten times faster, and precise enough.
     return odds / (1 + odds)
 
 

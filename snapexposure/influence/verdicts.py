@@ -1,131 +1,121 @@
-"""The contagion test, and its table of results."""
+"""From the two tests' evidence to a table of estimates and verdicts."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.stats import false_discovery_control
 
-from snapexposure.data.usage import Usage, require_usage
-from snapexposure.influence.estimate import estimate_effect
-from snapexposure.influence.pairs import PairBlock, pair_blocks
-from snapexposure.influence.residuals import expected_use
-from snapexposure.output.result import Result
-from snapexposure.runtime.errors import require_between
-from snapexposure.runtime.progress import progress_bar
+from snapexposure.data.intervals import q_values
+from snapexposure.exposure.rule import DEFAULT_RULE
+from snapexposure.influence.estimate import Evidence
+from snapexposure.influence.study import Study
 
-# benchmarks/influence_cutoffs.py shows how the test behaves on either side of these.
-MIN_USES = 100
-MIN_PRODUCTS = 10
-
-_TOP_REVIEW_SHARE = 1 - np.exp(-1)
-_SCHEMA = {
-    "convention": pl.String,
-    **dict.fromkeys(["effect", "low", "high", "p_value", "q_value", "lift"], pl.Float64),
-    "uses": pl.Int64,
-    "effective_products": pl.Float64,
-    "reason": pl.String,
+LEVEL = 0.05
+SMALL_EFFECT = 0.3
+VERDICTS = {
+    "contagion": "both tests pass: neighbours share it, and it runs from earlier reviews to later",
+    "alike": "neighbours share it, and the log cannot say why",
+    "none": f"the closeness interval rules out an effect of {SMALL_EFFECT}",
+    "inconclusive": "the log can neither show an effect nor rule one out",
 }
+"""What each verdict means."""
+
+_CLOSENESS = ("effect", "low", "high")
+_DIRECTION = ("direction_effect", "direction_low", "direction_high")
+_TESTS = ("closeness_p_value", "closeness_q_value", *_DIRECTION, "direction_p_value")
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Influence(Result):
-    """Evidence of contagion for each convention, from :func:`influence_test`."""
-
-    frame: pl.DataFrame
-    n_reviews: int
-    confidence: float
-
-    def to_frame(self) -> pl.DataFrame:
-        """A row a convention.
-
-        - ``effect``, ``low``, ``high``: the log-odds of use per unit of ``product_exposure``,
-          and its interval. Positive means contagion.
-        - ``p_value``: one-sided. ``q_value``: adjusted over the conventions that were tested.
-        - ``lift``: the probability that a use in the review just before adds, on average.
-        - ``uses`` and ``effective_products``: how much evidence there is.
-        - ``reason``: null, or why the convention was not tested; its estimates are then null.
-        """
-        return self.frame
-
-    def _title(self) -> str:
-        return f"Contagion along product pages in {self.n_reviews:,} reviews"
-
-    def summary(self) -> pl.DataFrame:
-        products = pl.col("effective_products").floor().cast(pl.Int64)
-        return self.frame.drop("reason").with_columns(products)
-
-    def _notes(self) -> list[str]:
-        refused = self.frame.drop_nulls("reason").select("convention", "reason")
-        notes = [f"{name} was not tested: {reason}." for name, reason in refused.iter_rows()]
-        if len(refused) < len(self.frame):
-            notes += [
-                "effect: log-odds of use per unit of product exposure, "
-                f"with its {100 * self.confidence:g}% interval.",
-                "lift: the probability added when the review just before uses the convention.",
-                "Any cause shared by consecutive reviews, such as one batch of the product, "
-                "also looks like contagion.",
-            ]
-        return notes
-
-
-def influence_test(usage: Usage, *, confidence: float = 0.95, progress: bool = True) -> Influence:
-    """Test whether each convention spreads from review to review along a product's page.
-
-    Contagion fades with distance on the page, while fashions and changes in the product fade with
-    calendar time. So among pairs of one product's reviews that are equally far apart in time, the
-    test asks whether those that are closer on the page are more alike. It assumes that when
-    reviews arrive has nothing to do with what makes their wording alike.
-
-    A convention with too few uses, or whose evidence comes from too few products, gets a reason
-    and no p-value.
-
-    Args:
-        usage: From :func:`find_usage`.
-        confidence: The coverage of the two-sided interval.
-        progress: Show a progress bar.
-    """
-    require_usage(usage)
-    require_between("confidence", confidence, 0.5, 0.9999)
-    blocks = pair_blocks(usage, progress=progress)
-    rows = []
-    with progress_bar("Testing conventions", total=len(usage.names), progress=progress) as bar:
-        for name in usage.names:
-            rows.append({"convention": name, **_judge(usage, usage.uses(name), blocks, confidence)})
-            bar.update()
-    tested = [row for row in rows if "p_value" in row]
-    for row, q_value in zip(tested, false_discovery_control([row["p_value"] for row in tested])):
-        row["q_value"] = float(q_value)
-    return Influence(pl.DataFrame(rows, schema=_SCHEMA), len(usage), float(confidence))
-
-
-def _judge(
-    usage: Usage, uses: np.ndarray, blocks: Sequence[PairBlock], confidence: float
-) -> dict[str, Any]:
-    count = int(uses.sum())
-    for number, kind in [(count, "use"), (len(uses) - count, "do not use")]:
-        if number < MIN_USES:
-            reason = f"too few reviews {kind} it ({number}; the test needs {MIN_USES})"
-            return {"uses": count, "reason": reason}
-    chance = expected_use(usage, uses)
-    estimate = estimate_effect(blocks, uses, chance)
-    evidence = {"uses": count, "effective_products": estimate.products}
-    if estimate.products < MIN_PRODUCTS:
-        reason = (
-            "too few products have enough reviews at different times "
-            f"(in effect {int(estimate.products)}; the test needs {MIN_PRODUCTS})"
-        )
-        return {**evidence, "reason": reason}
-    low, high = estimate.interval(confidence)
+def estimates(closeness: Evidence, direction: Evidence, confidence: float) -> dict[str, Any]:
+    """Both effects with their intervals and p-values."""
+    p_values = closeness.p_value(), direction.p_value()
     return {
-        **evidence,
-        "effect": estimate.effect,
-        "low": low,
-        "high": high,
-        "p_value": estimate.p_value(),
-        "lift": float(estimate.effect * _TOP_REVIEW_SHARE * np.mean(chance * (1 - chance))),
+        **dict(zip(_CLOSENESS, closeness.interval(confidence))),
+        **dict(zip(_DIRECTION, direction.interval(confidence))),
+        **dict(zip(("closeness_p_value", "direction_p_value"), p_values)),
+        "p_value": max(p_values),
     }
+
+
+def judged(
+    rows: Sequence[dict[str, Any]], *, first: Mapping[str, Any], extra: Mapping[str, Any]
+) -> pl.DataFrame:
+    """The rows as a table, with q-values over the tested ones, and each one's verdict."""
+    if tested := [row for row in rows if "p_value" in row]:
+        for test in ("", "closeness_"):
+            adjusted = q_values(np.array([row[f"{test}p_value"] for row in tested]))
+            for row, q_value in zip(tested, adjusted):
+                row[f"{test}q_value"] = float(q_value)
+    schema = {
+        "group": pl.Int64,
+        **first,
+        **dict.fromkeys([*_CLOSENESS, "p_value", "q_value"], pl.Float64),
+        **extra,
+        "uses": pl.Int64,
+        "effective_products": pl.Float64,
+        "reason": pl.String,
+        "verdict": pl.String,
+        **dict.fromkeys(_TESTS, pl.Float64),
+    }
+    verdict = (
+        pl.when(pl.col("q_value") <= LEVEL)
+        .then(pl.lit("contagion"))
+        .when(pl.col("closeness_q_value") <= LEVEL)
+        .then(pl.lit("alike"))
+        .when(pl.col("high") < SMALL_EFFECT)
+        .then(pl.lit("none"))
+        .otherwise(pl.lit("inconclusive"))
+    )
+    return pl.DataFrame(rows, schema=schema).with_columns(verdict=verdict)
+
+
+def printed(frame: pl.DataFrame, subject: str) -> pl.DataFrame:
+    """The columns that fit a terminal."""
+    return frame.select(
+        *(["group"] if "group" in frame.columns else []),
+        subject,
+        "verdict",
+        *_CLOSENESS,
+        pl.col("direction_effect").alias("direction"),
+        pl.col("direction_low").alias("from"),
+        pl.col("direction_high").alias("to"),
+        "p_value",
+        "q_value",
+        "uses",
+    )
+
+
+def scope(study: Study) -> str:
+    """Which reviews were studied, and under what rule, for a title."""
+    counted, total, rule = sum(study.counts()) + study.n_copies, len(study.usage), study.rule
+    words = f"{total:,} reviews" if counted == total else f"{counted:,} of {total:,} reviews"
+    if (rule.page_size, rule.product_decay) != (DEFAULT_RULE.page_size, DEFAULT_RULE.product_decay):
+        words += f" (page size {rule.page_size}, product decay {rule.product_decay:g})"
+    return words
+
+
+def refusals(frame: pl.DataFrame, subject: pl.Expr) -> list[str]:
+    """A sentence for each row that was not tested."""
+    if "group" in frame.columns:
+        subject = subject + " in group " + pl.col("group").cast(pl.String).fill_null("-")
+    refused = frame.drop_nulls("reason")
+    sentence = subject + " was not tested: " + pl.col("reason") + "."
+    return refused.select(sentence).to_series().to_list()
+
+
+def key(frame: pl.DataFrame, study: Study, confidence: float) -> list[str]:
+    """The lines that explain a printed table."""
+    lines = []
+    if verdicts := set(frame.drop_nulls("p_value")["verdict"]):
+        lines += [
+            "effect: log-odds of use per unit of product exposure, by the closeness test, with its "
+            f"{100 * confidence:g}% interval. Any cause that consecutive reviews share biases it.",
+            "direction: the same effect by the direction test, with its interval. "
+            "p_value is the larger of the two tests'.",
+            *(f"{name}: {meaning}." for name, meaning in VERDICTS.items() if name in verdicts),
+        ]
+    if study.n_copies:
+        lines.append(f"Not counted again: {study.n_copies:,} copies of reviews on other products.")
+    return lines

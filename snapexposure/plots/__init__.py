@@ -15,7 +15,8 @@ from snapexposure.plots.diffusion import (
     plot_user_graph,
 )
 from snapexposure.plots.experience import plot_acquired_tastes, plot_paths, plot_schedules
-from snapexposure.plots.spread import plot_exposure, plot_influence, plot_usage
+from snapexposure.plots.influence import plot_influence, plot_page_curve
+from snapexposure.plots.spread import plot_exposure, plot_usage
 
 __all__ = [
     "plot_acquired_tastes",
@@ -27,6 +28,7 @@ __all__ = [
     "plot_exposure",
     "plot_influence",
     "plot_metric",
+    "plot_page_curve",
     "plot_paths",
     "plot_precision_recall",
     "plot_schedules",

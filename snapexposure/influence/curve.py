@@ -1,0 +1,119 @@
+"""The pooled closeness effect, with a free weight for each position on the page."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from snapexposure.influence.checks import Outcomes
+from snapexposure.influence.contrast import PairBlock, page_contrast
+from snapexposure.influence.estimate import Evidence, weigh
+from snapexposure.influence.pages import Pages, full_page_shares
+from snapexposure.influence.residuals import Fit, NoContagionModel
+from snapexposure.influence.study import THREADS, Study
+from snapexposure.runtime.progress import progress_bar
+from snapexposure.runtime.threads import map_in_threads
+
+MAX_POSITIONS = 25
+_RIDGE = 1e-9  # Positions that cannot be told apart then get very wide intervals.
+_SCHEMA = {
+    **dict.fromkeys(["group", "position"], pl.Int64),
+    **dict.fromkeys(["effect", "low", "high", "expected"], pl.Float64),
+}
+
+
+def position_curve(
+    study: Study,
+    pools: Sequence[tuple[tuple[str, ...], Evidence | None]],
+    positions: int,
+    confidence: float,
+    progress: bool,
+) -> pl.DataFrame:
+    """A row for each subgroup and position, from each one's conventions and pooled evidence."""
+    rows: list[list[Any]] = [
+        [group, position + 1, None, None, None, None]
+        for group in range(len(pools))
+        for position in range(positions)
+    ]
+    if any(names for names, _ in pools):
+        shares = full_page_shares(study.rule, positions)
+        for group, sums in _pair_sums(study, pools, positions, progress).items():
+            pooled = pools[group][1]
+            assert pooled is not None
+            for at, evidence in enumerate(sums.by_position(positions, pooled)):
+                expected = shares[at] * pooled.score / pooled.response
+                rows[group * positions + at][2:] = *evidence.interval(confidence), expected
+    return pl.DataFrame(rows, _SCHEMA, orient="row")
+
+
+class _PairSums:
+    """For each pair, the products of its residuals and of its variances, over conventions."""
+
+    def __init__(self, outcomes: Outcomes, pooled: Evidence) -> None:
+        self._outcomes = outcomes
+        self._alike, self._variance = np.zeros((2, len(outcomes.pairs)), np.float32)
+        self._product = np.unique(outcomes.pages.product[outcomes.at], return_inverse=True)
+        self._weight = pooled.weighted / np.where(pooled.information, pooled.information, 1)
+
+    def add(self, fit: Fit) -> None:
+        pairs, weight = self._outcomes.pairs, self._weight[self._product[1]]
+        residual, variance = self._outcomes.residuals(fit)
+        pairs.add_products(self._alike, fit.residual, weight * residual)
+        pairs.add_products(self._variance, fit.variance, weight * variance)
+
+    def by_position(self, positions: int, pooled: Evidence) -> list[Evidence]:
+        """Least squares on all positions at once, scaled as the pooled effect is."""
+        top_share = full_page_shares(self._outcomes.pages.rule, 1)[0]
+
+        def totals(block: PairBlock) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            # A tie or a short page changes every share alike, so it is no part of a weight.
+            scale = block.top_share / top_share
+            # Drift makes pairs alike in proportion to this, so as a weight it removes all of that.
+            variance = self._variance[block.at].clip(0) * (block.n_pairs > 0).astype(float)
+            shares = (scale * (block.distance == at + 1) for at in range(positions))
+            contrasts = np.stack([page_contrast(block, share, variance) for share in shares])
+            scores = np.add.reduceat(contrasts * self._alike[block.at], block.bounds[:-1], axis=1)
+            return block.product, scores, contrasts * variance @ contrasts.T
+
+        scores = np.zeros((positions, len(self._weight)))
+        information = np.zeros((positions, positions))
+        for product, block_scores, block_information in self._outcomes.pairs.map_blocks(totals):
+            scores[:, np.searchsorted(self._product[0], product)] = block_scores
+            information += block_information
+        inverse = np.linalg.inv(information + _RIDGE * np.eye(positions))
+        share, gain = (
+            pooled.weighted / pooled.weighted.sum(),
+            pooled.response / pooled.weighted.sum(),
+        )
+        precision = np.where(information.diagonal() > _RIDGE, 1 / inverse.diagonal(), 0)
+        return [
+            weigh(effects * precise, share * precise, share * precise * gain)
+            for effects, precise in zip(inverse @ scores, precision)
+        ]
+
+
+def _pair_sums(
+    study: Study,
+    pools: Sequence[tuple[tuple[str, ...], Evidence | None]],
+    positions: int,
+    progress: bool,
+) -> dict[int, _PairSums]:
+    usage = study.usage
+    model, pages = NoContagionModel(usage, study.copies), Pages(usage, study.rule)
+    sums = {
+        group: _PairSums(study.outcomes(pages, group, least_reach=2 * positions), pooled)
+        for group, (_, pooled) in enumerate(pools)
+        if pooled
+    }
+    tested = [name for name in usage.names if any(name in names for names, _ in pools)]
+    fits = map_in_threads(lambda name: (name, model.fit(usage.uses(name))), tested, threads=THREADS)
+    with progress_bar("Weighing positions", total=len(tested), progress=progress) as bar:
+        for name, fit in fits:
+            for group in sums:
+                if name in pools[group][0]:
+                    sums[group].add(fit)
+            bar.update()
+    return sums

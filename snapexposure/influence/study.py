@@ -1,0 +1,130 @@
+"""Running both tests on every convention and subgroup, with the shared work done once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from snapexposure.data.log import Subgroups
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.influence.checks import Outcomes, Wording
+from snapexposure.influence.copies import Copies, find_copies
+from snapexposure.influence.estimate import Evidence
+from snapexposure.influence.pages import Pages
+from snapexposure.influence.pairs import reach_of
+from snapexposure.influence.residuals import NoContagionModel
+from snapexposure.runtime.progress import progress_bar
+from snapexposure.runtime.threads import CORES, map_in_threads, stop_if_cancelled
+
+# benchmarks/influence_cutoffs.py shows how the test behaves on either side of these.
+MIN_USES = 100
+MIN_PRODUCTS = 10
+THREADS = min(CORES, 4)  # Each holds about 120 bytes a review.
+
+
+class Measure(NamedTuple):
+    """One convention in one subgroup."""
+
+    uses: int
+    reason: str | None
+    """Why it is not tested."""
+    closeness: Evidence | None = None
+    direction: Evidence | None = None
+    slope: float = 0.0
+    """The mean change in probability for one unit of log-odds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What is tested, and in which reviews."""
+
+    usage: Usage
+    rule: ExposureRule
+    subgroups: Subgroups
+    """A copy that is counted elsewhere is in no subgroup."""
+    copies: Copies
+    n_copies: int
+
+    @classmethod
+    def of(cls, usage: Usage, rule: ExposureRule, subgroups: Subgroups) -> Study:
+        copies, code = find_copies(usage), subgroups.code.copy()
+        for group in np.unique(code[copies.listing]):
+            chosen = code == group
+            code[chosen & ~copies.once(chosen)] = -1
+        n_copies = int(np.count_nonzero(code != subgroups.code))
+        return cls(usage, rule, Subgroups(code, subgroups.labels), copies, n_copies)
+
+    def counts(self, which: np.ndarray | slice = slice(None)) -> list[int]:
+        """How many of these reviews count in each subgroup."""
+        code = self.subgroups.code[which]
+        return np.bincount(code + 1, minlength=len(self.subgroups) + 1)[1:].tolist()
+
+    def outcomes(self, pages: Pages, group: int, *, least_reach: int = 0) -> Outcomes:
+        counted = self.subgroups.code[pages.groups.members] == group
+        return Outcomes(pages, counted, max(reach_of(self.rule), least_reach))
+
+    def measures(self, *, progress: bool) -> Iterator[list[Measure]]:
+        """For each convention, its measure in each subgroup."""
+        usage, sizes = self.usage, self.counts()
+        counted = {
+            name: [Measure(n, _too_rare(n, size)) for n, size in zip(self.counts(uses), sizes)]
+            for name, uses in zip(usage.names, map(usage.uses, usage.names))
+        }
+        wanted = {at for row in counted.values() for at, one in enumerate(row) if not one.reason}
+        if not wanted:
+            yield from counted.values()
+            return
+
+        def measured(name: str) -> list[Measure]:
+            if all(one.reason for one in counted[name]):
+                return counted[name]
+            wording = Wording.of(model.fit(usage.uses(name)), pages)
+            return [
+                one if one.reason else _measure(one.uses, *paired[at], wording)
+                for at, one in enumerate(counted[name])
+            ]
+
+        steps = len(wanted) + len(counted)
+        with progress_bar("Testing for contagion", total=steps, progress=progress) as bar:
+            model, pages = NoContagionModel(usage, self.copies), Pages(usage, self.rule)
+            paired = {}
+            for group in wanted:
+                outcomes = self.outcomes(pages, group)
+                paired[group] = outcomes, outcomes.contrast()
+                bar.update()
+            for row in map_in_threads(measured, counted, threads=THREADS):
+                yield row
+                bar.update()
+
+    def labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The table with labels for the codes in its ``group`` column, or without that column."""
+        labels = self.subgroups.labels
+        if labels is None:
+            return frame.drop("group")
+        return frame.with_columns(group=labels.gather(frame["group"]))
+
+
+def _too_rare(uses: int, reviews: int) -> str | None:
+    for number, kind in [(uses, "use"), (reviews - uses, "do not use")]:
+        if number < MIN_USES:
+            return f"too few reviews {kind} it ({number}; the test needs {MIN_USES})"
+    return None
+
+
+def _measure(uses: int, outcomes: Outcomes, contrast: np.ndarray, wording: Wording) -> Measure:
+    stop_if_cancelled()
+    closeness, direction, slope = outcomes.evidence(wording, contrast)
+    reason = None
+    if closeness.products < MIN_PRODUCTS:
+        reason = (
+            "too few products have enough reviews at different times "
+            f"(in effect {int(closeness.products)}; the test needs {MIN_PRODUCTS})"
+        )
+    elif not closeness.is_usable:
+        reason = "its use hardly varies among the reviews of one product"
+    return Measure(uses, reason, closeness, direction, slope)

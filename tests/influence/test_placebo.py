@@ -1,0 +1,86 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy.stats import binom
+
+import snapexposure as sx
+
+FUNCTION_WORDS = (  # noqa: SIM905
+    "the a an and or but of to in on at for with from by as is are was be it this that not no i "
+    "you we have has if so than then there just would can will some"
+).split()
+
+
+def invented(words, size=4_000):
+    """Each of the ordinary words is in 3 reviews of 10, and a topic in all of one product's."""
+    rng = np.random.default_rng(0)
+    product = rng.integers(40, size=size)
+    text = [
+        " ".join([*(word for word in words if rng.random() < 0.3), f"topic{'ab'[one % 2]}", "12"])
+        for one in product
+    ]
+    time = rng.integers(10**9, 2 * 10**9, size)
+    frame = {"user": rng.integers(200, size=size), "product": product, "time": time, "text": text}
+    return pl.DataFrame(frame)
+
+
+def words_of(placebo):
+    return set(placebo.to_frame()["convention"])
+
+
+@pytest.mark.parametrize("words", [["i", "się", "że"], ["的", "了", "是"], ["l'eau", "à", "de"]])
+def test_words_are_drawn_from_the_log_in_any_language_and_topics_are_passed_over(words):
+    placebo = sx.placebo_test(sx.read_reviews(invented(words)), words=3)
+    assert words_of(placebo) == set(words)
+    assert (placebo.n_tested, placebo.holds) == (3, True)
+
+
+def test_words_come_from_the_subgroup_and_are_not_the_conventions_under_study():
+    parts = [invented(["a", "the", "of", "cream"]), invented(["der", "die"], 8_000)]
+    frame = pl.concat(part.with_columns(english=at == 0) for at, part in enumerate(parts))
+    reviews, rule = sx.read_reviews(frame, keep=["english"]), sx.ExposureRule(page_size=2)
+    placebo = sx.placebo_test(
+        reviews, words=2, exclude=["A:", "cre"], among=pl.col("english"), rule=rule
+    )
+    assert words_of(placebo) == {"the", "of"}
+    assert placebo.influence.rule == rule and "4,000 of 12,000 reviews" in repr(placebo)
+    grouped = sx.placebo_test(reviews, words=["der"], by="english").to_frame()
+    assert grouped["passed"].is_null().to_list() == [False, True]
+
+
+def test_too_many_passes_are_reported():
+    reviews = sx.simulate_reviews(15_000, n_conventions=4, base_rate=0.2, contagion=1.5)
+    frame = reviews.frame.with_columns(
+        text=reviews.truth.select(
+            pl.concat_str(
+                pl.when(c).then(pl.lit(f"{c} ")).otherwise(pl.lit("x" * len(c) + " "))
+                for c in reviews.conventions
+            )
+        ).to_series()
+    )
+    placebo = sx.placebo_test(sx.read_reviews(frame), words=["cream", "grass", "decent", "absent"])
+    assert (placebo.n_tested, placebo.n_passed, placebo.n_close, placebo.holds) == (3, 3, 3, False)
+    assert placebo.n_allowed == binom.ppf(0.95, 3, 0.05)
+    assert "3 of 3 tested words pass" in repr(placebo) and "too many" in repr(placebo)
+
+
+def test_bad_arguments_are_named():
+    reviews = sx.example_reviews()
+    assert "says nothing" in repr(sx.placebo_test(reviews))
+    for given, options, message in [
+        (sx.find_usage(reviews, "cream"), {}, "read_reviews"),
+        (sx.simulate_reviews(10, text=False), {}, "text"),
+        (reviews, {"words": 0}, "words"),
+        (reviews, {"words": []}, "words"),
+        (reviews, {"words": [3]}, "text to look for"),
+        (reviews, {"among": pl.col("rating") > 9}, "among"),
+    ]:
+        with pytest.raises(sx.DataError, match=message):
+            sx.placebo_test(given, **options)
+
+
+@pytest.mark.parametrize("words", [40, FUNCTION_WORDS])
+def test_function_words_are_not_contagious_in_real_threads(real_data, words):
+    placebo = sx.placebo_test(sx.read_reviews(real_data / "bitcoin-threads.parquet"), words=words)
+    assert (placebo.n_tested, placebo.n_allowed, placebo.holds) == (40, 4, True)
+    assert "no sign of being fooled" in repr(placebo)

@@ -1,0 +1,93 @@
+import numpy as np
+import polars as pl
+import pytest
+from matplotlib.figure import Figure
+from polars.testing import assert_frame_equal
+
+import snapexposure as sx
+from snapexposure import plots
+
+ESTIMATES = ["effect", "low", "high", "direction_effect", "direction_low", "p_value"]
+
+
+@pytest.fixture(scope="module")
+def usage():
+    return sx.simulate_reviews(
+        40_000, n_conventions=10, base_rate=0.2, contagion=0.6, text=False, daily=True
+    ).usage()
+
+
+@pytest.fixture(scope="module")
+def influence(usage):
+    return sx.influence_test(usage)
+
+
+def test_independent_conventions_narrow_the_interval_around_the_truth(usage, influence):
+    single, pooled = influence.to_frame(), sx.pooled_influence(usage).to_frame()
+    assert_frame_equal(pooled, influence.pooled().to_frame())
+    assert pooled.select("conventions", "uses", "verdict").row(0) == (
+        10,
+        single["uses"].sum(),
+        "contagion",
+    )
+    for test in ("", "direction_"):
+        width = pl.col(f"{test}high") - pl.col(f"{test}low")
+        ratio = single.select(width.mean()).item() / pooled.select(width).item()
+        assert ratio == pytest.approx(np.sqrt(10), rel=0.15)
+        assert pooled[f"{test}effect"].item() == pytest.approx(0.6, abs=0.08)
+
+
+def test_repeating_a_convention_adds_no_evidence_and_an_untested_one_is_left_out(usage):
+    frame = usage.to_frame().with_columns(again="cream", never=False)
+    frame = frame.select("user", "product", "time", "cream", "again", "never")
+    thrice = sx.usage_from_columns(frame, ["cream", "again", "never"])
+    pooled = sx.pooled_influence(thrice, confidence=0.8).to_frame()
+    assert pooled["conventions"].item() == 2
+    single = sx.influence_test(thrice, confidence=0.8).to_frame()
+    assert_frame_equal(pooled[ESTIMATES], single[:1][ESTIMATES])
+
+
+def test_the_curve_recovers_the_planted_weights(influence):
+    curve = influence.pooled().curve()
+    planted = 0.6 * (1 - np.exp(-1)) * np.exp(-np.arange(6))
+    assert curve["position"].to_list() == [1, 2, 3, 4, 5, 6]
+    assert curve["effect"].to_list() == pytest.approx(planted, abs=0.05)
+    assert curve["expected"].to_list() == pytest.approx(planted, rel=0.12)
+    assert (curve["high"] - curve["low"]).is_between(0.03, 0.12).all()
+
+
+def test_with_nothing_to_pool_there_is_a_reason_and_an_empty_curve():
+    pooled = sx.pooled_influence(sx.find_usage(sx.example_reviews(), "cream"))
+    assert "Wording was not tested: no convention" in repr(pooled)
+    assert pooled.curve(positions=3)["effect"].to_list() == [None] * 3
+    for positions in (0, 26, "six"):
+        with pytest.raises(sx.DataError, match="positions"):
+            pooled.curve(positions=positions)
+
+
+def test_positions_beyond_every_page_have_no_estimate(usage):
+    short = usage.filter(pl.int_range(pl.len()).over("product") < 8)
+    curve = sx.pooled_influence(short).curve(positions=9)
+    assert curve["effect"].is_null().to_list() == [False] * 7 + [True] * 2
+
+
+def drawn(ax):
+    return {line.get_label(): line for line in ax.lines}
+
+
+def test_the_plot_shows_both_tests(influence):
+    ax = plots.plot_influence(influence, ax=Figure().subplots())
+    plots.plot_influence(influence, label="again", ax=ax)
+    for label, column in [("closeness", "effect"), ("again: direction", "direction_effect")]:
+        assert drawn(ax)[label].get_xdata().tolist() == influence.to_frame()[column].to_list()
+
+
+def test_the_curve_is_drawn_for_each_group(usage):
+    pooled = sx.pooled_influence(usage, by=pl.col("row") % 2 == 0)
+    lines = drawn(plots.plot_page_curve(pooled, positions=3, ax=Figure().subplots()))
+    curve = pooled.curve(positions=3)
+    assert lines["yes"].get_ydata().tolist() == curve.filter(group=True)["effect"].to_list()
+    assert lines["the rule's weights"].get_ydata().tolist() == curve["expected"][:3].to_list()
+    for plot in (plots.plot_influence, plots.plot_page_curve):
+        with pytest.raises(sx.DataError, match="first"):
+            plot(usage)
