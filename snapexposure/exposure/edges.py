@@ -177,19 +177,19 @@ def _runs(
     owner: np.ndarray, time: np.ndarray, keep: np.ndarray | None, *, page_size: int | None
 ) -> _Runs:
     order = stable_order(owner)
-    owner, time = owner.take(order), time.take(order)
+    owner, time = owner[order], time[order]
     new_owner = (np.diff(owner, prepend=np.int32(-1)) != 0) | (owner < 0)
     new_tie = new_owner | (np.diff(time, prepend=time[:1]) != 0)
     position = np.arange(len(order), dtype=np.int32)
     start = np.maximum.accumulate(position * new_owner)
     tie_start = np.maximum.accumulate(position * new_tie)
-    tie_stop = np.append(position[new_tie], np.int32(len(order))).take(new_tie.cumsum())
+    tie_stop = np.append(position[new_tie], np.int32(len(order)))[new_tie.cumsum(dtype=np.int32)]
     if page_size is not None:
         # The page reaches back page_size reviews, and on to the start of that review's tie group.
-        start = tie_start.take(np.maximum(tie_start - page_size, start))
+        start = tie_start[np.maximum(tie_start - page_size, start)]
 
     place = _inverse(order) if keep is None else _inverse(order)[keep]
-    start, tie_start, tie_stop = (column.take(place) for column in (start, tie_start, tie_stop))
+    start, tie_start, tie_stop = (column[place] for column in (start, tie_start, tie_stop))
     if keep is None:
         return _Runs(order, start, tie_start, tie_start, tie_stop)
     kept = keep[order]

@@ -32,6 +32,7 @@ class Past(SnapshotReader):
         self._own, self._earlier = position, snapshot.moments.item(position)
         self._review = snapshot.nodes.row.item(position)
         self._own_edges: list[Edge] | None = None
+        self._position_of, self._flags = snapshot.positions.of, snapshot.flags
 
     def __repr__(self) -> str:
         return f"Exposure network of the {self._earlier:,} reviews before row {self._review}"
@@ -46,11 +47,11 @@ class Past(SnapshotReader):
         raise AttributeError(f"An extractor's network has no attribute {name!r}.")
 
     def uses(self, review: int, convention: str) -> bool:
-        position = self._snapshot.positions.of(review)
+        position = self._position_of(review)
         if not 0 <= position < self._earlier:
             self._position(review)
             _refuse_own("wording")
-        return self._snapshot.flags(convention)[position] == 1
+        return self._flags(convention)[position] == 1
 
     def _rows(self) -> list[int]:
         return self._snapshot.nodes.row[: self._earlier].tolist()
@@ -75,7 +76,7 @@ class Past(SnapshotReader):
         return edges.take(edges.target < self._earlier)
 
     def _position(self, review: int) -> int:
-        position = self._snapshot.positions.of(review)
+        position = self._position_of(review)
         # One message for later and for unknown reviews, or it would tell which are to come.
         if not (0 <= position < self._earlier or position == self._own):
             raise DataError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from functools import cached_property
@@ -52,23 +53,22 @@ class Positions:
         # A node added by hand may have any id, so the far ones do not stretch the table.
         is_near = rows < 64 * len(rows) + 2**20
         near, far = np.flatnonzero(is_near), np.flatnonzero(~is_near)
-        self._near = np.full(int(rows[near].max(initial=-1)) + 2, ABSENT, np.int32)
-        self._near[rows[near]] = near
+        self._stop = int(rows[near].max(initial=-1)) + 1
+        self._near = array("i", [ABSENT]) * (self._stop + 1)  # Faster to index than NumPy's.
+        np.asarray(self._near)[rows[near]] = near
         self._far = dict(zip(rows[far].tolist(), far.tolist()))
 
     def of_all(self, rows: np.ndarray) -> np.ndarray:
-        found = self._near.take(rows, mode="clip")
+        found = np.asarray(self._near).take(rows, mode="clip")
         if self._far:
             far = np.flatnonzero(found == ABSENT)
             found[far] = [self._far.get(row, ABSENT) for row in rows[far].tolist()]
         return found
 
     def of(self, row: Any) -> int:
-        if not isinstance(row, (int, np.integer)):
+        if type(row) is not int and not isinstance(row, (int, np.integer)):
             return ABSENT
-        if 0 <= row < len(self._near) - 1:
-            return self._near.item(int(row))
-        return self._far.get(int(row), ABSENT)
+        return self._near[row] if 0 <= row < self._stop else self._far.get(int(row), ABSENT)
 
 
 class Snapshot:

@@ -116,7 +116,7 @@ class NodeAttributes:
         """An edited ``time`` places a node, unless an edited ``moment`` says otherwise."""
         exact, seconds = np.append(self.usage.time, UNDATED), self.columns["time"]
         given, moment = found["time"], found["moment"].astype(np.int64)
-        first, last = (seconds.searchsorted(given, side) for side in ("left", "right"))
+        first, last = seconds.searchsorted(given), seconds.searchsorted(given, "right")
         has_moment = changed["moment"] & (moment >= 0)
         has_time = changed["time"] & (np.abs(given) < _LATEST_SECOND)
         has_time &= ~has_moment | ((first <= moment) & (np.minimum(moment, len(seconds)) <= last))

@@ -128,10 +128,10 @@ def _changed_columns(contents: Contents, plan: EdgePlan) -> list[str]:
     for start, stop in target_blocks(plan.edges_before, len(plan.nodes)):
         found = contents.edges.take(slice(*plan.edges_before[[start, stop]]))
         for name, ours, rules in zip(Edges._fields, found, plan.between(start, stop)):
+            if ours is None or rules is None:
+                continue
             # Another machine's exp and pow may differ in the last bit.
-            if rules is not None and not (
-                np.array_equal(ours, rules) or np.allclose(ours, rules, rtol=1e-14, atol=0)
-            ):
+            if not (np.array_equal(ours, rules) or np.allclose(ours, rules, rtol=1e-14, atol=0)):
                 changed.add(name)
     return ["ends"] if changed & {"source", "target"} else sorted(changed)
 

@@ -100,7 +100,8 @@ class LiveGraph:
     def _as_review(self, node: int) -> tuple[Usage, int]:
         """A log that holds the node as it is now, and its position there."""
         origin, position = self._origin, self._origin.positions.of(node)
-        snap, found = import_snap(), {}
+        snap = import_snap()
+        found: dict[str, Any] = {}
         for kind, vector in [("Int", snap.TIntV), ("Flt", snap.TFltV), ("Str", snap.TStrV)]:
             names, values = snap.TStrV(), vector()
             getattr(self.graph, f"{kind}AttrNameNI")(node, names)
@@ -114,6 +115,6 @@ class LiveGraph:
             name: values.item(position) for name, values in origin.columns.items()
         }:
             return origin.usage, position
-        types = {int: np.int32, float: np.float64, str: object}
+        types: dict[type, Any] = {int: np.int32, float: np.float64, str: object}
         columns = {name: np.array([value], types[type(value)]) for name, value in found.items()}
         return origin.reviews(np.array([node]), columns)[0], 0

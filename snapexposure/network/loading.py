@@ -10,6 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from snapexposure.runtime.capacity import require_memory
+
+_READING_BYTES = 110  # For each edge: the file, and the columns taken from it.
+
 
 def snap_is_installed() -> bool:
     """Whether :class:`~snapexposure.ExposureNetwork` can be used here.
@@ -51,6 +55,11 @@ def load_graph(write: Callable[[Path], object]) -> Any:
 
 def graph_bytes(graph: Any) -> np.ndarray:
     """The graph as SNAP itself saves it."""
+    require_memory(
+        _READING_BYTES * graph.GetEdges(),
+        what=f"Reading the whole of a graph with {graph.GetEdges():,} edges",
+        way_out="Free other networks first, or use ExposureView, which stores no edge.",
+    )
     with _scratch_file() as path:
         stream = import_snap().TFOut(str(path))
         try:

@@ -122,7 +122,7 @@ def _read_attributes(file: _Reader, slots: tuple[int, int]) -> list[Columns]:
     for layout in ("<?", "<i", None, "<d"):  # The dense flags, then each type's defaults.
         for _ in slots:
             file.string_table(partial(file.fields, layout) if layout else file.string)
-    readers = {
+    readers: dict[int, Callable[[], np.ndarray]] = {
         INT: partial(file.numbers, "<i4"),
         STRING: file.strings,
         FLOAT: partial(file.numbers, "<f8"),

@@ -250,6 +250,15 @@ def test_ties_take_numeric_ids_and_default_to_30_days(snap):
     assert network.with_ties(friends).in_edges(2) == network.in_edges(2) == [(1, 2, "tie", 1)]
 
 
+def test_a_network_with_no_edge_or_no_review_can_be_edited(worked, worked_usage):
+    empty = sx.ExposureNetwork(worked_usage.filter(pl.col("row") < 0))
+    for network, reviews in [(worked.where(False), 11), (empty, 0)]:
+        network = network.with_weights(pl.col("gap")).with_ties(FRIENDS.clear())
+        assert (len(network.to_frame()), len(network.reviews())) == (0, reviews)
+        features = sx.network_features(network, extra={"x": sx.Aggregate(over="tie")}).to_frame()
+        assert (len(features), features["fan_out"].sum()) == (2 * reviews, 0)
+
+
 def test_bad_edits_are_errors(worked):
     for call, message in [
         (lambda: worked.where("kind == 1"), "polars expression"),
