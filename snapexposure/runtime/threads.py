@@ -6,7 +6,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ import polars as pl
 T = TypeVar("T")
 CORES = int(os.environ.get("NUMBA_NUM_THREADS") or pl.thread_pool_size())
 CHUNK = 32_768
+_PATIENCE = 0.5  # Seconds.
 
 # The stop signals of the queue that runs this thread, and of the queues that it is nested in.
 _stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
@@ -53,42 +54,32 @@ def in_chunks(
 
 
 class Threads:
-    """A context whose threads stop at their next chunk once it is left.
-
-    A kernel takes ``(start, stop, *arguments)`` and releases the GIL.
-    """
+    """A pool for many rounds of jobs, which stop at their next chunk once its context is left."""
 
     def __init__(self, cores: int) -> None:
         self._stopped = threading.Event()
+        self._unfinished: set[Future[Any]] = set()
         stops = (*_stops.get(), self._stopped)
-        self._chunk_pool, self._job_pool = (
-            ThreadPoolExecutor(cores, initializer=_stops.set, initargs=(stops,)) for _ in range(2)
-        )
+        self._pool = ThreadPoolExecutor(cores, initializer=_stops.set, initargs=(stops,))
 
     def __enter__(self) -> Threads:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._stopped.set()
-        self._job_pool.shutdown(cancel_futures=True)
-        self._chunk_pool.shutdown(cancel_futures=True)
-
-    def in_order(self, kernel: Callable[..., None], length: int, *arguments: Any) -> None:
-        in_chunks(kernel, length, *arguments)
-
-    def in_parallel(self, kernel: Callable[..., None], length: int, *arguments: Any) -> None:
-        def call(start: int) -> None:
-            stop_if_cancelled()
-            kernel(start, min(start + CHUNK, length), *arguments)
-
-        list(self._chunk_pool.map(call, range(0, length, CHUNK)))
+        # A compiler or a large sort cannot be stopped, so Ctrl-C leaves it to finish by itself.
+        is_interrupt = kind is not None and not issubclass(kind, Exception)
+        self._pool.shutdown(wait=not is_interrupt, cancel_futures=True)
+        wait([job for job in self._unfinished.copy() if job.running()], timeout=_PATIENCE)
 
     def jobs(self, job: Callable[[Any], T], items: Iterable[Any], *, at_once: int) -> Iterator[T]:
         """Each item's result in order. No more than ``at_once`` wait, which bounds memory."""
         waiting: deque[Future[T]] = deque()
         for item in items:
             stop_if_cancelled()
-            waiting.append(self._job_pool.submit(job, item))
+            waiting.append(self._pool.submit(job, item))
+            self._unfinished.add(waiting[-1])
+            waiting[-1].add_done_callback(self._unfinished.discard)
             if len(waiting) == at_once:
                 yield waiting.popleft().result()
         while waiting:

@@ -20,29 +20,37 @@ _HUGE = 2.0**512  # Values beyond it are scaled down, exactly, so that no weight
 
 def aggregate_values(column: np.ndarray, how: str, edges: Edges, rule: ExposureRule) -> np.ndarray:
     """The aggregate of each review. ``column`` is finite, or NaN where a value is missing."""
-    side = edges.side
+    kind, side, weight = edges
+    group = side.groups.of_review
     known = mark(side, ~np.isnan(column), Scratch())
     count = known.before_group[:-1] - known.before_group.take(side.first)
     if how == "count":
-        return count.take(side.groups.of_review).astype(float)
+        return count.take(group).astype(float)
+
+    def weighed(senders: Senders, rule: ExposureRule) -> np.ndarray:
+        return add_weights(kind, side, rule, senders, np.zeros(len(count))).take(group)
 
     values = column.take(known.review)
     scale = _HUGE if np.abs(values).max(initial=0) > _HUGE else 1.0
     adds = values != 0
     senders = Senders.of(known.group[adds], values[adds] / scale)
-    total, whole = np.zeros(len(count)), count
     if how == "weighted_mean":
-        add_weights(edges.kind, side, rule, senders, total)
-        whole = edges.weight
-        if len(values) < len(column):
-            whole = add_weights(edges.kind, side, rule, Senders.of(known.group), 0 * whole)
-    elif edges.kind == "user":
-        _add_earlier(side.first, np.bincount(*senders, len(total)).astype(float), total)
+        total = weighed(senders, rule)
+    elif kind == "product":
+        total = weighed(senders, replace(rule, product_decay=0))
     else:
-        add_weights(edges.kind, side, replace(rule, product_decay=0), senders, total)
+        own, total = np.zeros((2, len(count)))
+        own[senders.group] = senders.amount
+        _add_earlier(side.first, own, total)
+        total = total.take(group)
+
     if how != "sum":
+        if how == "mean":
+            whole = count.take(group)
+        else:
+            whole = weight if len(values) == len(column) else weighed(Senders.of(known.group), rule)
         total = np.divide(total, whole, out=np.zeros(len(total)), where=whole > 0)
-    return (total * scale).take(side.groups.of_review)
+    return total * scale
 
 
 @kernel(plain_up_to=TINY)

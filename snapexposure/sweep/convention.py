@@ -15,13 +15,16 @@ from snapexposure.sweep.shared import Shared
 from snapexposure.sweep.sides import TINY, Scratch, mark
 from snapexposure.sweep.weights import Senders, add_weights
 
+_BATCH = 256
+
 
 class Incoming(NamedTuple):
-    """What reaches each group of one side."""
+    """What reaches the reviews on one side."""
 
-    from_adopters: np.ndarray
-    from_all: np.ndarray
-    fan_out_change: np.ndarray
+    group: np.ndarray  # Of each review.
+    from_all: np.ndarray  # For each review.
+    from_adopters: np.ndarray  # For each group, like the next.
+    change: np.ndarray  # In the sum of the adopters' fan-outs.
 
 
 def sweep_convention(
@@ -47,9 +50,9 @@ def sweep_convention(
     first_follower = scratch.full("first follower", reviews, reviews, np.int32)
     for kind, change in zip(("user", "product"), fan_out):
         (_, side, weight), marked = shared.edges[kind], adopters[kind]
-        total = scratch.full(f"{kind} weight", len(weight))
+        total = scratch.full(f"{kind} weight", len(change))
         add_weights(kind, side, plan.rule, Senders.of(marked.group), total)
-        incoming.append(Incoming(total, weight, change))
+        incoming.append(Incoming(side.groups.of_review, weight, total, change))
         listed = (marked.review, marked.group, marked.before_group)
         _link_adopters(*listed, side.first, side.stop, sources, first_follower)
     sinks_lost = scratch.full("sinks lost", reviews + 1, 0, np.int32)  # The last is for "never".
@@ -57,8 +60,6 @@ def sweep_convention(
 
     _accumulate(
         plan.usage.time,
-        users.groups.of_review,
-        products.groups.of_review,
         *incoming,
         uses,
         sources,
@@ -82,19 +83,19 @@ def _link_adopters(
     first_follower: np.ndarray,
 ) -> None:
     """Strike out sources that see an adopter, and note when each is first seen by one."""
+    never = len(sources)
     for adopter in range(len(reviews)):
-        review, group = reviews[adopter], groups[adopter]
-        sources[review] &= adopters_before[first[group]] == adopters_before[group]
-        follower = adopters_before[group + 1]
-        if follower < adopters_before[stop[group]]:
-            first_follower[review] = min(first_follower[review], reviews[follower])
+        review, group = np.uint64(reviews[adopter]), np.uint64(groups[adopter])
+        sources[review] &= adopters_before[np.uint64(first[group])] == adopters_before[group]
+        following = adopters_before[group + np.uint64(1)]
+        is_seen = following < adopters_before[np.uint64(stop[group])]
+        follower = reviews[np.uint64(min(following, len(reviews) - 1))] if is_seen else never
+        first_follower[review] = min(first_follower[review], follower)
 
 
 @kernel(plain_up_to=TINY, error_model="numpy")
 def _accumulate(
     time: np.ndarray,
-    user_group: np.ndarray,
-    product_group: np.ndarray,
     user: Incoming,
     product: Incoming,
     uses: np.ndarray,
@@ -105,14 +106,22 @@ def _accumulate(
     adopters = sources = sinks = fan_outs = adopter_weight = all_weight = 0.0
     prevalence = propagation = source_fraction = sink_fraction = fan_out = 0.0
     for review in range(len(time)):
+        if review % _BATCH == 0:
+            # Reading a batch at once lets the cache misses overlap. It waits in the output.
+            for ahead in range(np.uint64(review), np.uint64(min(review + _BATCH, len(time)))):
+                by_user, by_product = np.uint64(user.group[ahead]), np.uint64(product.group[ahead])
+                out.user_exposure[ahead] = user.from_adopters[by_user]
+                out.product_exposure[ahead] = product.from_adopters[by_product]
+                out.fan_out[ahead] = user.change[by_user] + product.change[by_product]
+                user.change[by_user] = product.change[by_product] = 0  # It counts once.
         # Totals are read only when time moves on, so tied reviews never see each other.
         if review > 0 and time[review] != time[review - 1]:
             prevalence, propagation = adopters / review, _share(adopter_weight, all_weight)
             source_fraction, sink_fraction = _share(sources, adopters), _share(sinks, adopters)
             fan_out = _share(fan_outs, adopters)
-        by_user, by_product = np.uint64(user_group[review]), np.uint64(product_group[review])
-        user_part, user_whole = user.from_adopters[by_user], user.from_all[by_user]
-        page_part, page_whole = product.from_adopters[by_product], product.from_all[by_product]
+        user_part, user_whole = out.user_exposure[review], user.from_all[review]
+        page_part, page_whole = out.product_exposure[review], product.from_all[review]
+        fan_outs += out.fan_out[review]
         out.user_exposure[review] = _share(user_part, user_whole)
         out.product_exposure[review] = _share(page_part, page_whole)
         out.prevalence[review] = prevalence
@@ -127,9 +136,6 @@ def _accumulate(
         adopters += adopts
         sources += is_source[review]
         sinks += adopts - sinks_lost[review]
-        # A group's change counts once, with its first member.
-        fan_outs += user.fan_out_change[by_user] + product.fan_out_change[by_product]
-        user.fan_out_change[by_user] = product.fan_out_change[by_product] = 0
 
 
 @kernel()

@@ -19,6 +19,7 @@ from snapexposure.sweep.power_sums import PowerSums, Terms
 from snapexposure.sweep.sides import TINY, Marked, Scratch, Side
 
 _PIECES_A_CALL = 500_000
+_BATCH = 32
 
 
 class Counts(NamedTuple):
@@ -73,13 +74,13 @@ def fan_out_changes(
     history = int((adopters.stop_group - by_user.group).max(initial=1))
     page = int((adopters.stop_arrival - on_page).max(initial=1))
     chunk = min(_PIECES_A_CALL // page, weights.STEPS_A_CALL // longest) + 1
-    room = np.zeros((3, max(page, min(history, longest))), np.int32)
+    room = np.zeros(page, np.int32)
     pieces = np.empty((4, chunk * page if history > longest else 0), np.int32)
 
     def follow(start: int, stop: int, growth: int, sums: Sums, long: _LongHistories | None) -> None:
         ties = (product_group, by_user.before_member)
         count = _follow_adopters(
-            start, stop, adopters, user, product, ties, growth, longest, sums, tuple(room), pieces
+            start, stop, adopters, user, product, ties, growth, longest, sums, room, pieces
         )
         if long:
             long.add(*pieces[:, :count])
@@ -136,7 +137,7 @@ def _follow_adopters(
     growth: int,
     longest: int,
     sums: Sums,
-    room: tuple[np.ndarray, ...],
+    next_group: np.ndarray,
     pieces: np.ndarray,
 ) -> int:
     """Add to ``sums``. A long history's level is left to ``pieces``, whose number is returned."""
@@ -144,25 +145,19 @@ def _follow_adopters(
     product_rank, product_reviews, product_adopters = product
     product_group, adopters_before_member = ties
     level, drift, product_change = sums
-    next_group = room[0]
     one, count = np.uint64(1), 0
     for adopter in range(start, stop):
+        if (adopter - start) % _BATCH == 0:
+            # Storing something that depends on the reads keeps the compiler from dropping them.
+            next_group[0] = (
+                _read_ahead(adopters.first_arrival, adopter, product, product_change) > 0
+            )
         first = np.uint64(adopters.first_group[adopter])
         end = np.uint64(adopters.stop_group[adopter])
         page = np.uint64(adopters.first_arrival[adopter])
         arrivals = np.uint64(adopters.stop_arrival[adopter]) - page
 
-        # The user's next group at each arrival. Bisecting for all in step needs no branch.
-        for nth in range(arrivals):
-            next_group[nth] = first
-        span = end - first
-        while span:
-            half = (span + one) >> one
-            for nth in range(arrivals):
-                group = np.uint64(next_group[nth])
-                lead = np.int64(user_rank[group + half - one] - product_rank[page + nth]) >> 63
-                next_group[nth] = group + (half & np.uint64(lead))
-            span -= half
+        _find_next_groups(user_rank, first, end, product_rank, page, arrivals, next_group)
 
         above = -user_adopters[first]
         below = adopters.degree[adopter] - growth * user_reviews[first]
@@ -203,6 +198,48 @@ def _follow_adopters(
             below += growth * new_reviews
         adopters.degree[adopter] = below + growth * user_reviews[end]
     return count
+
+
+@kernel()
+def _read_ahead(pages: np.ndarray, start: int, product: Counts, change: np.ndarray) -> float:
+    """Bring a batch of pages into the cache. Waiting for many misses at once is far quicker."""
+    total = 0.0
+    for adopter in range(start, min(start + _BATCH, len(pages))):
+        for offset in range(0, 32, 8):
+            at = np.uint64(min(pages[adopter] + offset, len(change) - 1))
+            total += change[at] + (
+                product.rank[at] ^ product.reviews_before[at] ^ product.adopters_before[at]
+            )
+    return total
+
+
+@kernel()
+def _find_next_groups(
+    user_rank: np.ndarray,
+    first: np.uint64,
+    end: np.uint64,
+    product_rank: np.ndarray,
+    page: np.uint64,
+    arrivals: np.uint64,
+    found: np.ndarray,
+) -> None:
+    """For each arrival, the first of the user's groups that is not earlier, or else ``end``.
+
+    All are bisected in step, a bit at a time, which leaves no branch to mispredict.
+    """
+    one, bit = np.uint64(1), np.uint64(0)
+    while first + (one << bit + one) <= end:
+        bit += one
+    upper = end + one - (one << bit)
+    middle = user_rank[min(first + (one << bit), end) - one]
+    for nth in range(arrivals):
+        found[nth] = upper if middle < product_rank[page + nth] else first
+    while bit:
+        bit -= one
+        for nth in range(arrivals):
+            group = np.uint64(found[nth])
+            lead = np.int64(user_rank[group + (one << bit) - one] - product_rank[page + nth])
+            found[nth] = group + (np.uint64(lead) >> np.uint64(63) << bit)
 
 
 @kernel()

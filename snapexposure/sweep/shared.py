@@ -48,13 +48,16 @@ def compute_shared(plan: Plan, threads: int) -> Shared:
 
     def weighed(kind: str, side: Side) -> Edges:
         senders, total = Senders.of(side.group_of_member), np.zeros(len(side.stop))
-        return Edges(kind, side, add_weights(kind, side, rule, senders, total))
+        add_weights(kind, side, rule, senders, total)
+        return Edges(kind, side, total.take(side.groups.of_review))
 
     def aggregated(aggregate: Aggregate) -> np.ndarray:
         column = usage.numbers(aggregate.column)
         return aggregate_values(column, aggregate.how, edges[aggregate.over], rule)
 
-    by_product, rank = together(lambda: usage.by_product, lambda: time_rank(usage.time))
+    by_product, rank, _ = together(
+        lambda: usage.by_product, lambda: time_rank(usage.time), lambda: _load_numba(len(usage))
+    )
     users, product_edges = together(
         lambda: user_side(usage.by_user, rank),
         lambda: weighed("product", product_side(by_product, rank, rule.page_size)),
@@ -68,6 +71,11 @@ def compute_shared(plan: Plan, threads: int) -> Shared:
     common = {name: one for name, one in plan.aggregates.items() if name not in plan.own_aggregates}
     features |= zip(common, together(*(partial(aggregated, one) for one in common.values())))
     return Shared(plan, edges, product_group, features)
+
+
+def _load_numba(reviews: int) -> None:
+    """The first compiled call is slow, so make a small one while another thread sorts."""
+    _add_to_bias(*np.zeros((4, min(reviews, TINY + 1)), np.int32))
 
 
 def _user_bias(usage: Usage, users: Side) -> dict[str, np.ndarray]:

@@ -15,7 +15,7 @@ from snapexposure.runtime.threads import in_chunks
 from snapexposure.sweep.power_sums import PowerSums, Terms
 from snapexposure.sweep.sides import TINY, Side
 
-LONG_HISTORY = 4096
+LONG_HISTORY = 8192
 """Past this many later groups of one user, interpolating beats a division for each."""
 STEPS_A_CALL = 50_000_000
 """The most that a kernel does before Ctrl-C is heard again."""
@@ -40,7 +40,7 @@ class Senders(NamedTuple):
 
 
 class Edges(NamedTuple):
-    """The edges of one kind, and the weight that reaches each group through them."""
+    """The edges of one kind, and the weight that reaches each review through them."""
 
     kind: str
     side: Side
