@@ -2,7 +2,8 @@
 
 from snapexposure.adoption.evaluation import compare_kernels, evaluate_adoption
 from snapexposure.adoption.extended import DEFAULT_GROUPS, GROUPS
-from snapexposure.adoption.model import AdoptionModel, fit_adoption
+from snapexposure.adoption.fitting import fit_adoption
+from snapexposure.adoption.model import AdoptionModel
 from snapexposure.adoption.scores import AdoptionScores
 from snapexposure.adoption.subgraph import adopter_statistics, cascades
 

@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import polars as pl
 
 from snapexposure.adoption.classifier import Classifier
-from snapexposure.adoption.extended import DECAYS
+from snapexposure.adoption.extended import shown_name
+from snapexposure.adoption.past import DECAYS
 
 _DISTANCES = {"days": np.geomspace(0.1, 1000, 41), "ranks": np.arange(1.0, 51)}
 
 
-def weight_curves(classifiers: Mapping[str, Classifier]) -> pl.DataFrame:
-    lines = [
+def weight_curves(classifiers: Mapping[str, Classifier], extra: Collection[str]) -> pl.DataFrame:
+    rows = [
         (convention, kind, axis, distance, log_odds)
         for convention, classifier in classifiers.items()
         for kind in DECAYS
         for axis, distances in _DISTANCES.items()
-        for distance, log_odds in zip(distances, _curve(classifier, kind, axis))
+        for distance, log_odds in zip(distances, _curve(classifier, kind, axis, extra))
     ]
     columns = {"convention": str, "kind": str, "axis": str, "distance": float, "log_odds": float}
-    return pl.DataFrame(lines, schema=columns, orient="row")
+    return pl.DataFrame(rows, schema=columns, orient="row")
 
 
-def _curve(classifier: Classifier, kind: str, axis: str) -> np.ndarray:
+def _curve(classifier: Classifier, kind: str, axis: str, extra: Collection[str]) -> np.ndarray:
     slopes = dict(
         zip(classifier.feature_names, classifier.linear.weights / classifier.linear.scale)
     )
@@ -33,6 +34,6 @@ def _curve(classifier: Classifier, kind: str, axis: str) -> np.ndarray:
     curve = np.zeros(len(gap))
     for name, decay in DECAYS[kind].items():
         if np.isfinite(scale := getattr(decay, axis)):
-            weight = np.exp(-gap / scale)
-            curve += slopes[name] * weight / (classifier.typical_weights[name] + weight + 1)
+            weight, slope = np.exp(-gap / scale), slopes[shown_name(name, extra)]
+            curve += slope * weight / (classifier.typical_weights[name] + weight + 1)
     return curve

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from functools import partial
 
 import numpy as np
+import polars as pl
 
-from snapexposure.adoption import metrics
 from snapexposure.adoption.classifier import TRAINERS, Classifier
 from snapexposure.adoption.extended import DEFAULT_GROUPS, GROUPS
+from snapexposure.adoption.folds import Cuts, as_times, make_folds, parse_cuts, sampled
 from snapexposure.adoption.model import AdoptionModel
-from snapexposure.adoption.predictors import KERNELS, MODELS, Prediction, Predictors, earlier_uses
-from snapexposure.adoption.scores import AdoptionScores, Outcome, tabulate
-from snapexposure.adoption.task import (
-    Study,
-    Task,
-    checked_choices,
-    checked_features,
-    train_and_test,
-)
-from snapexposure.data.intervals import user_clusters
-from snapexposure.data.usage import Usage
+from snapexposure.adoption.outcomes import Scorer
+from snapexposure.adoption.predictors import KERNELS, MODELS, Predictors
+from snapexposure.adoption.scores import AdoptionScores
+from snapexposure.adoption.subgroups import describe_among
+from snapexposure.adoption.table import Recipe, checked_features
+from snapexposure.adoption.task import Study, checked_choices
+from snapexposure.data.selection import Grouping, Selector
+from snapexposure.data.usage import Usage, require_usage
 from snapexposure.exposure.features import Features
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.runtime.errors import require_count
@@ -35,6 +32,9 @@ def evaluate_adoption(
     rule: ExposureRule | None = None,
     models: Collection[str] = tuple(MODELS),
     groups: Collection[str] = DEFAULT_GROUPS,
+    among: Selector | None = None,
+    by: Grouping | None = None,
+    cuts: Cuts | None = None,
     protocol: str = "causal",
     test_share: float = 0.3,
     rng: Rng = 0,
@@ -45,28 +45,66 @@ def evaluate_adoption(
     Scaling, thresholds and probabilities are fitted on training reviews only. A convention that
     no training review uses, or that all do, gets a note in place of scores.
 
-    Args:
-        usage: From :func:`find_usage`.
-        features: Either engine's table for this usage. None runs the sweep.
-        rule: The rule for that sweep; by default ``ExposureRule()``.
-        models: Which to score.
-        groups: The feature groups of the ``extended`` model.
-        protocol: ``"paper"`` replicates the paper, which uses the future: it keeps the reviews
-            with an in-edge and an out-edge, splits them at random, divides ``fan_out`` by the
-            finished graph, and cuts the SVM at zero.
-        test_share: The share of reviews to test on. Tied times fall on one side.
-        rng: Seed or generator for the paper protocol's split.
-        progress: Show a bar on a terminal.
+    Parameters
+    ----------
+    usage : Usage
+        From :func:`find_usage`.
+    features : Features, optional
+        A feature table of this usage; by default the sweep makes one. ``svm`` and ``extended``
+        learn from its extra columns. If it comes from an edited network, ``extended`` learns from
+        its nine features too.
+    rule : ExposureRule, optional
+        Which edges exist, if no ``features`` are given.
+    models : list of str, optional
+        Some of ``frequency``, ``last_use``, ``user_rate``, ``product_rate``, ``svm`` and
+        ``extended``; by default all.
+    groups : list of str, optional
+        The extended model's groups of features, as for :func:`fit_adoption`.
+    among : polars.Expr or array of bool, optional
+        The reviews to train and test on. Every review still counts as exposure.
+    by : str, polars.Expr or array, optional
+        A column, or a label for each review. Each group is studied as if it were ``among``. To
+        test all groups on the same period, give ``cuts`` too.
+    cuts : str, date, datetime or a list of them, optional
+        Train before this time and test from it on. With several, the models are fitted again at
+        each, and scored until the next: every test review is scored once.
+    protocol : {"causal", "paper"}, default "causal"
+        ``"paper"`` replicates the paper, which uses the future: it keeps the reviews with an
+        in-edge and an out-edge, splits them at random, divides ``fan_out`` by the finished graph,
+        and cuts the SVM at zero.
+    test_share : float, default 0.3
+        Without ``cuts``, the share of the reviews studied to test on. Tied times fall on one side.
+    rng : int or numpy.random.Generator, default 0
+        The seed of the paper protocol's split.
+    progress : bool, default True
+        Show a bar on a terminal.
+
+    Returns
+    -------
+    AdoptionScores
+        Its ``to_frame()`` has a row of scores for each convention and model, and its
+        ``predictions()`` a probability for each test review.
+
+    Examples
+    --------
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> scores = sx.evaluate_adoption(usage, models=["frequency", "user_rate"])
+    >>> scores.train_reviews, scores.test_reviews
+    (4, 2)
+    >>> scores.to_frame().select("model", "reviews", "adopters").rows()
+    [('frequency', 2, 1), ('user_rate', 2, 1)]
     """
+    require_usage(usage)
     models = checked_choices("models", models, tuple(MODELS))
     groups = checked_choices("groups", groups, GROUPS)
-    seed = seed_from(rng)
-    train, test = train_and_test(usage, protocol, test_share, seed)
+    seed, times, subgroups = seed_from(rng), parse_cuts(cuts), usage.subgroups(among, by)
+    folds = make_folds(usage, subgroups, protocol, test_share, times, seed)
     features, rule = checked_features(
         usage, features, rule, protocol, needed="svm" in models, progress=progress
     )
-    study = Study(usage, features, rule, protocol, train, test, groups)
-    return _evaluate(study, {model: MODELS[model] for model in models}, seed, progress)
+    chosen = describe_among(among, subgroups)
+    study = Study(usage, features, rule, protocol, folds, subgroups.labels, chosen, groups)
+    return _evaluate(study, {model: MODELS[model] for model in models}, times, seed, progress)
 
 
 def compare_kernels(
@@ -75,83 +113,90 @@ def compare_kernels(
     features: Features | None = None,
     rule: ExposureRule | None = None,
     sample: int = 10_000,
+    among: Selector | None = None,
+    by: Grouping | None = None,
+    cuts: Cuts | None = None,
     protocol: str = "causal",
     test_share: float = 0.3,
     rng: Rng = 0,
     progress: bool = True,
 ) -> AdoptionScores:
-    """The paper's comparison of a ``linear`` with a ``cubic`` SVM, on ``sample`` random reviews.
+    """Repeat the paper's comparison of a ``linear`` with a ``cubic`` SVM, on a random sample.
 
-    The features come from the whole log. The other arguments are those of
-    :func:`evaluate_adoption`.
+    Parameters
+    ----------
+    usage : Usage
+        From :func:`find_usage`. The features come from all of it.
+    features, rule
+        As for :func:`evaluate_adoption`.
+    sample : int, default 10000
+        How many reviews to train and test on, for each group and cut. The cubic kernel's time
+        grows faster than the square of this.
+    among, by, cuts, protocol, test_share
+        As for :func:`evaluate_adoption`.
+    rng : int or numpy.random.Generator, default 0
+        The seed of the sample, and of the paper protocol's split.
+    progress : bool, default True
+        Show a bar on a terminal.
+
+    Returns
+    -------
+    AdoptionScores
+        Of the models ``linear`` and ``cubic``.
+
+    Examples
+    --------
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> sx.compare_kernels(usage).to_frame()["model"].to_list()
+    ['linear', 'cubic']
     """
+    require_usage(usage)
     require_count("sample", sample, minimum=2)
-    seed = seed_from(rng)
-    sides = train_and_test(usage, protocol, test_share, seed)
+    seed, times, subgroups = seed_from(rng), parse_cuts(cuts), usage.subgroups(among, by)
+    folds = [
+        [sampled(fold, sample, np.random.default_rng([seed, 1])) for fold in of_group]
+        for of_group in make_folds(usage, subgroups, protocol, test_share, times, seed)
+    ]
     features, rule = checked_features(
         usage, features, rule, protocol, needed=True, progress=progress
     )
-    generator = np.random.default_rng([seed, 1])
-    share = sample / sum(side.sum() for side in sides)
-    for side in sides:
-        positions = generator.permutation(np.flatnonzero(side))
-        side[positions[max(1, round(share * len(positions))) :]] = False
-    return _evaluate(Study(usage, features, rule, protocol, *sides), KERNELS, seed, progress)
+    chosen = describe_among(among, subgroups)
+    study = Study(usage, features, rule, protocol, folds, subgroups.labels, chosen)
+    return _evaluate(study, KERNELS, times, seed, progress)
 
 
-def _evaluate(study: Study, predictors: Predictors, seed: int, progress: bool) -> AdoptionScores:
-    cluster = user_clusters(study.usage.user[study.test])
-    done = study.each_task(partial(_score_task, predictors, cluster), progress=progress)
-    fitted = {
-        model: AdoptionModel.of(study, model, {name: done[name][1][model] for name in done})
-        for model in predictors
-        if model in TRAINERS
+def _evaluate(
+    study: Study, predictors: Predictors, cuts: tuple[int, ...], seed: int, progress: bool
+) -> AdoptionScores:
+    scorer, predicted = Scorer(study, predictors), []
+    classifiers: dict[str, dict[tuple[int, str], Classifier]] = {
+        model: {} for model in predictors if model in TRAINERS
     }
-    outcomes = [outcome for found, _ in done.values() for outcome in found]
-    return tabulate(study, outcomes, tuple(predictors), fitted, seed)
-
-
-def _score_task(
-    predictors: Predictors, cluster: np.ndarray, task: Task
-) -> tuple[list[Outcome], dict[str, Classifier]]:
-    never_used = earlier_uses(task, "user")[1] == 0
-    outcomes, classifiers = [], {}
-    for model, predictor in predictors.items():
-        prediction = predictor(task)
-        if prediction.classifier is not None:
-            classifiers[model] = prediction.classifier
-        for subset, rows in [("all", np.ones_like(never_used)), ("first", never_used)]:
-            outcomes.append(_outcome(task, model, prediction, subset, rows, cluster))
-    return outcomes, classifiers
-
-
-def _outcome(
-    task: Task,
-    model: str,
-    prediction: Prediction,
-    subset: str,
-    rows: np.ndarray,
-    cluster: np.ndarray,
-) -> Outcome:
-    uses, is_test = task.uses[task.wanted], task.study.test[task.wanted]
-    train, test = rows & ~is_test, rows & is_test
-    counts = (subset, task.convention, model, int(test.sum()), int(uses[test].sum()))
-    if not test.any():
-        return Outcome(*counts)
-    score, yes = prediction.score, prediction.yes
-    if yes is None:
-        tuning = train if uses[train].any() else ~is_test
-        yes = score >= metrics.best_threshold(score[tuning], uses[tuning])
-
-    # Number this subset's own clusters, since their count sets the intervals' width.
-    cluster = cluster[rows[is_test]]
-    present = np.bincount(cluster) > 0
-    ranking = metrics.rank(score[test], uses[test])
-    estimates = metrics.estimate_metrics(
-        uses[test], ranking, yes[test], prediction.chance[test], (present.cumsum() - 1)[cluster]
+    for group, name, outcome in study.learn(scorer.score, predictors, progress=progress):
+        scorer.add(outcome)
+        predicted.append(outcome.predicted)
+        for model, found in classifiers.items():
+            found[group, name] = outcome.classifiers[model]
+    splits = [
+        (group, fold.cut, len(fold.train), len(fold.test))
+        for group, folds in enumerate(study.folds)
+        for fold in folds
+    ]
+    counts = dict.fromkeys(["group", "cut", "train_reviews", "test_reviews"], int)
+    frame = pl.DataFrame(splits, counts, orient="row")
+    return AdoptionScores(
+        fitted={m: AdoptionModel.of(study, m, found) for m, found in classifiers.items()},
+        protocol=study.protocol,
+        rule=study.rule,
+        seed=seed,
+        among=study.among,
+        cuts=tuple(as_times(cuts)),
+        _scores=scorer.scores(),
+        _differences=scorer.differences(),
+        _curves=scorer.curves(),
+        _splits=frame.with_columns(as_times(frame["cut"])),
+        _predicted=tuple(predicted),
+        _labels=study.labels,
+        _usage=study.usage,
+        _recipe=Recipe.of(study.features),
     )
-    intervals = {name: metrics.interval(name, estimate) for name, estimate in estimates.items()}
-    if "pr_auc" not in estimates:
-        return Outcome(*counts, intervals)
-    influence = (np.flatnonzero(present).astype(np.int32), estimates["pr_auc"].influence)
-    return Outcome(*counts, intervals, metrics.precision_recall_points(ranking), influence)

@@ -3,60 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
-from snapexposure.adoption.earlier import NO_DECAY, Decay, earlier_sums
+from snapexposure.adoption.past import DECAYS, KINDS, Tally, as_index
 from snapexposure.adoption.subgraph import adopter_statistics
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.rule import ExposureRule
 
 GROUPS = ("site", "bias", "length", "decay", "related", "degree", "components")
 DEFAULT_GROUPS = GROUPS[:5]
-DECAYS = {
-    "user": {
-        "user_last_day": Decay(days=1),
-        "user_last_30_days": Decay(days=30),
-        "user_last_365_days": Decay(days=365),
-        "user_last_review": Decay(ranks=1),
-        "user_last_5_reviews": Decay(ranks=5),
-    },
-    "product": {
-        "product_last_30_days": Decay(days=30),
-        "product_last_365_days": Decay(days=365),
-        "product_last_review": Decay(ranks=1),
-        "product_last_5_reviews": Decay(ranks=5),
-        "product_last_25_reviews": Decay(ranks=25),
-    },
-}
-PSEUDO_REVIEWS = {"user": 3, "product": 20}
-_RECENT = {"user": Decay(ranks=3), "product": Decay(ranks=25), "site": Decay(ranks=2000)}
 _MOST_RELATED = 5
 
-
-class Table(NamedTuple):
-    columns: dict[str, np.ndarray]
-    total_weights: dict[str, np.ndarray]  # Of each decay, for drawing its curve.
-
-
-class _Site(NamedTuple):
-    """Each review's own values, and what the site's recent reviews led one to expect of them."""
-
-    uses: np.ndarray
-    rate: np.ndarray
-    related: np.ndarray
-    related_rate: np.ndarray
-    extra_length: np.ndarray
+Columns = dict[str, np.ndarray]
 
 
 def related_conventions(usage: Usage, convention: str, train: np.ndarray) -> dict[str, float]:
-    """Those that correlate most with this one in the training reviews; the weights sum to 1."""
-    bits = usage.bits & np.packbits(train)
+    """Those that correlate most with this one in the reviews at ``train``; weights sum to 1."""
+    trains = np.zeros(len(usage), bool)
+    trains[as_index(train)] = True
+    bits = usage.bits & np.packbits(trains)
     index = usage.names.index(convention)
-    rate = np.bitwise_count(bits).sum(axis=1) / train.sum()
-    together = np.bitwise_count(bits & bits[index]).sum(axis=1) / train.sum()
+    rate = np.bitwise_count(bits).sum(axis=1) / len(train)
+    together = np.bitwise_count(bits & bits[index]).sum(axis=1) / len(train)
     spread = np.sqrt(rate * (1 - rate))
     correlation = (together - rate * rate[index]) / np.maximum(spread * spread[index], 1e-300)
     correlation[index] = 0
@@ -65,68 +34,68 @@ def related_conventions(usage: Usage, convention: str, train: np.ndarray) -> dic
 
 
 def extended_features(
-    usage: Usage,
-    convention: str,
-    wanted: np.ndarray,
+    tally: Tally,
     *,
     related: Mapping[str, float],
     groups: Collection[str],
     rule: ExposureRule,
-) -> Table:
-    """The columns of the chosen groups, for the reviews that ``wanted`` marks."""
-    site = _site(usage, convention, related)
-    rate = site.rate[wanted]
-    found: dict[str, dict[str, np.ndarray]] = {group: {} for group in GROUPS}
-    found["site"]["site_rate"] = logit(rate)
-    total_weights: dict[str, np.ndarray] = {}
-    for kind, owner in [("user", usage.user), ("product", usage.product)]:
-        values = [site.uses, site.rate, site.related, site.related_rate]
-        sums = earlier_sums(owner, usage.time, values, [NO_DECAY], wanted)[:, 0]
-        reviews, uses, expected, related_uses, related_expected = sums
-        prior = PSEUDO_REVIEWS[kind]
+    given: Columns,
+) -> Columns:
+    """The chosen groups' columns for the tally's reviews, then those ``given`` by a table."""
+    past = tally.past
+    site_rate = past.site_rate(tally.flags)
+    rate = site_rate[as_index(tally.wanted)]
+    mix = _mix(past.usage, related)
+    mix_rate, site_log_odds = past.site_rate(mix), _log_odds(rate)
+    found: dict[str, Columns] = {group: {} for group in GROUPS}
+    found["site"]["site_rate"] = site_log_odds
+    for kind in KINDS:
+        reviews, uses = tally.reviews(kind), tally.uses(kind)
+        expected = tally.total(kind, site_rate)
         found["bias"] |= {
-            f"{kind}_rate": logit((uses + prior * rate) / (reviews + prior)) - logit(rate),
+            f"{kind}_rate": _log_odds(tally.shrunk_rate(kind, rate)) - site_log_odds,
             f"{kind}_excess": _log_ratio(uses, expected)
             - _log_ratio(reviews - uses, reviews - expected),
             f"{kind}_history": np.log1p(reviews),
         }
-        found["related"][f"{kind}_related"] = _log_ratio(related_uses, related_expected)
-
-        sums = earlier_sums(owner, usage.time, [site.extra_length], [_RECENT[kind]], wanted)
-        found["length"][f"{kind}_length"] = sums[1, 0] / (sums[0, 0] + 0.5)
-
-        decays = DECAYS[kind]
-        weights, adopting = earlier_sums(owner, usage.time, [site.uses], [*decays.values()], wanted)
-        found["decay"].update(zip(decays, (adopting - weights * rate) / (weights + 1)))
-        total_weights.update(zip(decays, weights))
-
+        found["related"][f"{kind}_related"] = _log_ratio(
+            tally.total(kind, mix), tally.total(kind, mix_rate)
+        )
+        found["length"][f"{kind}_length"] = past.lengths[kind][tally.in_reach]
+        for name, decay in DECAYS[kind].items():
+            weight = tally.reviews(kind, decay)
+            found["decay"][name] = (tally.uses(kind, decay) - weight * rate) / (weight + 1)
     if "degree" in groups or "components" in groups:
-        found |= _network_groups(usage, convention, wanted, rule)
-    return Table({k: v for group in groups for k, v in found[group].items()}, total_weights)
+        found |= _network_groups(tally, rule)
+    ours = {shown_name(k, given): v for group in groups for k, v in found[group].items()}
+    return ours | given
 
 
-def _site(usage: Usage, convention: str, related: Mapping[str, float]) -> _Site:
-    uses, length = usage.uses(convention), np.log1p(usage.length)
-    mix = np.zeros(len(usage))
+def shown_name(name: str, taken: Collection[str]) -> str:
+    """A researcher's feature keeps its name, even if one of ours has it too."""
+    return shown_name(f"{name} (built in)", taken) if name in taken else name
+
+
+def _mix(usage: Usage, related: Mapping[str, float]) -> np.ndarray:
+    """The weights of the related conventions that each review uses, summed once a combination."""
+    combination, sums = np.zeros(len(usage), np.uint8), np.zeros(1)
     for name, weight in related.items():
-        mix += weight * usage.uses(name)
-    one_owner, everyone = np.zeros(len(usage), np.int32), np.ones(len(usage), bool)
-    sums = earlier_sums(one_owner, usage.time, [uses, mix, length], [_RECENT["site"]], everyone)
-    reviews, adopters, related_uses, lengths = sums[:, 0]
-    extra_length = np.where(reviews > 0, length - lengths / np.maximum(reviews, 1), 0)
-    rate, related_rate = (adopters + 0.5) / (reviews + 1), (related_uses + 0.5) / (reviews + 1)
-    return _Site(uses, rate, mix, related_rate, extra_length)
+        combination += usage.uses(name) * np.uint8(len(sums))
+        sums = np.append(sums, sums + weight)
+    return sums.take(combination)
+
+
+def _log_odds(rate: np.ndarray) -> np.ndarray:
+    return np.log(rate / (1 - rate))
 
 
 def _log_ratio(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.log((observed + 0.5) / (expected + 0.5))
 
 
-def _network_groups(
-    usage: Usage, convention: str, wanted: np.ndarray, rule: ExposureRule
-) -> dict[str, dict[str, np.ndarray]]:
-    frame = adopter_statistics(usage, convention, rule=rule).filter(wanted)
-    so_far = {column.name: column.to_numpy() for column in frame}
+def _network_groups(tally: Tally, rule: ExposureRule) -> dict[str, Columns]:
+    frame = adopter_statistics(tally.past.usage, tally.convention, rule=rule)
+    so_far = {column.name: column.to_numpy()[tally.wanted] for column in frame}
     adopters = np.maximum(so_far["adopters"], 1)
     return {
         "degree": {

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from liblinear import liblinearutil
-from scipy.sparse import csr_matrix
-from sklearn.preprocessing import StandardScaler
 
+from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.errors import DataError
+from snapexposure.runtime.foreign import abandonable
+from snapexposure.runtime.threads import stop_if_cancelled
 
 # The primal solvers are deterministic, and far faster than the default dual one.
 LOGISTIC, SVM = "-s 0 -R -e 0.001", "-s 2"
+_CACHED_VALUES = 2**15
+_SOLVER_BYTES = 80  # For each review, beside the table.
+_of_thread = threading.local()
 
 
 class Linear(NamedTuple):
@@ -23,31 +28,91 @@ class Linear(NamedTuple):
     weights: np.ndarray
     intercept: float
 
-    def score(self, matrix: np.ndarray) -> np.ndarray:
-        # Column by column, so that equal lines get equal scores wherever they stand.
-        score = np.full(len(matrix), self.intercept)
-        for column, centre, slope in zip(matrix.T, self.centre, self.weights / self.scale):
-            score += (column - centre) * slope
+    def score(self, columns: Iterable[np.ndarray]) -> np.ndarray:
+        # Column by column, so that equal rows get equal scores wherever they stand.
+        terms = list(zip(columns, self.centre, self.weights / self.scale))
+        score = np.full(len(terms[0][0]), self.intercept)
+        for rows in _blocks(len(score), 1):
+            for column, centre, slope in terms:
+                score[rows] += (column[rows] - centre) * slope
         return score
 
 
-def fit_linear(matrix: np.ndarray, uses: np.ndarray, *, solver: str, cost: float = 1.0) -> Linear:
+def fit_linear(
+    columns: Mapping[str, np.ndarray], uses: np.ndarray, *, solver: str, cost: float = 1.0
+) -> Linear:
     """Standardise, and train an L2-regularised model. liblinear itself checks nothing."""
     if uses.all() or not uses.any():
         raise DataError("Training needs reviews that use the convention and reviews that do not.")
-    if not np.isfinite(matrix).all():
-        raise DataError("The features hold NaN or infinity.")
-    scaler = StandardScaler().fit(matrix)
-    lines, width = matrix.shape
-    # Built from its parts, since converting a dense array searches it for zeros.
-    sparse = csr_matrix(
-        (
-            scaler.transform(matrix).ravel(),
-            np.tile(np.arange(width, dtype=np.int32), lines),
-            np.arange(0, lines * width + 1, width),
-        ),
-        shape=matrix.shape,
-    )
-    model = liblinearutil.train(np.where(uses, 1.0, -1.0), sparse, f"{solver} -c {cost} -B 1 -q")
+    centre, scale = np.array([_centre_and_scale(*column) for column in columns.items()]).T
+    options = f"{solver} -c {cost} -B 1 -q"
+    return Linear(centre, scale, *_train([*columns.values()], centre, scale, uses, options))
+
+
+def _centre_and_scale(name: str, values: np.ndarray) -> tuple[float, float]:
+    with np.errstate(all="ignore"):
+        centre = values.mean(dtype=float)
+        squares = sum(np.square(values[rows] - centre).sum() for rows in _blocks(len(values), 1))
+    scale = np.sqrt(squares / len(values))
+    if not np.isfinite(scale):
+        raise DataError(f"The feature {name!r} holds NaN, infinity or values too large to square.")
+    is_constant = scale <= len(values) * abs(centre) * np.finfo(float).eps  # But for rounding.
+    return centre, 1.0 if is_constant else scale
+
+
+def _train(
+    columns: Sequence[np.ndarray],
+    centre: np.ndarray,
+    scale: np.ndarray,
+    uses: np.ndarray,
+    options: str,
+) -> tuple[np.ndarray, float]:
+    """The weights and the intercept.
+
+    This fills the ``problem`` of liblinear's C interface itself. The Python wrapper would copy the
+    table three times, and compile a loop in every new process.
+    """
+    from liblinear.liblinear import feature_node, problem
+    from liblinear.liblinearutil import train
+
+    reviews, width = len(uses), len(columns)
+    # A row is its features, a constant 1 for the intercept, and an end mark.
+    nodes = _room(reviews, width + 2, np.dtype(feature_node))
+    index = np.array([*range(1, width + 2), -1], np.intc)
+    for rows in _blocks(reviews, width):
+        block = np.ones((width + 2, rows.stop - rows.start))
+        for values, column, mean, deviation in zip(block, columns, centre, scale):
+            np.divide(column[rows] - mean, deviation, out=values)
+        nodes["index"][rows], nodes["value"][rows] = index, block.T
+    labels = np.where(uses, 1.0, -1.0)
+    starts = nodes.ctypes.data + np.arange(reviews, dtype=np.uintp) * nodes.strides[0]
+
+    table = problem([], [])
+    table.l, table.n, table.bias = reviews, width + 1, 1
+    table.y, table.x = labels.ctypes.data_as(type(table.y)), starts.ctypes.data_as(type(table.x))
+    table.arrays = (nodes, labels, starts)  # They must outlive even an abandoned call.
+    model = abandonable(train, table, options)
     weights, intercept = model.get_decfun(model.get_labels().index(1))
-    return Linear(scaler.mean_, scaler.scale_, np.array(weights), float(intercept))
+    return np.array(weights), float(intercept)
+
+
+def _room(reviews: int, width: int, node: np.dtype) -> np.ndarray:
+    """A worker thread keeps its table until it ends: fresh memory costs more than filling it."""
+    size = reviews * width * node.itemsize
+    if len(getattr(_of_thread, "room", ())) < size:
+        _of_thread.room = ()
+        require_memory(
+            size + _SOLVER_BYTES * reviews,
+            what=f"Training on {reviews:,} reviews",
+            way_out="Train on fewer with among=, or leave out the svm model.",
+        )
+        _of_thread.room = np.empty(size, np.uint8)
+    return _of_thread.room[:size].view(node).reshape(reviews, width)
+
+
+def _blocks(length: int, width: int) -> Iterator[slice]:
+    """Runs of rows that fit the processor's cache."""
+    size = max(_CACHED_VALUES // width, 256)
+    for start in range(0, length, size):
+        stop_if_cancelled()
+        yield slice(start, min(start + size, length))

@@ -23,48 +23,73 @@ class Estimate(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """The distinct scores from high to low, and the reviews that score at least each."""
+    """The reviews from the highest score to the lowest, in levels.
 
-    level: np.ndarray  # Of each review.
-    score: np.ndarray
-    reviews: np.ndarray
+    A level is one score, or a run of scores that no adopter has, which no metric tells apart.
+    """
+
+    order: np.ndarray
+    uses: np.ndarray  # In that order.
+    reviews: np.ndarray  # At each level or above.
     adopters: np.ndarray
 
 
+class Sample:
+    """Test reviews: their outcomes, and their users as clusters 0, 1, ..., none of them empty."""
+
+    def __init__(self, uses: np.ndarray, cluster: np.ndarray) -> None:
+        self.uses, self.cluster = uses, cluster
+        self.reviews = np.bincount(cluster)
+        self.adopters = self.by_cluster(uses)
+
+    def by_cluster(self, values: np.ndarray) -> np.ndarray:
+        if values.dtype == bool:
+            return np.bincount(self.cluster.compress(values), minlength=len(self.reviews))
+        return np.bincount(self.cluster, values)
+
+
 def rank(score: np.ndarray, uses: np.ndarray) -> Ranking:
-    negated, level = np.unique(-score, return_inverse=True)
-    return Ranking(level, -negated, np.bincount(level).cumsum(), np.bincount(level, uses).cumsum())
+    order = np.argsort(-score)
+    score, uses = score.take(order), uses.take(order)
+    ends = np.flatnonzero(np.append(score[1:] != score[:-1], True))
+    adopters = uses.cumsum(dtype=np.int32).take(ends)
+    has_adopter = np.diff(adopters, prepend=np.int32(0)) > 0
+    kept = np.flatnonzero(has_adopter | np.append(has_adopter[1:], True))
+    return Ranking(order, uses, ends.take(kept) + 1.0, adopters.take(kept).astype(float))
 
 
 def best_threshold(score: np.ndarray, uses: np.ndarray) -> float:
-    """The lowest score to call an adoption, so that F1 is highest."""
-    ranking = rank(score, uses)
-    return float(ranking.score[np.argmax(ranking.adopters / (ranking.reviews + uses.sum()))])
+    """The lowest score to call an adoption, so that F1 is highest. It is always an adopter's."""
+    of_adopters = np.sort(score.compress(uses))
+    firsts = np.flatnonzero(np.append(True, of_adopters[1:] != of_adopters[:-1]))
+    called = len(score) - np.searchsorted(np.sort(score), of_adopters[firsts])
+    half_f1 = (len(of_adopters) - firsts) / (called + len(of_adopters))
+    return float(of_adopters[firsts[::-1][half_f1[::-1].argmax()]])
 
 
 def estimate_metrics(
-    uses: np.ndarray, ranking: Ranking, yes: np.ndarray, chance: np.ndarray, cluster: np.ndarray
+    sample: Sample, ranking: Ranking, yes: np.ndarray, chance: np.ndarray
 ) -> dict[str, Estimate]:
     """Those metrics that are defined. A fractional ``yes`` is a guess made with that chance."""
-
-    def by_cluster(values: np.ndarray) -> np.ndarray:
-        return np.bincount(cluster, values)
-
-    reviews, adopters = np.bincount(cluster), by_cluster(uses)
-    called, hits = by_cluster(yes), by_cluster(yes * uses)
-    surprise = -np.log(np.maximum(np.where(uses, chance, 1 - chance), 1e-15))
+    uses, reviews, adopters = sample.uses, sample.reviews, sample.adopters
+    called, hits = sample.by_cluster(yes), sample.by_cluster(yes * uses)
+    chance_of_outcome = np.abs(~uses - chance)
+    surprise = -sample.by_cluster(np.log(np.maximum(chance_of_outcome, 1e-15)))
     found = {
         "accuracy": _ratio(reviews - called - adopters + 2 * hits, reviews),
         "precision": _ratio(hits, called),
-        "log_loss": _ratio(by_cluster(surprise), reviews),
+        "log_loss": _ratio(surprise, reviews),
     }
     if uses.any():
         found |= {"recall": _ratio(hits, adopters), "f1": _ratio(2 * hits, called + adopters)}
     if uses.any() and not uses.all():
+        cluster, adopting = sample.cluster.take(ranking.order), np.flatnonzero(ranking.uses)
+        sizes, new = (np.diff(above, prepend=0).astype(np.intp) for above in ranking[2:])
         for name, area in [("pr_auc", _average_precision), ("roc_auc", _roc_area)]:
             value, if_adopter, if_other = area(ranking)
-            influence = np.where(uses, if_adopter[ranking.level], if_other[ranking.level])
-            found[name] = Estimate(value, by_cluster(influence))
+            influence = if_other.repeat(sizes)
+            influence[adopting] = if_adopter.repeat(new)
+            found[name] = Estimate(value, np.bincount(cluster, influence))
     return found
 
 

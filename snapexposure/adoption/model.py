@@ -2,229 +2,403 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from snapexposure.adoption.classifier import TRAINERS, Classifier, probability
+from snapexposure.adoption import saving
+from snapexposure.adoption.classifier import Classifier, Learned, probability
 from snapexposure.adoption.curve import weight_curves
 from snapexposure.adoption.earlier import DAY
-from snapexposure.adoption.extended import DEFAULT_GROUPS, GROUPS, extended_features
-from snapexposure.adoption.linear import Linear
-from snapexposure.adoption.task import Study, checked_choices, checked_features
-from snapexposure.adoption.unwritten import Ids, unwritten_frame, with_unwritten
+from snapexposure.adoption.extended import extended_features
+from snapexposure.adoption.past import Past, Tally
+from snapexposure.adoption.subgroups import (
+    describe_group,
+    keyed,
+    position_of,
+    stacked,
+    subgroup_notes,
+    subject,
+)
+from snapexposure.adoption.table import Edit, Recipe
+from snapexposure.adoption.task import Study
+from snapexposure.adoption.unwritten import Id, Ids, unknown_flags, unwritten_frame, with_unwritten
 from snapexposure.data.conventions import Convention, restated
+from snapexposure.data.ids import given_ids
 from snapexposure.data.moments import Moment, parse_moment
-from snapexposure.data.usage import Usage, convention_index, require_usage
-from snapexposure.exposure.features import Features
+from snapexposure.data.usage import Usage, convention_index
+from snapexposure.exposure.extras import Aggregate, Extra, Extractor
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.output.archive import open_archive, save_archive
 from snapexposure.output.atomic import FilePath
 from snapexposure.output.result import Result
-from snapexposure.runtime.errors import DataError, require_choice, require_count
-from snapexposure.sweep import exposure_features
-
-KIND, FORMAT_VERSION = "adoption model", 1
+from snapexposure.runtime.errors import DataError, require_count, require_type
+from snapexposure.runtime.threads import map_in_threads
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class AdoptionModel(Result):
-    """A linear classifier for each convention, from :func:`fit_adoption`."""
+    """A linear classifier for each convention, from :func:`fit_adoption`.
+
+    After ``by=`` it has one for each group too, and its tables start with a column ``group``.
+    """
 
     model: str
-    """``"svm"`` or ``"extended"``."""
+    """``"extended"`` or ``"svm"``."""
     conventions: tuple[Convention, ...]
+    """Those of the usage that it was fitted on."""
     rule: ExposureRule
+    """The exposure rule of its features."""
     groups: tuple[str, ...]
-    classifiers: Mapping[str, Classifier]
-    skipped: Mapping[str, str]
-    """The conventions that could not be learned, and why."""
+    """The extended model's groups of features."""
+    among: str | None
+    """Which reviews' outcomes it learned from, in words; None if all."""
+    _learned: tuple[Learned, ...]
+    _labels: pl.Series | None
+    _recipe: Recipe
+    _paths: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, study: Study, model: str, classifiers: Mapping[str, Classifier]) -> AdoptionModel:
+    def of(
+        cls, study: Study, model: str, classifiers: Mapping[tuple[int, str], Classifier]
+    ) -> AdoptionModel:
         """:meta private:"""
+        usage, learned = study.usage, [Learned({}, {}) for _ in study.folds]
+        for group, found in enumerate(learned):
+            for name in usage.names:
+                if (group, name) in classifiers:
+                    found.classifiers[name] = classifiers[group, name]
+                else:
+                    found.skipped[name] = study.obstacle(group, name)
         groups = study.groups if model == "extended" else ()
-        return cls(model, study.usage.conventions, study.rule, groups, classifiers, study.skipped())
+        settings = (model, usage.conventions, study.rule, groups, study.among)
+        recipe = Recipe.of(study.features)
+        return cls(*settings, tuple(learned), study.labels, recipe, usage.audit.paths)
+
+    @property
+    def classifiers(self) -> dict[Any, Classifier]:
+        """:meta private:"""
+        return keyed([learned.classifiers for learned in self._learned], self._labels)
+
+    @property
+    def skipped(self) -> dict[Any, str]:
+        """Why a convention could not be learned, by its name or by ``(group, name)``."""
+        return keyed([learned.skipped for learned in self._learned], self._labels)
+
+    @property
+    def extra(self) -> dict[str, Extractor | Aggregate | None]:
+        """Your own features by name. None is a function that a loaded model needs again."""
+        return dict(self._recipe.extra)
+
+    @property
+    def edits(self) -> tuple[str, ...]:
+        """How the network that it learned from was edited, in words."""
+        return self._recipe.edits
 
     def to_frame(self) -> pl.DataFrame:
-        """Columns ``convention, feature, weight``; a weight is per standard deviation."""
-        lines = [
-            (convention, feature, weight)
-            for convention, classifier in self.classifiers.items()
-            for feature, weight in zip(classifier.feature_names, classifier.linear.weights)
+        """The weights. Each is per standard deviation of its feature, so they can be compared.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``convention``, ``feature`` and ``weight``.
+
+        Examples
+        --------
+        >>> model = sx.fit_adoption(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> model.to_frame()["feature"].to_list()[:3]
+        ['site_rate', 'user_rate', 'user_excess']
+        """
+        tables = [
+            [
+                (convention, *weight)
+                for convention, classifier in classifiers.items()
+                for weight in zip(classifier.feature_names, classifier.linear.weights)
+            ]
+            for classifiers, _ in self._learned
         ]
-        return pl.DataFrame(
-            lines, {"convention": str, "feature": str, "weight": float}, orient="row"
-        )
+        columns = {"convention": str, "feature": str, "weight": float}
+        return stacked([pl.DataFrame(rows, columns, orient="row") for rows in tables], self._labels)
+
+    def of_group(self, group: object) -> AdoptionModel:
+        """The model of one group of ``by=``.
+
+        Parameters
+        ----------
+        group : str, number, bool or None
+            The group's label.
+
+        Returns
+        -------
+        AdoptionModel
+            Its tables have no column ``group``.
+
+        Examples
+        --------
+        >>> model = sx.fit_adoption(sx.find_usage(sx.example_reviews(), ["cream"]), by="product")
+        >>> model.of_group("stout").to_frame().columns
+        ['convention', 'feature', 'weight']
+        """
+        learned = self._learned[position_of(group, self._labels)]
+        among = describe_group(group, self.among)
+        return replace(self, _learned=(learned,), _labels=None, among=among)
 
     def edge_weights(self) -> pl.DataFrame:
         """What one earlier use adds to the log-odds of a typical review, by its distance.
 
-        Columns ``convention, kind, axis, distance, log_odds``. ``kind`` is ``user`` or
-        ``product``, and ``axis`` is ``days`` or ``ranks``; an edge's two parts add up.
+        Only the extended model learns these.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``convention``, ``kind`` (``user`` or ``product``), ``axis`` (``days`` or
+            ``ranks``), ``distance`` and ``log_odds``. An edge's parts on the two axes add up.
+
+        Examples
+        --------
+        >>> model = sx.fit_adoption(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> len(model.edge_weights().filter(kind="product", axis="ranks"))
+        50
         """
         if "decay" not in self.groups:
             raise DataError('Edge weights are learned by model="extended", in its "decay" group.')
-        return weight_curves(self.classifiers)
+        curves = [weight_curves(classifiers, self.extra) for classifiers, _ in self._learned]
+        return stacked(curves, self._labels)
 
     def predict(
-        self, history: Usage, *, user: Ids, product: Ids, time: Moment | None = None
+        self,
+        history: Usage,
+        *,
+        user: Ids,
+        product: Ids,
+        time: Moment | None = None,
+        extra: Extra | None = None,
+        edit: Edit | None = None,
+        progress: bool = True,
     ) -> pl.DataFrame:
         """Score reviews that are not yet written.
 
-        Args:
-            history: The log so far, with this model's conventions. Only reviews strictly before
-                ``time`` are read.
-            user: An id, or a list of them. An unknown one is a newcomer.
-            product: The same, for products.
-            time: A datetime, a date or ISO text; by default a day after the latest review.
+        A call passes over the whole history, so give lists of ids and do not loop.
 
-        Returns:
-            Columns ``user, product, convention, probability``, and ``adopts``, which is the
-            decision at the trained threshold.
+        Parameters
+        ----------
+        history : Usage
+            The log so far, with this model's conventions. Only reviews strictly before ``time``
+            are read.
+        user, product : str, number or list
+            One id, or one for each review. As in a file, ``7``, ``7.0`` and ``"7"`` are the same.
+        time : str, date or datetime, optional
+            When they are written; by default a day after the latest review.
+        extra : dict, optional
+            The extractor functions that a loaded model needs again, by name.
+        edit : callable, optional
+            Required if the model learned from an edited network: a function that is given the
+            history's :class:`ExposureNetwork` and returns it with the same edits.
+        progress : bool, default True
+            Show a bar on a terminal.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``user``, ``product``, ``convention``, ``probability``, ``adopts`` (the
+            decision at the trained threshold), ``unknown_user`` and ``unknown_product``. An id is
+            unknown if it has no review before ``time``, and is then scored as a newcomer.
+
+        Examples
+        --------
+        >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+        >>> found = sx.fit_adoption(usage).predict(usage, user="zoe", product="stout")
+        >>> found.select("user", "convention", "unknown_user", "unknown_product").row(0)
+        ('zoe', 'cream', True, False)
         """
-        reviews = unwritten_frame(user, product)
-        return self._predict(history, reviews, _nanoseconds(history, time), [*self.classifiers])
+        now, names = _now(history, time), [convention.name for convention in self.conventions]
+        reviews, recipe = unwritten_frame(user, product), self._recipe.given(extra, edit)
+        return stacked(self._predict(history, reviews, now, names, recipe, progress), self._labels)
 
     def rank_users(
         self,
         history: Usage,
-        convention: str,
+        convention: str | Convention,
         *,
-        product: str | None = None,
+        product: Id = None,
         time: Moment | None = None,
         top: int = 20,
+        extra: Extra | None = None,
+        edit: Edit | None = None,
+        progress: bool = True,
     ) -> pl.DataFrame:
         """The users who have never used a convention, the likeliest to adopt it first.
 
-        ``probability`` is the chance that a review by that user at ``time`` would use it, not
-        that they will write one. Without ``product`` it is for a product that has no reviews.
+        Parameters
+        ----------
+        history : Usage
+            The log so far, with this model's conventions.
+        convention : str or Convention
+            One of them.
+        product : str or number, optional
+            What the users would review; by default a product that has no reviews.
+        time : str, date or datetime, optional
+            When they would; by default a day after the latest review.
+        top : int, default 20
+            How many users to list.
+        extra, edit, progress
+            As for :meth:`predict`.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``user`` and ``probability``, which is the chance that such a review would use
+            the convention, not that it is written. With ``product``, also ``unknown_product``.
+
+        Examples
+        --------
+        >>> usage = sx.find_usage(sx.example_reviews(), ["A:"])
+        >>> sx.fit_adoption(usage).rank_users(usage, "A:", top=1).columns
+        ['user', 'probability']
         """
         require_count("top", top)
-        convention_index(tuple(known.name for known in self.conventions), convention)
-        if convention in self.skipped:
-            raise DataError(f"{convention!r} was not learned: {self.skipped[convention]}.")
-        now = _nanoseconds(history, time)
+        names = tuple(known.name for known in self.conventions)
+        name, now = names[convention_index(names, convention)], _now(history, time)
+        if len(given_ids(product, "product")) != 1:
+            raise DataError("rank_users takes one product. For several, use predict.")
+        self._require_conventions(history)
         earlier = (history.time < now) & (history.user >= 0)
-        codes = np.setdiff1d(
-            history.user[earlier], history.user[earlier & history.uses(convention)]
-        )
-        reviews = unwritten_frame(history.user_ids.gather(codes), product)
-        scored = self._predict(history, reviews, now, [convention]).select("user", "probability")
-        return scored.sort("probability", "user", descending=[True, False]).head(top)
+        has_not_used = np.bincount(history.user[earlier], minlength=len(history.user_ids)) > 0
+        has_not_used[history.user[earlier & history.uses(name)]] = False
+        reviews = unwritten_frame(history.user_ids.filter(has_not_used), product)
+        columns = ["user", "probability", *([] if product is None else ["unknown_product"])]
+        recipe = self._recipe.given(extra, edit)
+        ranked = [
+            scored.select(columns).sort("probability", "user", descending=[True, False]).head(top)
+            for scored in self._predict(history, reviews, now, [name], recipe, progress)
+        ]
+        return stacked(ranked, self._labels)
 
-    def _predict(
-        self, history: Usage, reviews: pl.DataFrame, time: int, conventions: Sequence[str]
-    ) -> pl.DataFrame:
+    def save(self, path: FilePath) -> None:
+        """Write the model to one file. It holds no review and no pickle.
+
+        Aggregates are saved. Of an extractor function only the name is, and of an edited network
+        only the edits in words.
+
+        Parameters
+        ----------
+        path : str or path
+            By custom it ends in ``.npz``. It may not be the log that the model was fitted on.
+
+        Examples
+        --------
+        >>> sx.fit_adoption(sx.find_usage(sx.example_reviews(), ["cream"])).save("model.npz")
+        """
+        save_archive(
+            path,
+            kind=saving.KIND,
+            version=saving.FORMAT_VERSION,
+            header=saving.to_header(vars(self)),
+            arrays={},
+            sources=self._sources(),
+        )
+
+    @classmethod
+    def load(
+        cls, path: FilePath, *, extra: Extra | None = None, edit: Edit | None = None
+    ) -> AdoptionModel:
+        """Read what :meth:`save` wrote. A foreign or damaged file is a :class:`DataError`.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        extra, edit : optional
+            As for :meth:`predict`, which then needs them no more. Without them the model still
+            prints its weights, and names what it lacks.
+
+        Returns
+        -------
+        AdoptionModel
+
+        Examples
+        --------
+        >>> sx.fit_adoption(sx.find_usage(sx.example_reviews(), ["cream"])).save("model.npz")
+        >>> sx.AdoptionModel.load("model.npz").model
+        'extended'
+        """
+        with open_archive(path, kind=saving.KIND, version=saving.FORMAT_VERSION) as (header, _):
+            model = cls(**saving.from_header(header))
+        return replace(model, _recipe=model._recipe.given(extra, edit))
+
+    def _require_conventions(self, history: Usage) -> None:
         if set(map(restated, history.conventions)) != set(map(restated, self.conventions)):
             raise DataError(
                 "The history must have the conventions that the model was fitted on: "
                 "make it with find_usage(reviews, model.conventions)."
             )
+
+    def _predict(
+        self,
+        history: Usage,
+        reviews: pl.DataFrame,
+        time: int,
+        conventions: Collection[str],
+        recipe: Recipe,
+        progress: bool,
+    ) -> list[pl.DataFrame]:
+        """A table for each subgroup."""
+        self._require_conventions(history)
+        if wants := recipe.wants():
+            raise DataError(" ".join(wants))
+        names = [n for n in conventions if any(n in found for found, _ in self._learned)]
+        if not names:
+            name = next(iter(conventions))
+            raise DataError(f"{name!r} was not learned: {self._learned[0].skipped[name]}.")
         usage = with_unwritten(history, reviews, time)
-        wanted = usage.time == time
-        nine = exposure_features(usage, rule=self.rule) if self.model == "svm" else None
-        parts = []
-        for convention in conventions:
-            classifier = self.classifiers[convention]
-            if nine is None:
-                options: Any = {"groups": self.groups, "rule": self.rule}
-                table = extended_features(
-                    usage, convention, wanted, related=classifier.related, **options
-                )
-                matrix = np.column_stack([table.columns[n] for n in classifier.feature_names])
-            else:
-                matrix = nine.matrix(convention, wanted)
-            score = classifier.linear.score(matrix)
-            parts.append(
-                reviews.with_columns(
-                    convention=pl.lit(convention),
+        first = len(usage) - len(reviews)
+        given = recipe.columns(usage, self.rule, self.model, first, progress=progress)
+        wanted = np.arange(first, len(usage))
+        past = Past(usage, wanted, extended=True) if self.model == "extended" else None
+        flags = unknown_flags(usage, first)
+
+        def of_convention(name: str) -> dict[int, pl.DataFrame]:
+            tables, tally = {}, None if past is None else Tally(past, name, wanted)
+            for group, (classifiers, _) in enumerate(self._learned):
+                if (classifier := classifiers.get(name)) is None:
+                    continue
+                columns = given[name]
+                if tally is not None:
+                    options: Any = {"groups": self.groups, "rule": self.rule, "given": columns}
+                    columns = extended_features(tally, related=classifier.related, **options)
+                score = classifier.linear.score(columns[n] for n in classifier.feature_names)
+                tables[group] = reviews.with_columns(
+                    convention=pl.lit(name),
                     probability=probability(score, classifier.calibration),
                     adopts=score >= classifier.threshold,
+                    **flags,
                 )
-            )
-        if not parts:
-            raise DataError("This model learned no convention, so it cannot predict.")
-        return pl.concat(parts)
+            return tables
 
-    def save(self, path: FilePath) -> None:
-        """Write the model to one file. It holds no review, id or pickle."""
-        header = {
-            "model": self.model,
-            "conventions": [asdict(convention) for convention in self.conventions],
-            "rule": asdict(self.rule),
-            "groups": self.groups,
-            "classifiers": {name: _encode(found) for name, found in self.classifiers.items()},
-            "skipped": self.skipped,
-        }
-        save_archive(path, kind=KIND, version=FORMAT_VERSION, header=header, arrays={})
-
-    @classmethod
-    def load(cls, path: FilePath) -> AdoptionModel:
-        """Read what :meth:`save` wrote. A foreign or damaged file is a :class:`DataError`."""
-        with open_archive(path, kind=KIND, version=FORMAT_VERSION) as (header, _):
-            return cls(
-                header["model"],
-                tuple(Convention(**fields) for fields in header["conventions"]),
-                ExposureRule(**header["rule"]),
-                tuple(header["groups"]),
-                {name: _decode(**fields) for name, fields in header["classifiers"].items()},
-                header["skipped"],
-            )
+        found = list(map_in_threads(of_convention, names))
+        empty = next(iter(found[0].values())).clear()
+        return [
+            pl.concat([tables.get(group, empty) for tables in found])
+            for group in range(len(self._learned))
+        ]
 
     def _title(self) -> str:
         return f"Weights of the {self.model} model, per standard deviation of each feature"
 
+    def _sources(self) -> tuple[str, ...]:
+        return self._paths
+
     def _notes(self) -> list[str]:
-        return [f"{name!r} was not learned: {reason}." for name, reason in self.skipped.items()]
+        notes = [f"{subject(key)} was not learned: {why}." for key, why in self.skipped.items()]
+        if self.edits and self.model == "extended":
+            notes.append("The nine features and your own follow the edits; the rest read the log.")
+        return [*subgroup_notes(self.among), *notes, *self._recipe.wants()]
 
 
-def fit_adoption(
-    usage: Usage,
-    *,
-    model: str = "svm",
-    features: Features | None = None,
-    rule: ExposureRule | None = None,
-    groups: Collection[str] = DEFAULT_GROUPS,
-    progress: bool = True,
-) -> AdoptionModel:
-    """Fit a model on every review of ``usage``.
-
-    ``model`` is the paper's nine-feature ``"svm"``, or ``"extended"``, which predicts better. The
-    other arguments are those of :func:`evaluate_adoption`.
-    """
-    require_usage(usage)
-    require_choice("model", model, TRAINERS)
-    groups = checked_choices("groups", groups, GROUPS)
-    features, rule = checked_features(
-        usage, features, rule, "causal", needed=model == "svm", progress=progress
-    )
-    train = np.ones(len(usage), bool)
-    study = Study(usage, features, rule, "causal", train, ~train, groups)
-    classifiers = study.each_task(lambda task: TRAINERS[model](task)[0], progress=progress)
-    return AdoptionModel.of(study, model, classifiers)
-
-
-def _nanoseconds(history: Usage, time: Moment | None) -> int:
+def _now(history: Usage, time: Moment | None) -> int:
+    way_out = "Make it with find_usage(reviews, model.conventions)."
+    require_type("history", history, Usage, way_out=way_out)
     return int(history.time.max(initial=0)) + DAY if time is None else parse_moment("time", time)
-
-
-def _encode(classifier: Classifier) -> dict[str, Any]:
-    linear = {name: np.asarray(part).tolist() for name, part in classifier.linear._asdict().items()}
-    return {**classifier._asdict(), "linear": linear}
-
-
-def _decode(
-    feature_names: list[str], linear: dict[str, Any], calibration: list[float], **others: Any
-) -> Classifier:
-    centre, scale, weights = (np.array(linear[name], float) for name in Linear._fields[:3])
-    slope, offset = calibration
-    return Classifier(
-        tuple(feature_names),
-        Linear(centre, scale, weights, float(linear["intercept"])),
-        calibration=(slope, offset),
-        **others,
-    )

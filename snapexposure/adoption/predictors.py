@@ -7,88 +7,84 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
-from sklearn.svm import SVC
 
 from snapexposure.adoption.classifier import (
     TRAINERS,
     Classifier,
     calibrate,
-    nine_features,
+    given_columns,
     probability,
 )
-from snapexposure.adoption.earlier import LATEST_ONLY, NO_DECAY, Decay, earlier_sums
-from snapexposure.adoption.extended import PSEUDO_REVIEWS
+from snapexposure.adoption.earlier import LATEST_ONLY
 from snapexposure.adoption.task import Task
+from snapexposure.runtime.foreign import abandonable
 
 
 class Prediction(NamedTuple):
-    """For each of a task's wanted reviews."""
-
-    score: np.ndarray
-    chance: np.ndarray
-    yes: np.ndarray | None = None  # None leaves the threshold to be chosen on training reviews.
+    score: np.ndarray  # Of each wanted review.
+    chance: np.ndarray  # Of each test review.
+    yes: np.ndarray | None = None  # The same. None chooses a threshold on training reviews.
     classifier: Classifier | None = None
 
 
-def earlier_uses(task: Task, kind: str, decay: Decay = NO_DECAY) -> np.ndarray:
-    """The user's or product's earlier reviews, and how many of them use the convention."""
-    usage = task.study.usage
-    return earlier_sums(getattr(usage, kind), usage.time, [task.uses], [decay], task.wanted)[:, 0]
-
-
 def _frequency(task: Task) -> Prediction:
-    rate = task.uses.mean() if task.study.protocol == "paper" else _training_rate(task)
-    chance = np.full(np.count_nonzero(task.wanted), rate)
-    return Prediction(chance, chance, yes=chance)
+    is_paper = task.study.protocol == "paper"
+    rate = task.flags[task.fold.whole].mean() if is_paper else _training_rate(task)
+    score = np.broadcast_to(rate, len(task.uses))
+    return Prediction(score, score[task.test], yes=score[task.test])
 
 
 def _last_use(task: Task) -> Prediction:
-    reviews, uses = earlier_uses(task, "user", LATEST_ONLY)
+    reviews, uses = task.tally.reviews("user", LATEST_ONLY), task.tally.uses("user", LATEST_ONLY)
     share = uses / np.maximum(reviews, 1)  # Tied latest reviews count equally.
-    return Prediction(share, probability(share, calibrate(task, share)), yes=share >= 0.5)
+    chance = probability(share[task.test], calibrate(task, share))
+    return Prediction(share, chance, yes=share[task.test] >= 0.5)
 
 
 def _rate(kind: str, task: Task) -> Prediction:
-    reviews, uses = earlier_uses(task, kind)
-    prior = PSEUDO_REVIEWS[kind]
-    rate = (uses + prior * _training_rate(task)) / (reviews + prior)
-    return Prediction(rate, rate)
+    rate = task.tally.shrunk_rate(kind, _training_rate(task))
+    return Prediction(rate, rate[task.test].copy())
 
 
 def _training_rate(task: Task) -> float:
-    return float(task.uses[task.study.train].mean())
+    return np.count_nonzero(task.flags[task.train]) / len(task.fold.train)
 
 
 def _trained(model: str, task: Task) -> Prediction:
     classifier, score = TRAINERS[model](task)
     yes = _cut_at_zero(task, score) if model == "svm" else None
-    return Prediction(score, probability(score, classifier.calibration), yes, classifier)
+    return Prediction(score, probability(score[task.test], classifier.calibration), yes, classifier)
 
 
 def _cubic(task: Task) -> Prediction:
-    train = task.study.train
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import MinMaxScaler
+    from sklearn.svm import SVC
+
+    train, wanted = (
+        np.column_stack([*given_columns(task, "svm", rows).values()])
+        for rows in (task.train, task.wanted)
+    )
     # Unweighted, libsvm's hinge loss is nearly flat for a rare convention and ranks at random.
     weights = None if task.study.protocol == "paper" else "balanced"
     cubic = SVC(kernel="poly", degree=3, coef0=1, gamma="auto", class_weight=weights)
     svm = make_pipeline(MinMaxScaler((-1, 1), clip=True), cubic)
-    svm.fit(nine_features(task, train), task.uses[train])
-    score = svm.decision_function(nine_features(task, task.wanted))
-    return Prediction(score, probability(score, calibrate(task, score)), _cut_at_zero(task, score))
+    abandonable(svm.fit, train, task.flags[task.train])
+    score = abandonable(svm.decision_function, wanted)
+    chance = probability(score[task.test], calibrate(task, score))
+    return Prediction(score, chance, _cut_at_zero(task, score))
 
 
 def _cut_at_zero(task: Task, score: np.ndarray) -> np.ndarray | None:
-    return score >= 0 if task.study.protocol == "paper" else None
+    return score[task.test] >= 0 if task.study.protocol == "paper" else None
 
 
 Predictors = dict[str, Callable[[Task], Prediction]]
-MODELS: Predictors = {
+BASELINES: Predictors = {
     "frequency": _frequency,
     "last_use": _last_use,
     "user_rate": partial(_rate, "user"),
     "product_rate": partial(_rate, "product"),
-    "svm": partial(_trained, "svm"),
-    "extended": partial(_trained, "extended"),
 }
+MODELS: Predictors = BASELINES | {model: partial(_trained, model) for model in TRAINERS}
 KERNELS: Predictors = {"linear": MODELS["svm"], "cubic": _cubic}

@@ -2,178 +2,383 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import permutations, product
-from typing import NamedTuple
+from datetime import datetime
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from snapexposure.adoption.metrics import METRICS
 from snapexposure.adoption.model import AdoptionModel
-from snapexposure.adoption.task import Study
-from snapexposure.data.intervals import Interval, clustered_interval
+from snapexposure.adoption.outcomes import SUBSETS, Predicted
+from snapexposure.adoption.predictors import BASELINES
+from snapexposure.adoption.subgroups import (
+    describe_group,
+    position_of,
+    shown,
+    subgroup_notes,
+    subject,
+    with_labels,
+)
+from snapexposure.adoption.table import Recipe
+from snapexposure.data.conventions import Convention
+from snapexposure.data.usage import Usage, chosen_names
 from snapexposure.exposure.rule import ExposureRule
+from snapexposure.output.display import format_cell
 from snapexposure.output.result import Result
+from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.errors import require_choice
 
-SUBSETS = ("all", "first")
-_KEYS = {"subset": str, "convention": str, "model": str}
-_BOUNDS = [f"{metric}_{end}" for metric in METRICS for end in ("low", "high")]
-
-
-class Outcome(NamedTuple):
-    """How one model did on one convention and one subset of the test reviews."""
-
-    subset: str
-    convention: str
-    model: str
-    reviews: int | None = None
-    adopters: int | None = None
-    intervals: Mapping[str, Interval] = {}
-    curve: Sequence[tuple[float, float]] = ()
-    influence: tuple[np.ndarray, np.ndarray] | None = None  # On PR-AUC: clusters and values.
+_TITLES = dict(zip(SUBSETS, ("Adoption", "First adoptions", "Conversions")))
+_PREDICTION_BYTES = 80
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class AdoptionScores(Result):
-    """Scores on held-out reviews, with 95% intervals clustered by user."""
+    """Scores on held-out reviews, with 95% intervals clustered by user.
 
+    After ``by=``, every table starts with a column ``group``.
+    """
+
+    fitted: Mapping[str, AdoptionModel]
+    """The ``svm`` and ``extended`` models as trained here; of several cuts, at the last."""
+    protocol: str
+    """``"causal"`` or ``"paper"``."""
+    rule: ExposureRule
+    """The exposure rule of the features."""
+    seed: int
+    """The seed of any random split or sample."""
+    among: str | None
+    """Which reviews' outcomes were studied, in words; None if all."""
+    cuts: tuple[datetime, ...]
+    """The cuts that were asked for. :meth:`splits` has those that were made."""
     _scores: pl.DataFrame
     _differences: pl.DataFrame
     _curves: pl.DataFrame
-    fitted: Mapping[str, AdoptionModel]
-    """The ``svm`` and ``extended`` models, as trained for this evaluation."""
-    protocol: str
-    rule: ExposureRule
-    seed: int
-    train_reviews: int
-    test_reviews: int
+    _splits: pl.DataFrame
+    _predicted: tuple[Predicted, ...]
+    _labels: pl.Series | None
+    _usage: Usage
+    _recipe: Recipe
     subset: str = "all"
+    """Which test reviews are scored: ``"all"``, ``"first"`` or ``"conversions"``."""
+
+    @property
+    def train_reviews(self) -> int:
+        """How many reviews trained the first fit, summed over any groups."""
+        return int(self._splits.unique("group", keep="first")["train_reviews"].sum())
+
+    @property
+    def test_reviews(self) -> int:
+        """How many reviews were held out."""
+        return int(self._splits["test_reviews"].sum())
 
     def to_frame(self) -> pl.DataFrame:
-        """A line for each convention and model.
+        """The scores: a row for each convention and model.
 
-        The metrics are ``accuracy, precision, recall, f1, pr_auc, roc_auc, log_loss``, each with
-        ``_low`` and ``_high``. ``reviews`` and ``adopters`` count the test reviews, and ``note``
-        says why a score is missing.
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``convention`` and ``model``; then ``accuracy``, ``precision``, ``recall``,
+            ``f1``, ``pr_auc``, ``roc_auc`` and ``log_loss``, each also with ``_low`` and
+            ``_high``; ``reviews`` and ``adopters``, which count the test reviews; and ``note``,
+            which says why a score is missing.
+
+        Examples
+        --------
+        >>> scores = sx.evaluate_adoption(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> scores.to_frame().filter(model="frequency")["roc_auc"].item()
+        0.5
         """
-        return self._of_subset(self._scores)
+        return self._view(self._scores)
+
+    def predictions(
+        self, *, convention: str | Convention | None = None, model: str | None = None
+    ) -> pl.DataFrame:
+        """Each test review's probability of using each convention, by each model.
+
+        Parameters
+        ----------
+        convention : str or Convention, optional
+            Only this one. The whole table is 60 rows a test review for ten conventions.
+        model : str, optional
+            Only this one.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``row``, which joins back to the source, ``convention``, ``model``, ``uses``
+            and ``probability``. With several cuts, ``cut`` says which fit scored the review.
+
+        Examples
+        --------
+        >>> scores = sx.evaluate_adoption(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> scores.predictions(model="frequency").rows()
+        [(4, 'cream', 'frequency', False, 0.75), (5, 'cream', 'frequency', True, 0.75)]
+        """
+        names, models = chosen_names(self._usage, convention), self._models()
+        if model is not None:
+            require_choice("model", model, models)
+            models = [model]
+        chosen = [found for found in self._predicted if found.convention in names]
+        rows = len(models) * sum(len(found.uses) for found in chosen)
+        require_memory(
+            rows * _PREDICTION_BYTES,
+            what=f"A table of {rows:,} predictions",
+            way_out="Ask for one convention= or model= at a time.",
+        )
+        nothing = (np.zeros(0, kind) for kind in (int, bool, int))
+        empty = Predicted(0, "", *nothing, dict.fromkeys(models, np.zeros(0)))
+        return pl.concat(
+            self._predictions(found, model) for found in chosen or [empty] for model in models
+        )
 
     def first_adoptions(self) -> AdoptionScores:
-        """The same result for only those test reviews whose user had never used the convention."""
+        """Only the test reviews whose user had never used the convention.
+
+        These include newcomers' first reviews; :meth:`conversions` leaves those out. Thresholds
+        are chosen on training reviews of the same kind.
+
+        Returns
+        -------
+        AdoptionScores
+
+        Examples
+        --------
+        >>> scores = sx.evaluate_adoption(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> scores.first_adoptions().subset
+        'first'
+        """
         return replace(self, subset="first")
 
+    def conversions(self) -> AdoptionScores:
+        """Only the test reviews whose user had written before, but never used the convention.
+
+        These show who changes, apart from who joins. Thresholds are chosen on training reviews
+        of the same kind.
+
+        Returns
+        -------
+        AdoptionScores
+
+        Examples
+        --------
+        >>> scores = sx.evaluate_adoption(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> scores.conversions().subset
+        'conversions'
+        """
+        return replace(self, subset="conversions")
+
+    def of_group(self, group: object) -> AdoptionScores:
+        """The scores of one group of ``by=``.
+
+        Parameters
+        ----------
+        group : str, number, bool or None
+            The group's label.
+
+        Returns
+        -------
+        AdoptionScores
+            Its tables have no column ``group``.
+
+        Examples
+        --------
+        >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+        >>> sx.evaluate_adoption(usage, by="product").of_group("stout").train_reviews
+        3
+        """
+        position = position_of(group, self._labels)
+        tables = ("_scores", "_differences", "_curves", "_splits")
+        return replace(
+            self,
+            fitted={name: model.of_group(group) for name, model in self.fitted.items()},
+            among=describe_group(group, self.among),
+            _predicted=tuple(found for found in self._predicted if found.group == position),
+            _labels=None,
+            **{name: getattr(self, name).filter(group=position) for name in tables},
+        )
+
+    def splits(self) -> pl.DataFrame:
+        """Where the reviews were cut: a row for each fit.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``cut`` (null under the paper protocol), ``train_reviews`` and
+            ``test_reviews``.
+
+        Examples
+        --------
+        >>> scores = sx.evaluate_adoption(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> scores.splits().select("train_reviews", "test_reviews").rows()
+        [(4, 2)]
+        """
+        return with_labels(self._splits, self._labels)
+
     def means(self) -> pl.DataFrame:
-        """Each model's mean scores over the conventions that could be ranked."""
+        """Each model's mean scores over the conventions that could be ranked.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``model``, ``accuracy``, ``precision``, ``recall``, ``f1``, ``pr_auc``,
+            ``roc_auc`` and ``log_loss``.
+
+        Examples
+        --------
+        >>> scores = sx.evaluate_adoption(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> scores.means().select("model", "pr_auc").row(0)
+        ('frequency', 0.5)
+        """
         ranked = self.to_frame().drop_nulls("pr_auc")
-        return ranked.group_by("model", maintain_order=True).agg(pl.col(METRICS).mean())
+        return ranked.group_by(*self._by(), "model", maintain_order=True).agg(
+            pl.col(METRICS).mean()
+        )
 
     def differences(self, model: str = "extended") -> pl.DataFrame:
-        """A model's PR-AUC minus each other's, with paired intervals.
+        """A model's PR-AUC minus each other model's, with paired 95% intervals.
 
-        Columns ``convention, model, against, difference, low, high``. Where ``convention`` is null
-        the line is for the mean over conventions.
+        Parameters
+        ----------
+        model : str, default "extended"
+            One of the models that were scored.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``convention``, ``model``, ``against``, ``difference``, ``low`` and ``high``.
+            Where ``convention`` is null, the row is for the mean over conventions.
+
+        Examples
+        --------
+        >>> scores = sx.evaluate_adoption(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> scores.differences("svm").filter(against="frequency")["convention"].to_list()
+        ['cream', None]
         """
-        require_choice("model", model, self._scores["model"].unique(maintain_order=True))
-        return self._of_subset(self._differences).filter(pl.col("model") == model)
+        require_choice("model", model, self._models())
+        return self._view(self._differences).filter(pl.col("model") == model)
 
     def curves(self) -> pl.DataFrame:
-        """Precision-recall curves: ``convention, model, recall, precision``."""
-        return self._of_subset(self._curves)
+        """Precision-recall curves, at each hundredth of the recall.
 
-    def unscored(self) -> dict[str, str]:
-        """The conventions that could not be ranked, and why."""
-        return dict(self.to_frame().select("convention", "note").drop_nulls().rows())
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``convention``, ``model``, ``recall`` and ``precision``.
 
-    def _of_subset(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.filter(pl.col("subset") == self.subset).drop("subset")
+        Examples
+        --------
+        >>> scores = sx.evaluate_adoption(sx.find_usage(sx.example_reviews(), ["cream"]))
+        >>> scores.curves().filter(model="frequency").row(-1)
+        ('cream', 'frequency', 1.0, 0.5)
+        """
+        return self._view(self._curves)
 
-    def _title(self) -> str:
-        what = "Adoption" if self.subset == "all" else "First adoptions"
-        train, test = f"{self.train_reviews:,}", f"{self.test_reviews:,}"
-        if self.protocol == "paper":
-            return f"{what}, paper protocol (uses the future): {train} reviews train, {test} test"
-        return f"{what}: trained on the earliest {train} reviews, tested on the next {test}"
+    def unscored(self) -> dict[Any, str]:
+        """The conventions that could not be ranked.
+
+        Returns
+        -------
+        dict
+            The reason for each, by its name or, after ``by=``, by ``(group, name)``.
+
+        Examples
+        --------
+        >>> sx.evaluate_adoption(sx.find_usage(sx.example_reviews(), ["cream", "oak"])).unscored()
+        {'oak': 'no training review uses it'}
+        """
+        noted = self.to_frame().drop_nulls("note").select(*self._by(), "convention", "note")
+        return {(row[:2] if self._by() else row[0]): row[-1] for row in noted.rows()}
 
     def summary(self) -> pl.DataFrame:
         frame = self.to_frame().drop_nulls("accuracy")
         bounds = frame.select("pr_auc_low", "pr_auc_high").iter_rows()
         spans = [None if low is None else f"{low:.3f} to {high:.3f}" for low, high in bounds]
         frame = frame.with_columns(pl.Series("pr_auc 95%", spans, pl.String))
-        return frame.select("convention", "model", *METRICS[:5], "pr_auc 95%", *METRICS[5:])
+        keys = (*self._by(), "convention", "model")
+        return frame.select(*keys, *METRICS[:5], "pr_auc 95%", *METRICS[5:])
+
+    def _by(self) -> list[str]:
+        return [] if self._labels is None else ["group"]
+
+    def _models(self) -> list[str]:
+        return self._scores["model"].unique(maintain_order=True).to_list()
+
+    def _view(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return with_labels(frame.filter(subset=self.subset).drop("subset"), self._labels)
+
+    def _predictions(self, found: Predicted, model: str) -> pl.DataFrame:
+        rows = found.stage >= SUBSETS.index(self.subset)
+        positions = found.positions[rows]
+        frame = pl.DataFrame({"row": self._usage.row[positions]}).select(
+            group=pl.repeat(found.group, len(positions)),
+            row="row",
+            convention=pl.lit(found.convention),
+            model=pl.lit(model),
+            uses=found.uses[rows],
+            probability=found.chances[model][rows],
+        )
+        if len(self.cuts) > 1:
+            cuts = self._splits.filter(group=found.group)["cut"]
+            nth = np.searchsorted(cuts.to_physical(), self._usage.time[positions], side="right")
+            frame = frame.with_columns(cuts.gather(nth - 1))
+        return with_labels(frame, self._labels)
+
+    def _title(self) -> str:
+        what, train, test = _TITLES[self.subset], self.train_reviews, self.test_reviews
+        if self._labels is not None:
+            what += f" by {self._labels.name or 'group'}"
+        if self.protocol == "paper":
+            sides = f"{train:,} reviews train, {test:,} test"
+            return f"{what}, paper protocol (uses the future): {sides}"
+        if len(self.cuts) > 1:
+            return (
+                f"{what}: trained on the past at {len(self.cuts)} cuts from "
+                f"{format_cell(self.cuts[0])} to {format_cell(self.cuts[-1])}, "
+                f"tested on {test:,} reviews"
+            )
+        if self.cuts:
+            cut = format_cell(self.cuts[0])
+            return f"{what}: trained on {train:,} reviews before {cut}, tested on the next {test:,}"
+        whose = "the" if self._labels is None else "the groups'"
+        return f"{what}: trained on {whose} earliest {train:,} reviews, tested on the next {test:,}"
+
+    def _sources(self) -> tuple[str, ...]:
+        return self._usage.audit.paths
 
     def _notes(self) -> list[str]:
-        lines = [f"{name!r} is not scored: {note}." for name, note in self.unscored().items()]
-        views = [("Mean PR-AUC", self)]
+        notes = subgroup_notes(self.among)
+        if self._recipe.edits:
+            notes.append(f"The features follow an edited network: {'; '.join(self._recipe.edits)}.")
+        baselines = [model for model in self._models() if model in BASELINES]
+        if baselines and (self._recipe.edits or self._recipe.extra):
+            notes.append(f"These read the log alone, not your features: {', '.join(baselines)}.")
+        notes += [f"{subject(key)} is not scored: {why}." for key, why in self.unscored().items()]
+        return [*notes, *self._late_starts(), *self._mean_notes()]
+
+    def _late_starts(self) -> list[str]:
+        notes = []
+        for group, name, positions, *_ in self._predicted:
+            held_out = self._splits.filter(group=group)["test_reviews"].sum()
+            if len(positions) < held_out:
+                key = name if self._labels is None else (self._labels[group], name)
+                notes.append(
+                    f"{subject(key)} is scored on {len(positions):,} of {held_out:,} test reviews: "
+                    "at the other cuts no training review uses it, or all do."
+                )
+        return notes
+
+    def _mean_notes(self) -> list[str]:
+        views = {"Mean PR-AUC": self}
         if self.subset == "all":
-            views.append(("On first adoptions", self.first_adoptions()))
-        for label, view in views:
-            if means := view.means().select("model", "pr_auc").rows():
-                lines.append(f"{label}: {', '.join(f'{m} {value:.3f}' for m, value in means)}")
-        return lines
-
-
-def tabulate(
-    study: Study,
-    outcomes: Sequence[Outcome],
-    models: Sequence[str],
-    fitted: Mapping[str, AdoptionModel],
-    seed: int,
-) -> AdoptionScores:
-    found, skipped = {outcome[:3]: outcome for outcome in outcomes}, study.skipped()
-    lines = [
-        _line(found.get(key, Outcome(*key)), skipped.get(key[1]))
-        for key in product(SUBSETS, study.usage.names, models)
-    ]
-    columns = {
-        **_KEYS,
-        **dict.fromkeys([*METRICS, *_BOUNDS], float),
-        **{"reviews": int, "adopters": int, "note": str},
-    }
-    curves = [(*outcome[:3], *point) for outcome in outcomes for point in outcome.curve]
-    return AdoptionScores(
-        pl.DataFrame(lines, schema=columns),
-        _differences(outcomes, models),
-        pl.DataFrame(curves, schema={**_KEYS, "recall": float, "precision": float}, orient="row"),
-        fitted,
-        study.protocol,
-        study.rule,
-        seed,
-        int(study.train.sum()),
-        int(study.test.sum()),
-    )
-
-
-def _line(outcome: Outcome, note: str | None) -> dict[str, object]:
-    if note is None and outcome.influence is None:
-        note = "all test reviews use it" if outcome.adopters else "no test review uses it"
-    line = {name: getattr(outcome, name) for name in (*_KEYS, "reviews", "adopters")}
-    for metric, interval in outcome.intervals.items():
-        line.update(zip((metric, f"{metric}_low", f"{metric}_high"), interval))
-    return {**line, "note": note}
-
-
-def _differences(outcomes: Sequence[Outcome], models: Sequence[str]) -> pl.DataFrame:
-    lines = []
-    for subset, pair in product(SUBSETS, permutations(models, 2)):
-        ranked = [o for o in outcomes if o.subset == subset and o.influence is not None]
-        sides = list(zip(*([o for o in ranked if o.model == model] for model in pair)))
-        lines += [(subset, a.convention, *pair, *_mean_difference([(a, b)])) for a, b in sides]
-        if sides:
-            lines.append((subset, None, *pair, *_mean_difference(sides)))
-    columns = {**_KEYS, "against": str, "difference": float, "low": float, "high": float}
-    return pl.DataFrame(lines, schema=columns, orient="row")
-
-
-def _mean_difference(pairs: Sequence[Sequence[Outcome]]) -> Interval:
-    difference, clusters, influences = 0.0, [], []
-    for one, other in pairs:
-        assert one.influence is not None and other.influence is not None
-        difference += one.intervals["pr_auc"].estimate - other.intervals["pr_auc"].estimate
-        clusters.append(one.influence[0])
-        influences.append(one.influence[1] - other.influence[1])
-    cluster = np.concatenate(clusters)
-    influence = np.bincount(cluster, np.concatenate(influences))[np.bincount(cluster) > 0]
-    return clustered_interval(difference / len(pairs), influence / len(pairs))
+            views["On first adoptions"] = self.first_adoptions()
+            views["On conversions"] = self.conversions()
+        found: dict[str, list[str]] = {}
+        for title, view in views.items():
+            for *group, model, value in view.means().select(*self._by(), "model", "pr_auc").rows():
+                where = "".join(f", {shown(label)}" for label in group)
+                found.setdefault(title + where, []).append(f"{model} {value:.3f}")
+        return [f"{title}: {', '.join(values)}" for title, values in found.items()]

@@ -7,18 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from snapexposure.data.usage import Usage
-from snapexposure.exposure.edges import EdgePlan
-from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
+from snapexposure.data.conventions import Convention
+from snapexposure.data.timeline import page_start, running_total
+from snapexposure.data.usage import Usage, require_usage
+from snapexposure.exposure.rule import ExposureRule, checked_rule
 from snapexposure.runtime.compiling import kernel
-
-
-class _Seen(NamedTuple):
-    """The adopters that each review is exposed to in one way: ``adopters[start:stop]``."""
-
-    adopters: np.ndarray
-    start: np.ndarray
-    stop: np.ndarray
 
 
 class _Growth(NamedTuple):
@@ -28,17 +21,35 @@ class _Growth(NamedTuple):
 
 
 def adopter_statistics(
-    usage: Usage, convention: str, *, rule: ExposureRule = DEFAULT_RULE
+    usage: Usage, convention: str | Convention, *, rule: ExposureRule | None = None
 ) -> pl.DataFrame:
-    """The subgraph of a convention's adopters that are strictly earlier than each review.
+    """Describe the subgraph of a convention's adopters as it stood just before each review.
 
-    Returns:
-        A line a review, in time order: ``row``; the subgraph's ``adopters``, ``edges``, weakly
-        connected ``components`` and ``largest_component``; and the review's ``in_degree``, its
-        edges from those adopters.
+    Parameters
+    ----------
+    usage : Usage
+        From :func:`~snapexposure.find_usage`.
+    convention : str or Convention
+        One of the usage's conventions.
+    rule : ExposureRule, optional
+        Which edges exist.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each review, in time order: ``row``; the subgraph's ``adopters``, ``edges``,
+        weakly connected ``components`` and ``largest_component``; and the review's ``in_degree``,
+        its edges from those adopters.
+
+    Examples
+    --------
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> sx.adoption.adopter_statistics(usage, "cream")["adopters"].to_list()
+    [0, 1, 1, 2, 3, 3]
     """
+    require_usage(usage)
     uses = usage.uses(convention)
-    in_degree, (components, largest, _) = _grow(usage, uses, rule)
+    in_degree, (components, largest, _) = _grow(usage, uses, checked_rule(rule))
     adopters = np.searchsorted(usage.time[uses], usage.time)
     return pl.DataFrame(
         {
@@ -52,64 +63,96 @@ def adopter_statistics(
     )
 
 
-def cascades(usage: Usage, convention: str, *, rule: ExposureRule = DEFAULT_RULE) -> pl.DataFrame:
-    """The weakly connected components of a convention's adopters, found without SNAP.
+def cascades(
+    usage: Usage, convention: str | Convention, *, rule: ExposureRule | None = None
+) -> pl.DataFrame:
+    """Find the weakly connected components of a convention's adopters, without SNAP.
 
-    Returns:
-        A line an adopter, in time order: ``row``, ``cascade`` (the row of its component's first
-        review) and that component's ``size``.
+    A common convention has one giant component even by chance. To see who may have passed it to
+    whom, use :func:`~snapexposure.cascade_trees`.
+
+    Parameters
+    ----------
+    usage : Usage
+        From :func:`~snapexposure.find_usage`.
+    convention : str or Convention
+        One of the usage's conventions.
+    rule : ExposureRule, optional
+        Which edges exist.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each review that uses the convention, in time order: ``row``, ``cascade`` (the
+        ``row`` of its component's first review) and that component's ``size``.
+
+    Examples
+    --------
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> sx.adoption.cascades(usage, "cream")["size"].to_list()
+    [4, 4, 4, 4]
     """
+    require_usage(usage)
     uses = usage.uses(convention)
-    _, (_, _, root) = _grow(usage, uses, rule)
+    _, (_, _, root) = _grow(usage, uses, checked_rule(rule))
     return pl.DataFrame({"row": usage.row[uses], "root": root}).select(
         "row", cascade=pl.col("row").first().over("root"), size=pl.len().over("root").cast(int)
     )
 
 
 def _grow(usage: Usage, uses: np.ndarray, rule: ExposureRule) -> tuple[np.ndarray, _Growth]:
-    adopter_number = uses.cumsum() - 1
+    adopter_number, users, products = uses.cumsum() - 1, usage.by_user, usage.by_product
     in_degree, seen = np.zeros(len(usage), int), []
-    for runs in EdgePlan(usage, rule, None).runs:
-        adopting = uses[runs.nodes]
-        before = adopting.cumsum() - adopting
-        start, stop = before[runs.start], before[runs.stop]
+    for groups, earliest in [
+        (users, users.first_of_owner[users.owner]),
+        (products, page_start(products, rule.page_size)),
+    ]:
+        adopting = uses[groups.members]
+        before = running_total(adopting)[groups.reviews_before]
+        start, stop = before[earliest[groups.of_review]], before[groups.of_review]
         in_degree += stop - start
-        seen.append(_Seen(adopter_number[runs.nodes[adopting]], start[uses], stop[uses]))
-    return in_degree, _grow_components(*seen)
+        seen.append((adopter_number[groups.members[adopting]], start[uses], stop[uses]))
+
+    count = np.count_nonzero(uses)
+    growth = _Growth(np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64), np.arange(count))
+    size, joined_from = np.ones(count, np.int64), np.tile(np.arange(count), (2, 1))
+    _grow_components(*map(np.stack, zip(*seen)), size, joined_from, *growth)
+    return in_degree, growth
 
 
-@kernel()
-def _grow_components(by_user: _Seen, by_product: _Seen) -> _Growth:
-    adopters = len(by_user.start)
-    parent, size = np.arange(adopters), np.ones(adopters, np.int64)
-    components, largest = np.zeros(adopters + 1, np.int64), np.zeros(adopters + 1, np.int64)
-    # How far back from each position a run is known to be joined, so no run is walked twice.
-    joined_from = np.empty((2, adopters), np.int64)
-    for position in range(adopters):
-        joined_from[0, position] = joined_from[1, position] = position
-    for adopter in range(adopters):
+@kernel(plain_up_to=2_000)
+def _grow_components(
+    adopters: np.ndarray,
+    start: np.ndarray,
+    stop: np.ndarray,
+    size: np.ndarray,
+    joined_from: np.ndarray,
+    components: np.ndarray,
+    largest: np.ndarray,
+    parent: np.ndarray,
+) -> None:
+    """By each kind of edge, an adopter sees ``adopters[kind, start:stop]``.
+
+    ``joined_from`` is how far back from each position a run is known to be joined, so that no run
+    is walked twice.
+    """
+    for adopter in range(len(parent)):
         count = components[adopter] + 1
-        for kind, seen in enumerate((by_user, by_product)):
-            position = seen.stop[adopter] - 1
-            while position >= seen.start[adopter]:
-                root = _root(parent, seen.adopters[position])
+        for kind in range(2):
+            position = stop[kind, adopter] - 1
+            while position >= start[kind, adopter]:
+                root = adopters[kind, position]
+                while parent[root] != root:
+                    parent[root] = parent[parent[root]]
+                    root = parent[root]
                 if root != adopter:
                     parent[root] = adopter
                     size[adopter] += size[root]
                     count -= 1
                 known = joined_from[kind, position]
-                joined_from[kind, position] = min(known, seen.start[adopter])
+                joined_from[kind, position] = min(known, start[kind, adopter])
                 position = known - 1
         components[adopter + 1] = count
         largest[adopter + 1] = max(largest[adopter], size[adopter])
-    for adopter in range(adopters - 1, -1, -1):  # A parent is always a later adopter.
+    for adopter in range(len(parent) - 1, -1, -1):  # A parent is always a later adopter.
         parent[adopter] = parent[parent[adopter]]
-    return _Growth(components, largest, parent)
-
-
-@kernel()
-def _root(parent: np.ndarray, node: int) -> int:
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node

@@ -1,34 +1,27 @@
-"""Which reviews train and test a model, and with what settings."""
+"""A study's settings, and its division into tasks: one convention to learn on one fold."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 
-from snapexposure.data.splits import held_out
-from snapexposure.data.usage import Usage, require_usage
-from snapexposure.exposure.features import PROTOCOLS, Features
-from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
-from snapexposure.runtime.errors import DataError, require_choice
+from snapexposure.adoption.folds import Fold
+from snapexposure.adoption.past import Index, Past, Tally, as_index
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.features import Features
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.runtime.errors import require_choice
 from snapexposure.runtime.progress import progress_bar
-from snapexposure.runtime.threads import CORES, Threads
-from snapexposure.sweep import exposure_features
+from snapexposure.runtime.threads import CORES, map_in_threads
 
 T = TypeVar("T")
 RECENT_REVIEWS, RECENT_OF_EACH_CLASS = 200_000, 2_000
-
-
-class Task(NamedTuple):
-    """One convention to learn. The masks run over all reviews."""
-
-    study: Study
-    convention: str
-    uses: np.ndarray
-    recent: np.ndarray  # The training reviews that thresholds and probabilities are fitted on.
-    wanted: np.ndarray  # Those and the test reviews: all that need a score.
+_MOST_THREADS = 4  # Each holds a copy of its training rows.
 
 
 @dataclass(frozen=True)
@@ -37,105 +30,113 @@ class Study:
     features: Features | None
     rule: ExposureRule
     protocol: str
-    train: np.ndarray
-    test: np.ndarray
+    folds: Sequence[Sequence[Fold]]
+    """For each subgroup."""
+    labels: pl.Series | None
+    """The subgroups of ``by=``."""
+    among: str | None
+    """``among=`` in words."""
     groups: tuple[str, ...] = ()
+    """The feature groups of the extended model."""
 
-    def skipped(self) -> dict[str, str]:
-        """The conventions that cannot be learned, each with its reason."""
-        reasons = {0: "no training review uses it", self.train.sum(): "all training reviews use it"}
-        counts = {name: (self.usage.uses(name) & self.train).sum() for name in self.usage.names}
-        return {name: reasons[count] for name, count in counts.items() if count in reasons}
+    def obstacle(self, group: int, convention: str) -> str:
+        """Why a convention has no task in a subgroup."""
+        if not self.folds[group]:
+            return "the split leaves one side empty"
+        if self.usage.uses(convention)[self.folds[group][-1].train].any():
+            return "all training reviews use it"
+        return "no training review uses it"
 
-    def each_task(self, job: Callable[[Task], T], *, progress: bool) -> dict[str, T]:
-        """``job`` of every convention that can be learned, on several cores."""
-        skipped, results = self.skipped(), {}
-        names = [name for name in self.usage.names if name not in skipped]
-        at_once = min(CORES, 4)  # Each holds several copies of its training rows.
-        bar = progress_bar("Learning", total=len(names), progress=progress)
-        with bar, Threads(at_once) as threads:
-            done = threads.jobs(lambda name: job(self._task(name)), names, at_once=len(names))
-            for name, result in zip(names, done):
-                results[name] = result
+    def learn(
+        self, job: Callable[[int, Iterator[Task]], T], models: Collection[str], *, progress: bool
+    ) -> Iterator[tuple[int, str, T]]:
+        """``job(subgroup, tasks)`` for each subgroup and convention that has any, in threads."""
+        starts = {
+            (group, name): found
+            for group, name in product(range(len(self.folds)), self.usage.names)
+            if (found := self._recent_starts(group, name))
+        }
+        needs_past = set(models) != {"svm"} or any(len(f.test) for fs in self.folds for f in fs)
+        past = None
+        if starts and needs_past:
+            past = Past(self.usage, self._reach(starts), extended="extended" in models)
+
+        def run(key: tuple[int, str]) -> tuple[int, str, T]:
+            group, name = key
+            tasks = (
+                self._task(past, name, self.folds[group][nth], start)
+                for nth, start in starts[key].items()
+            )
+            return group, name, job(group, tasks)
+
+        threads = min(CORES, _MOST_THREADS)
+        with progress_bar("Learning", total=len(starts), progress=progress) as bar:
+            for done in map_in_threads(run, starts, threads=threads, at_once=2 * threads):
+                yield done
                 bar.update()
-        return results
 
-    def _task(self, convention: str) -> Task:
-        uses, time = self.usage.uses(convention), self.usage.time
-        since = min(
-            time[mask][-count:][0]
-            for mask, count in [
-                (self.train, RECENT_REVIEWS),
-                (self.train & uses, RECENT_OF_EACH_CLASS),
-                (self.train & ~uses, RECENT_OF_EACH_CLASS),
-            ]
-        )
-        recent = self.train & (time >= since)
-        return Task(self, convention, uses, recent, recent | self.test)
+    def _recent_starts(self, group: int, convention: str) -> dict[int, int]:
+        """For each fold that can be learned on, where its recent training reviews start."""
+        starts, flags = {}, self.usage.uses(convention)
+        for nth, fold in enumerate(self.folds[group]):
+            uses, time = flags[as_index(fold.train)], self.usage.time[as_index(fold.train)]
+            if uses.any() and not uses.all():
+                first = max(len(uses) - RECENT_REVIEWS, 0)
+                for kind in (uses, ~uses):
+                    if np.count_nonzero(kind[first:]) < RECENT_OF_EACH_CLASS:
+                        first = min(first, np.flatnonzero(kind)[-RECENT_OF_EACH_CLASS:][0])
+                starts[nth] = int(np.searchsorted(time, time[first]))
+        return starts
 
+    def _reach(self, starts: dict[tuple[int, str], dict[int, int]]) -> np.ndarray:
+        """The reviews that some task wants a score for."""
+        wanted = np.zeros(len(self.usage), bool)
+        for (group, _), found in starts.items():
+            for nth, start in found.items():
+                fold = self.folds[group][nth]
+                wanted[as_index(fold.train[start:])] = wanted[as_index(fold.test)] = True
+        return np.flatnonzero(wanted)
 
-def train_and_test(
-    usage: Usage, protocol: str, test_share: float, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    require_usage(usage)
-    require_choice("protocol", protocol, PROTOCOLS)
-    paper = protocol == "paper"
-    kept = _has_edges_in_and_out(usage) if paper else np.ones(len(usage), bool)
-    test = np.zeros(len(usage), bool)
-    test[kept] = held_out(
-        usage.time[kept],
-        usage.user[kept],
-        split="random" if paper else "time",
-        test_share=test_share,
-        rng=seed,
-    )
-    return kept & ~test, test
-
-
-def _has_edges_in_and_out(usage: Usage) -> np.ndarray:
-    """An owner's neighbouring tie groups are always joined, whatever the page size."""
-    has_edge = np.zeros((2, len(usage)), bool)
-    for owner in (usage.user, usage.product):
-        for side, extreme in enumerate((np.minimum.at, np.maximum.at)):
-            bound = np.empty(owner.max(initial=0) + 2, np.int64)
-            bound[owner] = usage.time
-            extreme(bound, owner, usage.time)
-            has_edge[side] |= (usage.time != bound[owner]) & (owner >= 0)
-    return has_edge.all(axis=0)
+    def _task(self, past: Past | None, convention: str, fold: Fold, start: int) -> Task:
+        both = np.concatenate([fold.train[start:], fold.test])
+        is_test = np.arange(len(both)) >= len(fold.train) - start
+        if self.protocol == "paper":  # Its two sides are mixed in time.
+            order = both.argsort()
+            both, is_test = both[order], is_test[order]
+        recent, test = (as_index(np.flatnonzero(side)) for side in (~is_test, is_test))
+        flags = self.usage.uses(convention)
+        tally = None if past is None else Tally(past, convention, both)
+        return Task(self, convention, fold, flags, as_index(both), recent, test, tally)
 
 
-def checked_features(
-    usage: Usage,
-    features: Features | None,
-    rule: ExposureRule | None,
-    protocol: str,
-    *,
-    needed: bool,
-    progress: bool,
-) -> tuple[Features | None, ExposureRule]:
-    """The caller's features if they fit, or else the sweep's if any are needed; and their rule."""
-    if features is None:
-        rule = rule or DEFAULT_RULE
-        if needed:
-            features = exposure_features(usage, rule=rule, protocol=protocol, progress=progress)
-        return features, rule
-    arrays = ("row", "user", "product", "time", "bits")
-    same = all(np.array_equal(getattr(usage, a), getattr(features.usage, a)) for a in arrays)
-    if not same or usage.names != features.usage.names:
-        raise DataError("These features come from other reviews or conventions than this usage.")
-    if features.protocol != protocol:
-        raise DataError(
-            f"These features follow the {features.protocol} protocol, not the {protocol} one. "
-            "Only the paper protocol may see the future; pass the same protocol= to both."
-        )
-    if rule not in (None, features.rule):
-        raise DataError(f"These features follow {features.rule}; leave out rule=.")
-    return features, features.rule
+class Task(NamedTuple):
+    study: Study
+    convention: str
+    fold: Fold
+    flags: np.ndarray  # Whether each review of the log uses the convention.
+    wanted: Index  # The reviews that need a score: the recent training ones, and the test ones.
+    recent: Index  # Among the wanted: those that thresholds and probabilities are fitted on.
+    test: Index  # Among the wanted.
+    counts: Tally | None  # None when an SVM is only fitted, which needs none.
+
+    @property
+    def train(self) -> Index:
+        return as_index(self.fold.train)
+
+    @property
+    def uses(self) -> np.ndarray:
+        """Whether each wanted review uses the convention."""
+        return self.flags[self.wanted]
+
+    @property
+    def tally(self) -> Tally:
+        assert self.counts is not None
+        return self.counts
 
 
 def checked_choices(name: str, given: Collection[str], choices: tuple[str, ...]) -> tuple[str, ...]:
     """At least one of ``choices``, in their order."""
-    names = [given] if isinstance(given, str) else list(given)
+    names = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
     for choice in names or [""]:
         require_choice(name, choice, choices)
     return tuple(choice for choice in choices if choice in names)

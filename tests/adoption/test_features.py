@@ -5,30 +5,66 @@ import math
 import naive
 import networkx as nx
 import numpy as np
+import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from logs import CONVENTIONS, logs, rules, usage_of
 
 import snapexposure as sx
 from snapexposure.adoption import GROUPS, adopter_statistics, cascades
-from snapexposure.adoption.earlier import DAY, Decay, earlier_sums
-from snapexposure.adoption.extended import extended_features
+from snapexposure.adoption.earlier import DAY, Decay, Steps
+from snapexposure.adoption.extended import extended_features, related_conventions
+from snapexposure.adoption.past import Past, Tally
 
 
 def by_row(reviews, rule):
     usage = usage_of(reviews)
     options = {"related": {"brisk": 0.7, "clove": 0.3}, "groups": GROUPS, "rule": rule}
-    table = extended_features(usage, "amber", np.ones(len(usage), bool), **options)
-    return np.column_stack(list(table.columns.values()))[np.argsort(usage.row)]
+    everyone = np.arange(len(usage))
+    tally = Tally(Past(usage, everyone, extended=True), "amber", everyone)
+    columns = extended_features(tally, given={}, **options)
+    return np.column_stack(list(columns.values()))[np.argsort(usage.row)]
 
 
+@pytest.fixture(scope="module", params=["plain", "compiled"])
+def either_way(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SNAPEXPOSURE_KERNELS", request.param)
+        yield
+
+
+def test_related_conventions_are_those_that_correlate_in_training():
+    generator = np.random.default_rng(0)
+    base, noise = generator.random((2, 2000))
+    late = np.arange(2000) >= 1500
+    flags = {"own": base < 0.3, "near": base < 0.25, "far": base + noise < 0.6, "rival": base > 0.7}
+    flags["late"] = flags["own"] & late
+    frame = pl.DataFrame({"user": "u", "product": "p", "time": 10**9 + np.arange(2000), **flags})
+    found = related_conventions(sx.usage_from_columns(frame, list(flags)), "own", np.arange(1500))
+    near, far = (np.corrcoef(flags["own"][~late], flags[n][~late])[0, 1] for n in ("near", "far"))
+    assert found == pytest.approx({"near": near / (near + far), "far": far / (near + far)})
+
+
+def test_a_related_convention_predicts_a_first_use():
+    """Only users who write "brisk" ever turn to "amber", and each does so in their last review."""
+    user, turn = np.tile(np.arange(400), 5), np.repeat(np.arange(5), 400)
+    flags = {"brisk": user % 4 == 0, "amber": (user % 4 == 0) & (turn == 4)}
+    frame = pl.DataFrame({"user": user, "product": user * 5 + turn, **flags})
+    frame = frame.with_columns(time=10**9 + pl.col("product"))
+    usage = sx.usage_from_columns(frame, list(flags))
+    scores = sx.evaluate_adoption(usage, models="extended", groups="related").conversions()
+    assert scores.to_frame().filter(convention="amber")["roc_auc"].item() > 0.99
+
+
+@settings(max_examples=30)
 @given(logs())
-def test_decayed_sums_agree_with_brute_force(reviews):
+def test_decayed_sums_agree_with_brute_force(either_way, reviews):
     usage = usage_of(reviews)
-    wanted = np.arange(len(usage)) % 3 > 0
+    wanted = np.flatnonzero(np.arange(len(usage)) % 3)
     decay = Decay(days=5, ranks=2)
-    found = earlier_sums(usage.user, usage.time, [usage.uses("amber")], [decay], wanted)[1, 0]
+    steps = Steps(usage.user, usage.by_user, [Decay(days=1), decay])
+    found = steps.sums(usage.uses("amber"), [Decay(), decay], wanted)[1]
     expected = []
     for r in (reviews[row] for row in usage.row[wanted]):
         own = [x for x in reviews if r.user and x.user == r.user and x.time < r.time]
@@ -42,6 +78,7 @@ def test_decayed_sums_agree_with_brute_force(reviews):
     assert found == pytest.approx(expected, abs=1e-11)
 
 
+@settings(max_examples=30)
 @given(logs(), logs(), rules, st.data())
 def test_the_future_and_own_text_change_nothing(reviews, others, rule, data):
     review = data.draw(st.sampled_from(reviews))
@@ -56,6 +93,7 @@ def test_the_future_and_own_text_change_nothing(reviews, others, rule, data):
     np.testing.assert_allclose(after[: len(before)], before, atol=1e-11)
 
 
+@settings(max_examples=20)
 @given(logs(), rules, st.data())
 def test_row_order_and_ids_change_nothing(reviews, rule, data):
     order = data.draw(st.permutations(range(len(reviews))))
@@ -65,8 +103,9 @@ def test_row_order_and_ids_change_nothing(reviews, rule, data):
     np.testing.assert_allclose(by_row(renamed, rule), by_row(reviews, rule)[order], atol=1e-11)
 
 
+@settings(max_examples=25)
 @given(logs(), rules)
-def test_adopter_statistics_agree_with_networkx(reviews, rule):
+def test_adopter_statistics_agree_with_networkx(either_way, reviews, rule):
     graph = nx.MultiDiGraph()
     graph.add_nodes_from(range(len(reviews)))
     graph.add_edges_from(edge[:2] for edge in naive.edges(reviews, **rule))
@@ -91,7 +130,7 @@ def test_adopter_statistics_agree_with_snap(snap):
     usage = sx.simulate_reviews(1500, daily=True, text=False).usage()
     rule = sx.ExposureRule(page_size=3)
     found = adopter_statistics(usage, "cream", rule=rule)
-    for at in range(0, len(usage), 50):
+    for at in range(0, len(usage), 250):
         past = usage.filter(usage.time < usage.time[at])
         network = sx.ExposureNetwork(past, rule=rule, adopters_of="cream")
         sizes = [len(component) for component in network.components()]

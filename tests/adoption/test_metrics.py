@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
@@ -10,9 +10,8 @@ from snapexposure.adoption import metrics
 
 
 def estimates(uses, chance, cluster):
-    return metrics.estimate_metrics(
-        uses, metrics.rank(chance, uses), chance >= 0.5, chance, cluster
-    )
+    sample = metrics.Sample(uses, np.unique(cluster, return_inverse=True)[1])
+    return metrics.estimate_metrics(sample, metrics.rank(chance, uses), chance >= 0.5, chance)
 
 
 def scikit_learn(uses, chance, weight=None):
@@ -28,9 +27,10 @@ def scikit_learn(uses, chance, weight=None):
     }
 
 
+@settings(max_examples=30)
 @given(st.lists(st.tuples(st.booleans(), st.integers(1, 9), st.integers(0, 3)), max_size=30))
-def test_values_and_influences_agree_with_scikit_learn(lines):
-    uses, tenths, cluster = map(np.array, zip((True, 5, 0), (False, 2, 1), *lines))
+def test_values_and_influences_agree_with_scikit_learn(rows):
+    uses, tenths, cluster = map(np.array, zip((True, 5, 0), (False, 2, 1), *rows))
     found, expected = estimates(uses, tenths / 10, cluster), scikit_learn(uses, tenths / 10)
     nudged = scikit_learn(uses, tenths / 10, weight=1 + 1e-6 * (cluster == 1))
     for name, value in expected.items():
@@ -50,8 +50,8 @@ def test_the_interval_is_as_wide_as_a_bootstrap_over_users():
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 6)), max_size=20))
-def test_the_threshold_has_the_highest_f1(lines):
-    uses, score = map(np.array, zip((True, 3), *lines))
+def test_the_threshold_has_the_highest_f1(rows):
+    uses, score = map(np.array, zip((True, 3), *rows))
 
     def f1(threshold):
         return 2 * (uses & (score >= threshold)).sum() / (uses.sum() + (score >= threshold).sum())

@@ -1,0 +1,31 @@
+"""Calling another library's long routine, which cannot be cut into chunks, and obeying Ctrl-C."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from snapexposure.runtime.threads import stop_if_cancelled
+
+T = TypeVar("T")
+
+
+def abandonable(routine: Callable[..., T], *arguments: Any) -> T:
+    """``routine(*arguments)``, which must release the GIL. If cancelled, it finishes unheeded."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(routine(*arguments))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    stop_if_cancelled()
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.1)
+        stop_if_cancelled()
+    return outcome.result()
