@@ -16,6 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="time",
         help="what to hold out (default: time); the other two train on later ratings",
     )
+    parser.add_argument(
+        "--schedule",
+        action="append",
+        metavar="NAME",
+        help="fit only this schedule and its baseline; may be repeated (default: all eight). "
+        "calendar-learned is quick, and is all that the verdict needs",
+    )
     options.add_test_share_argument(parser)
     parser.add_argument(
         "--levels", type=int, default=5, metavar="N", help="levels of experience (default: 5)"
@@ -31,6 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     options.check_output(arguments)
     scores = sx.evaluate_experience(
         inputs.load_reviews(arguments),
+        schedules=arguments.schedule,
         split=arguments.split,
         test_share=arguments.test_share,
         levels=arguments.levels,

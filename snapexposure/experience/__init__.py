@@ -1,11 +1,13 @@
 """The recommender in which taste changes with experience."""
 
-from snapexposure.experience.evaluation import ExperienceScores, evaluate_experience
+from snapexposure.experience.evaluation import evaluate_experience
 from snapexposure.experience.fitting import fit_experience
 from snapexposure.experience.model import ExperienceModel
-from snapexposure.experience.settings import SCHEDULES, Penalties
+from snapexposure.experience.scores import ExperienceScores
+from snapexposure.experience.settings import CALENDAR_SCHEDULES, SCHEDULES, Penalties
 
 __all__ = [
+    "CALENDAR_SCHEDULES",
     "SCHEDULES",
     "ExperienceModel",
     "ExperienceScores",

@@ -3,34 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
-import numpy as np
+from threadpoolctl import threadpool_limits
 
-from snapexposure.data.ids import with_authors
 from snapexposure.data.reviews import Reviews, require_reviews
 from snapexposure.data.splits import SPLITS
-from snapexposure.experience.alternation import Problem
-from snapexposure.experience.clocks import Clocks, levels_at
-from snapexposure.experience.history import History
-from snapexposure.experience.kernels import Parameters
-from snapexposure.experience.model import ExperienceModel, Scale
-from snapexposure.experience.ratings import Ratings
-from snapexposure.experience.settings import SCHEDULES, Penalties, is_learned
-from snapexposure.experience.tuning import Tuner, validation_rows
+from snapexposure.experience.model import ExperienceModel
+from snapexposure.experience.ratings import recoded
+from snapexposure.experience.settings import (
+    ALL_SCHEDULES,
+    DEFAULT,
+    Penalties,
+    clock_of,
+    has_calendar,
+)
+from snapexposure.experience.training import Trainer
 from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.errors import DataError, require_between, require_choice, require_count
 from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.randomness import Rng, seed_from
+from snapexposure.runtime.threads import CORES, map_in_threads, stop_if_cancelled
 
 MOST_LEVELS = MOST_FACTORS = 100
 LARGEST_RATING = 1e50  # Intervals on squared errors take fourth powers.
+_BYTES_A_RATING = 300
 
 
 def fit_experience(
     reviews: Reviews,
     *,
-    schedule: str = "user-learned",
+    schedule: str = DEFAULT,
     levels: int = 5,
     factors: int = 5,
     penalties: Penalties | None = None,
@@ -42,30 +44,46 @@ def fit_experience(
 
     User :math:`u` rates product :math:`i` at level :math:`e` as
     :math:`\alpha(e) + \beta_u(e) + \beta_i(e) + \gamma_u(e) \cdot \gamma_i(e)`, and levels never
-    fall (McAuley and Leskovec, "From Amateurs to Connoisseurs", 2013).
+    fall (McAuley and Leskovec, "From Amateurs to Connoisseurs", 2013). The default adds terms that
+    follow the calendar, for the site and for each product, so that a change of fashion or of
+    recipe is not taken for experience.
 
-    Args:
-        reviews: The training reviews. Those without a rating get a level and are not fitted.
-        schedule: ``"static"`` has one level. The others are ``"community-uniform"``,
-            ``"community-learned"``, ``"user-uniform"`` and ``"user-learned"``: levels follow the
-            site's clock or each user's own, in equal shares or as fits the ratings best.
-        levels: How many levels, up to 100.
-        factors: How many latent factors, up to 100. With 0 there are only biases.
-        penalties: Fixed regularisation. By default it is chosen on validation ratings cut from
-            ``reviews``, and the model is then fitted on all of them.
-        validation: How those are cut: ``"user-latest"``, ``"time"`` or ``"random"``.
-        rng: Seed or generator for the random start and the validation cut.
-        progress: Whether to show a progress bar.
+    Parameters
+    ----------
+    reviews : Reviews
+        The training reviews. Those without a rating get a level and are not fitted.
+    schedule : str, default "calendar-learned"
+        With calendar terms: ``"calendar"`` has no levels, and ``"calendar-uniform"`` and
+        ``"calendar-learned"`` have levels on each user's own clock, in equal shares or as the
+        ratings suggest. Without them, as in the paper: ``"static"``, ``"community-uniform"``,
+        ``"community-learned"``, ``"user-uniform"`` and ``"user-learned"``.
+    levels : int, default 5
+        How many levels, up to 100.
+    factors : int, default 5
+        How many latent factors, up to 100. With 0 there are only biases.
+    penalties : Penalties, optional
+        Fixed regularisation. By default the schedules with calendar terms learn it with the rest
+        of the model, and the paper's search for it on validation ratings cut from ``reviews``.
+    validation : {"user-latest", "time", "random"}, default "user-latest"
+        How those validation ratings are cut.
+    rng : int or numpy.random.Generator, default 0
+        For the random start, the sampler and the validation cut.
+    progress : bool, default True
+        Whether to show a progress bar on a terminal.
 
-    Example:
-        >>> import snapexposure as sx
-        >>> reviews = sx.simulate_reviews(2000, n_users=20, n_products=100, rng=0)
-        >>> train, test = reviews.split()
-        >>> model = sx.fit_experience(train, schedule="user-uniform", levels=2)
-        >>> np.unique(model.levels).tolist(), len(model.predict(test)) == len(test)
-        ([0, 1], True)
+    Returns
+    -------
+    ExperienceModel
+        The fitted model.
+
+    Examples
+    --------
+    >>> train, test = sx.simulate_reviews(2000, n_users=20, text=False).split()
+    >>> model = sx.fit_experience(train, levels=2)
+    >>> np.unique(model.levels).tolist(), len(model.predict(test)) == len(test)
+    ([0, 1], True)
     """
-    require_choice("schedule", schedule, SCHEDULES)
+    require_choice("schedule", schedule, ALL_SCHEDULES)
     return fit_schedules(
         reviews,
         [schedule],
@@ -89,60 +107,60 @@ def fit_schedules(
     seed: int,
     progress: bool,
 ) -> dict[str, ExperienceModel]:
-    """A model for each schedule: the one it would get alone, with the shared work done once."""
+    """A model for each schedule: the one that it would get alone."""
     _check_options(levels, factors, penalties, validation)
     require_ratings(reviews)
-    history = History.of(reviews.frame)
-    positions = history.rated_positions()
-    n_named_users = int(history.user[positions].max()) + 1
-    ratings, scale = _standardised(history, positions, n_named_users)
-    terms = (ratings.n_users + ratings.n_products) * (1 + factors)
+    log = recoded(reviews.log)
+    # Schedules on one clock share a search, so they take turns.
+    queues: dict[str, list[str]] = {}
+    for schedule in schedules:
+        queues.setdefault(schedule if has_calendar(schedule) else clock_of(schedule), []).append(
+            schedule
+        )
+    at_once = min(CORES, len(queues))
+    terms = (len(log.user_ids) + len(log.product_ids)) * (1 + factors)
     require_memory(
-        8 * levels * ((6 + len(schedules)) * terms + 4 * len(ratings)),
+        8 * levels * ((6 * at_once + len(schedules)) * terms + 3 * at_once * len(log))
+        + _BYTES_A_RATING * at_once * len(log),
         what=f"Fitting {levels} levels and {factors} factors",
-        way_out="Use fewer levels or factors.",
+        way_out="Use fewer levels, factors or schedules.",
     )
-    cut = None if penalties else validation_rows(ratings, validation, seed)
 
-    with progress_bar("Fitting", total=None, progress=progress, unit=" sweeps") as bar:
+    models = {}
+    # The matrices are small, and BLAS's own threads would only spin beside ours.
+    with (
+        progress_bar("Fitting", total=None, progress=progress, unit=" sweeps") as bar,
+        threadpool_limits(1, "blas"),
+    ):
 
-        def problem_of(ratings: Ratings, schedule: str) -> Problem:
-            clocks = Clocks.of(schedule, ratings.user, ratings.time)
-            n_levels = 1 if schedule == "static" else int(levels)
-            return Problem(ratings, clocks, n_levels, int(factors), seed, bar.update)
+        def on_sweep() -> None:
+            stop_if_cancelled()
+            bar.update()
 
-        split, tuner = None, None
-        if cut is not None:
-            split, rows = cut
-            tuner = Tuner(partial(problem_of, ratings.filter(~rows)), ratings.filter(rows))
-
-        models = {}
-        for schedule in schedules:
-            bar.set_description(f"Fitting {schedule}")
-            chosen = tuner.best(schedule) if tuner else penalties or Penalties()
-            problem = problem_of(ratings, schedule)
-            (offset, users, products), path, objective = problem.fit(
-                chosen, learn=is_learned(schedule)
-            )
-            models[schedule] = ExperienceModel(
-                schedule=schedule,
-                levels=_review_levels(history, positions, n_named_users, problem.clocks, path),
-                penalties=chosen,
-                validation=split,
-                seed=seed,
-                objective=objective,
-                parameters=Parameters(offset, users[:n_named_users], products),
-                scale=scale,
-                history=history,
-            )
-    return models
+        trainer = Trainer(
+            log,
+            levels=levels,
+            factors=factors,
+            seed=seed,
+            penalties=penalties,
+            validation=validation,
+            on_sweep=on_sweep,
+        )
+        for fitted in map_in_threads(
+            lambda queue: list(map(trainer.fit, queue)), queues.values(), at_once=len(queues)
+        ):
+            for fields in fitted:
+                models[fields["schedule"]] = ExperienceModel(**fields, sources=reviews.audit.paths)
+    return {schedule: models[schedule] for schedule in schedules}
 
 
 def require_ratings(reviews: Reviews) -> None:
     require_reviews(reviews)
     reviews.require("rating", "The experience model")
-    if (reviews.frame["rating"].abs() > LARGEST_RATING).any():
+    if (reviews.frame["rating"].fill_nan(None).abs() > LARGEST_RATING).any():
         raise DataError(f"Some ratings are beyond {LARGEST_RATING:g}. Rescale or remove them.")
+    if reviews.frame["rating"].is_nan().all():
+        raise DataError("The experience model needs ratings, and these are all NaN.")
 
 
 def _check_options(levels: int, factors: int, penalties: Penalties | None, validation: str) -> None:
@@ -153,30 +171,3 @@ def _check_options(levels: int, factors: int, penalties: Penalties | None, valid
     require_choice("validation", validation, SPLITS)
     if penalties is not None and not isinstance(penalties, Penalties):
         raise DataError(f"penalties must be a Penalties or None; got {penalties!r}.")
-
-
-def _standardised(
-    history: History, positions: np.ndarray, n_named_users: int
-) -> tuple[Ratings, Scale]:
-    rating, product = history.rating[positions], history.product[positions]
-    user = with_authors(history.user[positions], n_named_users)
-    lowest, highest = float(rating.min()), float(rating.max())
-    # The mean of equal ratings can round to another number, and their deviation to one above zero.
-    mean = float(np.clip(rating.mean(), lowest, highest))
-    deviation = float(np.sqrt(np.mean((rating - mean) ** 2))) or 1.0
-    value, time = (rating - mean) / deviation, history.time[positions]
-    ratings = Ratings(user, product, time, value, int(user.max()) + 1, int(product.max()) + 1)
-    return ratings, Scale(mean, deviation, lowest, highest)
-
-
-def _review_levels(
-    history: History, positions: np.ndarray, n_named_users: int, clocks: Clocks, path: np.ndarray
-) -> np.ndarray:
-    """Fitted levels, and for a review without a rating the level that a new rating would take."""
-    moment = np.empty(len(history.row), np.int64)
-    moment[positions] = clocks.moment
-    unrated = ~history.rated
-    user = history.user[unrated]
-    user[user >= n_named_users] = -1
-    moment[unrated] = clocks.latest_moment(user, history.time[unrated])
-    return levels_at(path, moment)

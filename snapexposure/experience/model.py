@@ -2,60 +2,69 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from snapexposure.data.ids import codes_of, with_authors
+from snapexposure.data.ids import codes_of, given_ids
+from snapexposure.data.log import Log
 from snapexposure.data.reviews import Reviews, require_reviews
 from snapexposure.data.usage import Usage
-from snapexposure.experience import description
-from snapexposure.experience.alternation import has_converged
+from snapexposure.experience import saving, tastes, wording
+from snapexposure.experience.calendar import DAY, Calendar
 from snapexposure.experience.clocks import Clocks, levels_at
-from snapexposure.experience.history import History
-from snapexposure.experience.kernels import Parameters, estimate
-from snapexposure.experience.settings import Penalties, is_learned
-from snapexposure.output.archive import open_archive, save_archive
+from snapexposure.experience.descent.alternation import has_converged
+from snapexposure.experience.parameters import Parameters, Scale, estimate
+from snapexposure.experience.ratings import Ratings, rated_positions
+from snapexposure.experience.recommending import Recommender
+from snapexposure.experience.settings import DEFAULT, Penalties, is_learned
+from snapexposure.experience.training import Trainer
 from snapexposure.output.atomic import FilePath
 from snapexposure.output.result import Result
 from snapexposure.runtime.errors import DataError, require_count
-
-_KIND, _FORMAT_VERSION = "experience model", 1
-
-
-class Scale(NamedTuple):
-    """The mean, standard deviation and range of the training ratings."""
-
-    mean: float
-    deviation: float
-    lowest: float
-    highest: float
-
-    def to_rating(self, standardised: np.ndarray) -> np.ndarray:
-        return np.clip(self.mean + self.deviation * standardised, self.lowest, self.highest)
+from snapexposure.runtime.threads import stop_if_cancelled
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ExperienceModel(Result):
-    """A latent-factor model for each level of experience, from :func:`fit_experience`."""
+    """A recommender whose terms depend on the user's level, from :func:`fit_experience`.
+
+    Examples
+    --------
+    >>> model = sx.fit_experience(sx.example_reviews(), levels=2)
+    >>> model.schedule, model.n_levels
+    ('calendar-learned', 2)
+    """
 
     schedule: str
+    """How levels were assigned, and whether there are calendar terms."""
     levels: np.ndarray
     """Each training review's level, from 0, in the order of the training frame."""
     penalties: Penalties
+    """The regularisation that was given or found."""
     validation: str | None
-    """The split on which the penalties were chosen, or None if there was no search."""
+    """Where the penalties came from: the split that they were searched on, ``"posterior"`` if they
+    were learned with the rest of the model, or None if they were fixed."""
     seed: int
+    """The seed of the fit."""
     objective: tuple[float, ...]
-    """The objective, on standardised ratings, after each sweep of the final descent."""
+    """After each sweep, on standardised ratings: the penalised error of the final descent, or
+    with calendar terms the mean squared error of that sweep's draw."""
     parameters: Parameters
     """The arrays ``offset``, ``user`` and ``product``, for standardised ratings."""
     scale: Scale
-    history: History
+    """The training ratings' ``mean``, ``deviation``, ``lowest`` and ``highest``."""
+    log: Log
     """The training reviews, without their text."""
+    calendar: Calendar | None = None
+    """The terms that follow the date, for standardised ratings. The paper's schedules have none."""
+    gains: np.ndarray | None = None
+    """With calendar terms, the ``gain``, ``low`` and ``high`` of :meth:`acquired_tastes`."""
+    sources: tuple[str, ...] = ()
+    """The files that the training reviews came from, which no output may replace."""
 
     @property
     def n_levels(self) -> int:
@@ -64,8 +73,11 @@ class ExperienceModel(Result):
 
     @property
     def converged(self) -> bool:
-        """Whether the objective settled before the limit on sweeps."""
-        return has_converged(self.objective)
+        """Whether :attr:`objective` had settled by the last sweep."""
+        if self.calendar is None:
+            return has_converged(self.objective)
+        earlier, later = np.array_split(self.objective[len(self.objective) // 2 :], 2)
+        return bool(earlier.mean() - later.mean() < max(0.05 * later.mean(), 2 * later.std()))
 
     @property
     def off_uniform(self) -> float:
@@ -75,77 +87,155 @@ class ExperienceModel(Result):
         return float(np.average(moved, weights=clocks.size))
 
     def predict(self, reviews: Reviews) -> np.ndarray:
-        """A rating for each review, in the order of ``reviews.frame``. See :meth:`predictions`."""
+        """Predict each review's rating.
+
+        Parameters
+        ----------
+        reviews : Reviews
+            Any reviews. Their own ratings are never read.
+
+        Returns
+        -------
+        numpy.ndarray
+            The ``prediction`` of :meth:`predictions`, in the order of ``reviews.frame``.
+
+        Examples
+        --------
+        >>> train, test = sx.example_reviews().split(test_share=0.5)
+        >>> sx.fit_experience(train).predict(test).shape
+        (3,)
+        """
         return self.predictions(reviews)["prediction"].to_numpy(writable=True)
 
     def predictions(self, reviews: Reviews) -> pl.DataFrame:
-        """Columns ``row, level, prediction, unknown_user, unknown_product``.
+        """Predict each review's rating, and say what was not known.
 
         A review takes the level of the latest training rating on its clock at or before its time,
-        or the first level if there is none. Its own rating is never read. A user or product
-        without training ratings adds no terms. Predictions stay within the training ratings' range.
+        or the first level if there is none. After the last training rating the calendar stands
+        still. Predictions stay within the training ratings' range.
+
+        Parameters
+        ----------
+        reviews : Reviews
+            Any reviews. Their own ratings are never read.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``row``, ``level``, ``prediction``, and the flags ``unknown_user`` and
+            ``unknown_product`` for those without training ratings, which add no terms.
+
+        Examples
+        --------
+        >>> reviews = sx.example_reviews()
+        >>> model = sx.fit_experience(reviews.filter(pl.col("product") == "stout"))
+        >>> model.predictions(reviews)["unknown_product"].sum()
+        2
         """
         require_reviews(reviews)
-        frame = reviews.frame
-        user = codes_of(frame["user"], self.history.user_ids[: len(self.parameters.user)])
-        product = codes_of(
-            frame["product"], self.history.product_ids[: len(self.parameters.product)]
-        )
-        level = self._level_at(user, frame["time"].to_physical().to_numpy())
+        frame, log, (clocks, path) = reviews.frame, self.log, self._clocks_and_path
+        user = codes_of(frame["user"], log.user_ids[: len(self.parameters.user)])
+        product = codes_of(frame["product"], log.product_ids[: len(self.parameters.product)])
+        time = frame["time"].to_physical().to_numpy()
+        tick = clocks.latest_tick(user, time)
+        level = levels_at(path, tick)
+        value = estimate(self.parameters, user, product, level)
+        if self.calendar is not None:
+            same_day = (tick >= 0) & (clocks.ticks.time[tick] // DAY == time // DAY)
+            value += same_day * self.calendar.day[tick]
+            value += self.calendar.values(product, np.minimum(time, self._end))
         return pl.DataFrame(
             {
                 "row": frame["row"],
                 "level": level,
-                "prediction": self.scale.to_rating(estimate(self.parameters, user, product, level)),
+                "prediction": self.scale.to_rating(value),
                 "unknown_user": user < 0,
                 "unknown_product": product < 0,
             }
         )
 
-    def recommend(self, user: str, *, top: int = 10, level: int | None = None) -> pl.DataFrame:
-        """The best products that ``user`` has not reviewed.
+    def recommend(self, user: Any, *, top: int = 10, level: int | None = None) -> pl.DataFrame:
+        """The best products that a user has not reviewed, as of the end of the training reviews.
 
-        Args:
-            user: A user's id. An unknown one gets the products that are best for users at large.
-            top: How many products to list.
-            level: The level to recommend at. By default it is the user's present one.
+        Parameters
+        ----------
+        user : str, number, or a list, array or series of them
+            One user's id, or many. An unknown one gets the products that are best for newcomers.
+        top : int, default 10
+            How many products to list for each user.
+        level : int, optional
+            The level to recommend at. By default it is each user's present one.
 
-        Returns:
-            Columns ``product, level, prediction, unknown_user``, best first.
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``product``, ``level``, ``prediction``, ``unknown_user`` and ``user``. Users
+            keep their order, and each one's best product comes first.
+
+        Examples
+        --------
+        >>> model = sx.fit_experience(sx.simulate_reviews(1000, text=False))
+        >>> len(model.recommend("user1", top=3))
+        3
+        >>> model.recommend(["user1", "nobody"], top=1).select("user", "unknown_user").rows()
+        [('user1', False), ('nobody', True)]
         """
         require_count("top", top)
-        code = int(codes_of(pl.Series([str(user)]), self.history.user_ids)[0])
-        seen = self.history.product[self.history.user == code] if code >= 0 else []
-        product = np.setdiff1d(np.arange(len(self.parameters.product)), seen).astype(np.int32)
-        if code >= len(self.parameters.user):
-            code = -1
-        if level is None:
-            level = int(self._level_at(np.array([code]), self.history.time[-1:])[0])
-        require_count("level", level, minimum=0)
-        if level >= self.n_levels:
-            raise DataError(f"level must be from 0 to {self.n_levels - 1}; got {level}.")
-        values = estimate(
-            self.parameters, np.full_like(product, code), product, np.full_like(product, level)
-        )
-        best = np.argsort(-values, kind="stable")[:top]
+        users, (clocks, path) = given_ids(user, "user"), self._clocks_and_path
+        code = self._recommender.codes(users)
+        rated = np.where(code < len(self.parameters.user), code, -1)
+        levels = levels_at(path, clocks.latest_tick(rated, np.full(len(code), self._end)))
+        if level is not None:
+            require_count("level", level, minimum=0)
+            if level >= self.n_levels:
+                raise DataError(f"level must be from 0 to {self.n_levels - 1}; got {level}.")
+            levels[:] = level
+        products, values = [np.empty(0, int)], [np.empty(0)]
+        for pair in zip(code.tolist(), levels.tolist()):
+            stop_if_cancelled()
+            chosen, value = self._recommender.best(*pair, top)
+            products.append(chosen)
+            values.append(value)
+        asker = np.repeat(np.arange(len(code)), np.array(list(map(len, values[1:])), int))
         return pl.DataFrame(
             {
-                "product": self.history.product_ids.gather(product[best]),
-                "level": np.full(len(best), level, np.int32),
-                "prediction": self.scale.to_rating(values[best]),
-                "unknown_user": np.full(len(best), code < 0),
+                "product": self.log.product_ids.gather(np.concatenate(products)),
+                "level": levels[asker],
+                "prediction": self.scale.to_rating(np.concatenate(values)),
+                "unknown_user": rated[asker] < 0,
+                "user": users.gather(asker),
             }
         )
 
     def to_frame(self) -> pl.DataFrame:
-        """Columns ``row, user, product, time, rating, level``, for each training review."""
-        return self.history.to_frame().with_columns(level=self.levels)
+        """The training reviews and their levels.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``row``, ``user``, ``product``, ``time``, ``rating`` and ``level``.
+
+        Examples
+        --------
+        >>> sx.fit_experience(sx.example_reviews()).to_frame().shape
+        (6, 6)
+        """
+        return self.log.review_frame().drop("length").with_columns(level=self.levels)
 
     def paths(self) -> pl.DataFrame:
-        """Each user's way through the levels, with a line for each level that they reviewed at.
+        """Each user's way through the levels.
 
-        Returns:
-            Columns ``user, level, reviews``, then the times of the ``first`` and ``last``.
+        Returns
+        -------
+        polars.DataFrame
+            A row for each level at which a user wrote: ``user``, ``level``, ``reviews``, and the
+            times of the ``first`` and the ``last``.
+
+        Examples
+        --------
+        >>> model = sx.fit_experience(sx.example_reviews(), schedule="calendar-uniform", levels=2)
+        >>> model.paths().filter(user="ann").select("level", "reviews").rows()
+        [(0, 1), (1, 1)]
         """
         return (
             self.to_frame()
@@ -158,117 +248,171 @@ class ExperienceModel(Result):
     def acquired_tastes(self, *, min_ratings: int = 10) -> pl.DataFrame:
         """Products, from the one that gains most with experience to the one that loses most.
 
-        ``gain`` is the model's rating at the last level less that at the first, averaged over the
-        same users: all of them, weighted by their numbers of ratings.
+        A gain compares the first level with the last for the same users on the same date, so it
+        owes nothing to a changed recipe or to who stays. The paper's schedules cannot tell these
+        apart, so they answer from a model with calendar terms, fitted to the same reviews.
 
-        Args:
-            min_ratings: The ratings that a product needs at the first level, and at the last.
+        Parameters
+        ----------
+        min_ratings : int, default 10
+            The ratings that a product needs at the first level, and at the last.
 
-        Returns:
-            Columns ``product, gain``, then what was observed at the two ends: ``beginner_mean,
-            beginner_ratings, experienced_mean, experienced_ratings``.
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``product``; ``gain``, in rating points, with its 95% credible interval ``low``
+            and ``high``; ``drift``, what the calendar added between its first rating and the end;
+            then what was observed, with nothing held equal: ``beginner_mean``,
+            ``beginner_ratings``, ``experienced_mean`` and ``experienced_ratings``.
+
+        Examples
+        --------
+        >>> reviews = sx.simulate_reviews(3000, n_users=40, n_products=20, text=False)
+        >>> tastes = sx.fit_experience(reviews).acquired_tastes()
+        >>> tastes["low"][0] > 0 > tastes["high"][-1]
+        True
         """
         require_count("min_ratings", min_ratings)
         if self.n_levels == 1:
             raise DataError(
                 "Acquired tastes compare two levels, and this model has one. "
-                "Fit a schedule other than static, with levels of 2 or more."
+                "Fit a schedule other than static or calendar, with levels of 2 or more."
             )
-        gain = self.scale.deviation * description.product_gains(self.parameters, self.history)
-        return description.acquired_tastes(
-            self.history, self.levels, self.n_levels, gain, min_ratings
+        if self.calendar is None or self.gains is None:
+            return self._with_calendar.acquired_tastes(min_ratings=min_ratings)
+        at_launch = self.calendar.values(np.arange(len(self.gains)), self.calendar.launch)
+        drift = self.scale.deviation * (self._today - at_launch)
+        return tastes.acquired_tastes(
+            self.log, self.levels, self.n_levels, self.gains, drift, min_ratings
         )
 
     def convention_use(self, usage: Usage) -> pl.DataFrame:
-        """How often the training reviews at each level use each convention.
+        """How often each convention is used at each level, by the same users on the same dates.
 
         Levels are fitted on whole histories, so this describes a log. It must not feed a
         prediction of adoption.
 
-        Args:
-            usage: From :func:`find_usage` on the log that the training reviews came from.
+        Parameters
+        ----------
+        usage : Usage
+            From :func:`find_usage`, on the log that the training reviews came from.
 
-        Returns:
-            Columns ``convention, level, reviews, share, low, high``. The 95% interval is clustered
-            by user, and takes the levels as given.
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``convention``, ``level`` and ``reviews``; ``share``, net of the calendar and
+            of who stays, with ``low`` and ``high``; its ``change`` from the first level, with
+            ``change_low`` and ``change_high``; and the plain ``observed`` share. The 95% intervals
+            are clustered by user, and take the levels as given. An estimate is null where the log
+            cannot tell that level from the calendar or from its users.
+
+        Examples
+        --------
+        >>> reviews = sx.simulate_reviews(2000, text=False)
+        >>> model = sx.fit_experience(reviews, levels=3)
+        >>> model.convention_use(reviews.usage()).filter(convention="cream")["level"].to_list()
+        [0, 1, 2]
         """
-        return description.convention_use(self.history, self.levels, usage)
+        return wording.convention_use(self.log, self.levels, usage)
 
     def save(self, path: FilePath) -> None:
-        """Write one file, without pickle. It holds the training ids, times and ratings."""
-        header = {
-            "schedule": self.schedule,
-            "penalties": asdict(self.penalties),
-            "validation": self.validation,
-            "seed": self.seed,
-            "objective": self.objective,
-            "scale": self.scale,
-            "user_ids": self.history.user_ids.to_list(),
-            "product_ids": self.history.product_ids.to_list(),
-        }
-        arrays = {name: getattr(self.history, name) for name in History.COLUMNS}
-        arrays |= {f"{name}_terms": terms for name, terms in self.parameters._asdict().items()}
-        arrays["levels"] = self.levels
-        save_archive(path, kind=_KIND, version=_FORMAT_VERSION, header=header, arrays=arrays)
+        """Write one file, without pickle. It holds the training ids, times and ratings.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write, usually a name that ends in ``.npz``.
+
+        Examples
+        --------
+        >>> sx.fit_experience(sx.example_reviews()).save("taste.npz")
+        """
+        saving.save_fields(vars(self), path)
 
     @classmethod
     def load(cls, path: FilePath) -> ExperienceModel:
-        """Read a file written by :meth:`save`."""
-        with open_archive(path, kind=_KIND, version=_FORMAT_VERSION) as (header, arrays):
-            model = cls(
-                schedule=header["schedule"],
-                levels=arrays["levels"],
-                penalties=Penalties(**header["penalties"]),
-                validation=header["validation"],
-                seed=header["seed"],
-                objective=tuple(header["objective"]),
-                parameters=Parameters(*(arrays[f"{name}_terms"] for name in Parameters._fields)),
-                scale=Scale(*header["scale"]),
-                history=History(
-                    **{name: arrays[name] for name in History.COLUMNS},
-                    user_ids=pl.Series(header["user_ids"], dtype=pl.String),
-                    product_ids=pl.Series(header["product_ids"], dtype=pl.String),
-                ),
-            )
-            # The kernels do not check their indices.
-            offset, users, products = model.parameters
-            shapes_agree = users.shape[1:] == products.shape[1:] == (len(offset), users.shape[2])
-            if not shapes_agree or not np.isin(model.levels, range(len(offset))).all():
-                raise ValueError("its arrays do not fit together")
-            return model
+        """Read a file written by :meth:`save`.
 
-    @cached_property
-    def _clocks_and_path(self) -> tuple[Clocks, np.ndarray]:
-        rated = self.history.rated
-        user = with_authors(self.history.user[rated], len(self.parameters.user))
-        clocks = Clocks.of(self.schedule, user, self.history.time[rated])
-        path = np.empty(len(clocks.time), np.int32)
-        path[clocks.moment] = self.levels[rated]
-        return clocks, path
+        Parameters
+        ----------
+        path : str or path
+            The file, from this release or an earlier one.
 
-    def _level_at(self, user: np.ndarray, time: np.ndarray) -> np.ndarray:
-        clocks, path = self._clocks_and_path
-        return levels_at(path, clocks.latest_moment(user, time))
+        Returns
+        -------
+        ExperienceModel
+            A model that predicts what the saved one did.
 
-    def _title(self) -> str:
-        return (
-            f"Experience model, {self.schedule}, of {self.history.rated.sum():,} ratings "
-            f"(levels: {self.n_levels}, factors: {self.parameters.user.shape[2] - 1})"
-        )
+        Examples
+        --------
+        >>> sx.fit_experience(sx.example_reviews(), levels=3).save("taste.npz")
+        >>> sx.ExperienceModel.load("taste.npz").n_levels
+        3
+        """
+        return cls(**saving.load_fields(path))
 
     def summary(self) -> pl.DataFrame:
+        """The table that the model prints.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``level``, ``reviews``, ``users`` and ``mean_rating``.
+        """
         users = pl.col("user").drop_nulls().n_unique()
         by_level = self.to_frame().group_by("level")
         return by_level.agg(reviews=pl.len(), users=users, mean_rating=pl.mean("rating")).sort(
             "level"
         )
 
+    @cached_property
+    def _clocks_and_path(self) -> tuple[Clocks, np.ndarray]:
+        positions = rated_positions(self.log)
+        ratings = Ratings.of(self.log, positions, self.scale)
+        clocks = Clocks.of(self.schedule, ratings.user, ratings.time)
+        path = np.empty(len(clocks.size), np.int32)
+        path[clocks.tick] = self.levels[positions]
+        return clocks, path
+
+    @cached_property
+    def _end(self) -> int:
+        return int(self._clocks_and_path[0].ticks.time.max())
+
+    @cached_property
+    def _today(self) -> np.ndarray:
+        """What the calendar adds to each product at the last training rating."""
+        product = np.arange(len(self.parameters.product))
+        if self.calendar is None:
+            return np.zeros(len(product))
+        return self.calendar.values(product, np.full(len(product), self._end))
+
+    @cached_property
+    def _recommender(self) -> Recommender:
+        return Recommender(self.log, self.parameters, self._today)
+
+    @cached_property
+    def _with_calendar(self) -> ExperienceModel:
+        trainer = Trainer(self.log, levels=self.n_levels, factors=self._n_factors, seed=self.seed)
+        schedule = DEFAULT if is_learned(self.schedule) else "calendar-uniform"
+        return ExperienceModel(**trainer.fit(schedule))
+
+    @property
+    def _n_factors(self) -> int:
+        return self.parameters.user.shape[2] - 1
+
+    def _sources(self) -> tuple[str, ...]:
+        return self.sources
+
+    def _title(self) -> str:
+        return (
+            f"Experience model, {self.schedule}, of {np.sum(~np.isnan(self.log.rating)):,} ratings "
+            f"(levels: {self.n_levels}, factors: {self._n_factors})"
+        )
+
     def _notes(self) -> list[str]:
-        notes = [
-            f"Penalties were chosen on a {self.validation} split of the training ratings."
-            if self.validation
-            else "Penalties were fixed, not chosen on validation ratings."
-        ]
+        origins = {None: "fixed", "posterior": "learned with the rest of the model"}
+        searched = f"chosen on a {self.validation} split of the training ratings"
+        notes = [f"Penalties were {origins.get(self.validation, searched)}."]
         if is_learned(self.schedule):
             notes.append(f"{self.off_uniform:.1%} of levels differ from the uniform ones.")
         if not self.converged:

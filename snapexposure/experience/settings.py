@@ -7,13 +7,25 @@ from dataclasses import dataclass, fields
 from snapexposure.runtime.errors import require_between
 
 SCHEDULES = ("static", "community-uniform", "community-learned", "user-uniform", "user-learned")
+CONTROL, DEFAULT = "calendar", "calendar-learned"
+CALENDAR_SCHEDULES = (CONTROL, "calendar-uniform", DEFAULT)
+ALL_SCHEDULES = SCHEDULES + CALENDAR_SCHEDULES
 WEAKEST, STRONGEST = 1e-3, 1e6
 _LIMITS = {"pull": (0, 1e15), "climb": (-STRONGEST, STRONGEST)}
 
 
 def clock_of(schedule: str) -> str:
     """``"user"``, ``"community"`` or ``"static"``."""
-    return schedule.partition("-")[0]
+    return "user" if has_calendar(schedule) else schedule.partition("-")[0]
+
+
+def has_calendar(schedule: str) -> bool:
+    return schedule in CALENDAR_SCHEDULES
+
+
+def baseline_of(schedule: str) -> str:
+    """The same model without levels."""
+    return CONTROL if has_calendar(schedule) else "static"
 
 
 def is_learned(schedule: str) -> bool:
@@ -24,7 +36,15 @@ def is_learned(schedule: str) -> bool:
 class Penalties:
     """Strengths of regularisation. They apply to standardised ratings, so they suit any scale.
 
-    Pass one to :func:`fit_experience` to skip the search on validation ratings.
+    Pass one to :func:`~snapexposure.fit_experience` to fix them. The schedules with calendar terms
+    read each as the variance of the noise over that of the terms, and have no use for
+    ``factor_smoothing``, since their factors are the same at all levels.
+
+    Examples
+    --------
+    >>> firm = sx.experience.Penalties(user_ridge=20)
+    >>> sx.fit_experience(sx.example_reviews(), penalties=firm).penalties.user_ridge
+    20.0
     """
 
     user_ridge: float = 5.0

@@ -32,8 +32,7 @@ def draw_activity(world: World, rng: np.random.Generator) -> Activity:
     # Half of the products are there from the start, and the others are launched along the way.
     launch = rng.uniform(-0.7, 0.7, world.n_products).clip(0)[product]
     progress = rng.uniform(launch, 1)
-    seconds = _START + (_SPAN * _calendar_share(progress, world.growth)).astype(np.int64)
-    party = _hold_parties(product, seconds, world.tasting_parties, rng)
+    seconds, party = _dates(product, progress, world, rng)
 
     # Users, lined up by trait, take the reviews lined up by how much they attract that trait.
     trait = np.sort(rng.standard_normal(world.n_users))
@@ -46,12 +45,23 @@ def draw_activity(world: World, rng: np.random.Generator) -> Activity:
     user[np.argsort(attraction)] = _heavy_tailed(
         world.n_users, world.user_spread, world.n_reviews, rng
     )
+    if world.active_share < 1:
+        joined = rng.uniform(0, 1 - world.active_share, world.n_users)
+        seconds, party = _dates(product, joined[user] + world.active_share * progress, world, rng)
 
     tick = DAY if world.daily else 1
     seconds = tick * _without_repeats(seconds // tick, user * world.n_products + product)
     order = np.argsort(seconds, kind="stable")
     user = user[order]
     return Activity(user, product[order], seconds[order], trait[user], party[order])
+
+
+def _dates(
+    product: np.ndarray, progress: np.ndarray, world: World, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each review's time in seconds, and its party."""
+    seconds = _START + (_SPAN * _calendar_share(progress, world.growth)).astype(np.int64)
+    return seconds, _hold_parties(product, seconds, world.tasting_parties, rng)
 
 
 def _heavy_tailed(n_ids: int, spread: float, size: int, rng: np.random.Generator) -> np.ndarray:

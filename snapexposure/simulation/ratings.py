@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-import numpy as np
+from typing import NamedTuple
 
-from snapexposure.runtime.errors import require_between, require_count
+import numpy as np
 
 _MEAN_RATING = 3.2
 _NOISE = 0.3
 _FACTORS = 2
+
+
+class PlantedRatings(NamedTuple):
+    """A rating and a true level for each review, and a gain and a slope for each product."""
+
+    rating: np.ndarray
+    level: np.ndarray
+    gain: np.ndarray
+    slope: np.ndarray
 
 
 def plant_ratings(
@@ -17,24 +26,19 @@ def plant_ratings(
     *,
     levels: int = 5,
     taste_change: float,
+    drift: np.ndarray | float = 0.0,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> PlantedRatings:
     """Draw each review's rating, from 1 to 5, and its true level, from 0 to ``levels - 1``.
 
     A rating adds a user's bias, a product's bias, their affinity and noise. Each product also
     gains or loses in the eyes of users as their level rises. Users start at different points and
     move at different speeds, so some never leave the first level and some reach the last early.
 
-    Args:
-        user: Each review's user code, in time order.
-        product: Each review's product code.
-        levels: How many levels there are.
-        taste_change: The standard deviation, over products, of the rating gained between the first
-            level and the last. 0 plants no change, and 1 is a clear effect.
-        rng: The source of randomness.
+    ``user`` and ``product`` are codes in time order. ``taste_change`` is the standard deviation,
+    over products, of the rating gained from the first level to the last. Each product has its own
+    standard normal slope on ``drift``, which is a number for each review.
     """
-    require_count("levels", levels)
-    require_between("taste_change", taste_change, 0, 10)
     n_users, n_products = int(user.max(initial=-1)) + 1, int(product.max(initial=-1)) + 1
 
     start = rng.beta(0.5, 3, n_users)
@@ -53,7 +57,9 @@ def plant_ratings(
         + gain[product] * (level - (levels - 1) / 2) / max(levels - 1, 1)
         + rng.normal(0, _NOISE, len(user))
     )
-    return rating.clip(1, 5).round(1), level
+    slope = rng.standard_normal(n_products)
+    rating += slope[product] * drift
+    return PlantedRatings(rating.clip(1, 5).round(1), level, gain * (levels > 1), slope)
 
 
 def _share_of_history(user: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ _RANGES = {
     "user_spread": (0, 5),
     "product_spread": (0, 5),
     "growth": (-10, 10),
+    "active_share": (0.001, 1),
     "habit": (0, 20),
     "product_effect": (0, 20),
     "homophily": (0, 100),
@@ -25,6 +26,8 @@ _RANGES = {
     "tasting_parties": (0, 1),
     "batch_effect": (0, 20),
     "influence": (-20, 20),
+    "taste_change": (0, 10),
+    "rating_drift": (0, 10),
 }
 
 
@@ -38,6 +41,7 @@ class World:
     user_spread: float
     product_spread: float
     growth: float
+    active_share: float
     daily: bool
     base_rate: dict[str, float]
     contagion: dict[str, float]
@@ -55,6 +59,7 @@ class World:
     innovations: int
     levels: int
     taste_change: float
+    rating_drift: float
     text: bool
     seed: int
 

@@ -1,37 +1,15 @@
-"""The compiled loops: the parameter step, the level step and prediction."""
+"""The compiled loops: the parameter step and the level step."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
+from snapexposure.experience.parameters import Parameters
+from snapexposure.experience.ratings import Side
 from snapexposure.runtime.compiling import kernel
 
 _BATCH = 64
 _fast_kernel = kernel(error_model="numpy", fastmath={"contract", "reassoc"})
-
-
-class Parameters(NamedTuple):
-    """The terms of the model. On the last axis, the bias comes first and then the factors."""
-
-    offset: np.ndarray
-    """One for each level."""
-    user: np.ndarray
-    """Users by levels by terms."""
-    product: np.ndarray
-    """Products by levels by terms."""
-
-
-class Side(NamedTuple):
-    """Ratings grouped by their owner, a user or a product. The other one is the partner."""
-
-    start: np.ndarray
-    """Where each owner's ratings begin, and then where the last one's end."""
-    position: np.ndarray
-    """Each rating's place in time order."""
-    partner: np.ndarray
-    rating: np.ndarray
 
 
 @_fast_kernel
@@ -52,7 +30,7 @@ def solve_side(
     levels, width = len(offset), len(ridge)
     blocks = np.empty((levels, width, width))
     targets = np.empty((levels, width))
-    line = np.empty(width)
+    scaled = np.empty(width)
     fetched_level, fetched = np.empty(_BATCH, np.int64), np.empty((_BATCH, width))
     for owner in range(len(owners)):
         for e in range(levels):
@@ -79,7 +57,7 @@ def solve_side(
                     targets[e, j] += value * target
                     for k in range(width):
                         blocks[e, j, k] += value * fetched[r, k]
-        _solve_chain(blocks, targets, smoothing, line, owners[owner])
+        _solve_chain(blocks, targets, smoothing, scaled, owners[owner])
 
 
 @_fast_kernel
@@ -87,7 +65,7 @@ def _solve_chain(
     blocks: np.ndarray,
     targets: np.ndarray,
     smoothing: tuple[float, ...],
-    line: np.ndarray,
+    scaled: np.ndarray,
     solution: np.ndarray,
 ) -> None:
     """Block elimination, where the blocks beside the diagonal are ``-diag(smoothing)``."""
@@ -98,14 +76,14 @@ def _solve_chain(
             pivot = 1.0 / blocks[e, j, j]
             blocks[e, j, j] = 1.0
             for k in range(width):
-                line[k] = blocks[e, j, k] * pivot
+                scaled[k] = blocks[e, j, k] * pivot
             for i in range(width):
                 multiple = blocks[e, i, j]
                 blocks[e, i, j] = 0.0
                 for k in range(width):
-                    blocks[e, i, k] -= multiple * line[k]
+                    blocks[e, i, k] -= multiple * scaled[k]
             for k in range(width):
-                blocks[e, j, k] = line[k]
+                blocks[e, j, k] = scaled[k]
         if e < levels - 1:
             for j in range(width):
                 for k in range(width):
@@ -137,34 +115,14 @@ def penalty(owners: np.ndarray, ridge: tuple[float, ...], smoothing: tuple[float
 
 
 @_fast_kernel
-def estimate(
-    parameters: Parameters, user: np.ndarray, product: np.ndarray, level: np.ndarray
-) -> np.ndarray:
-    """The model's value for each user, product and level. A code of -1 adds no terms."""
-    values = np.empty(len(user))
-    for r in range(len(user)):
-        u, p, e = user[r], product[r], level[r]
-        value = parameters.offset[e]
-        if u >= 0:
-            value += parameters.user[u, e, 0]
-        if p >= 0:
-            value += parameters.product[p, e, 0]
-        if u >= 0 and p >= 0:
-            for j in range(1, parameters.user.shape[2]):
-                value += parameters.user[u, e, j] * parameters.product[p, e, j]
-        values[r] = value
-    return values
-
-
-@_fast_kernel
 def add_squared_errors(
-    parameters: Parameters, by_user: Side, moment: np.ndarray, costs: np.ndarray
+    parameters: Parameters, by_user: Side, tick: np.ndarray, costs: np.ndarray
 ) -> None:
-    """Add each rating's squared error at every level to its moment's line of ``costs``."""
+    """Add each rating's squared error at every level to its tick's row of ``costs``."""
     offset, users, products = parameters
     for u in range(len(users)):
         for r in range(by_user.start[u], by_user.start[u + 1]):
-            p, m = by_user.partner[r], moment[by_user.position[r]]
+            p, m = by_user.partner[r], tick[by_user.position[r]]
             for e in range(len(offset)):
                 error = offset[e] + users[u, e, 0] + products[p, e, 0] - by_user.rating[r]
                 for j in range(1, users.shape[2]):
@@ -174,7 +132,7 @@ def add_squared_errors(
 
 @_fast_kernel
 def cheapest_paths(costs: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """For each run of lines, the levels that never fall and cost least. Overwrites ``costs``.
+    """For each run of rows, the levels that never fall and cost least. Overwrites ``costs``.
 
     Run ``c`` is ``costs[start[c]:start[c + 1]]``. Among equally cheap paths the lowest wins.
     """

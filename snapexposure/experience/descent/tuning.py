@@ -10,9 +10,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from snapexposure.data.splits import held_out
-from snapexposure.experience.alternation import Problem, State
 from snapexposure.experience.clocks import levels_at
-from snapexposure.experience.kernels import estimate
+from snapexposure.experience.descent.alternation import Problem, State
+from snapexposure.experience.parameters import estimate
 from snapexposure.experience.ratings import Ratings
 from snapexposure.experience.settings import (
     STRONGEST,
@@ -59,7 +59,7 @@ class Search:
         penalties: Penalties,
     ) -> None:
         self._validation, self._fit = validation, fit
-        self._moment = problem.clocks.latest_moment(validation.user, validation.time)
+        self._tick = problem.clocks.latest_tick(validation.user, validation.time)
         self._tried = {penalties}
         self.penalties, self.state = penalties, fit(penalties)
         self.errors = self._errors_of(self.state)
@@ -92,7 +92,7 @@ class Search:
         return replace(self.penalties, **{name: float(f"{value:.3g}")})
 
     def _errors_of(self, state: State) -> np.ndarray:
-        rows, level = self._validation, levels_at(state.path, self._moment)
+        rows, level = self._validation, levels_at(state.path, self._tick)
         return (rows.value - estimate(state.parameters, rows.user, rows.product, level)) ** 2
 
 
@@ -159,8 +159,8 @@ class Tuner:
         if worthwhile and not _is_better(uniform.errors, free.errors, standard_errors=1):
             return free.penalties
         clocks = problem.clocks
-        typical_history = float(np.median(clocks.history_length()[clocks.moment]))
-        return replace(uniform.penalties, pull=100 * typical_history, climb=4 * noise)
+        typical_length = float(np.median(clocks.length()[clocks.tick]))
+        return replace(uniform.penalties, pull=100 * typical_length, climb=4 * noise)
 
 
 def _is_better(

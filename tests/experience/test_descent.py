@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from snapexposure.experience import Penalties, alternation, kernels
+from snapexposure.experience import Penalties
 from snapexposure.experience.clocks import Clocks
+from snapexposure.experience.descent import alternation, kernels
+from snapexposure.experience.parameters import Parameters
 from snapexposure.experience.ratings import Ratings
 
 FACTORS = 5
@@ -25,7 +27,7 @@ def random_problem(rng, levels, schedule="user-learned", size=40, users=4):
 
 def random_parameters(rng, problem):
     shape = problem.levels, 1 + FACTORS
-    return kernels.Parameters(
+    return Parameters(
         rng.normal(size=problem.levels),
         rng.normal(size=(problem.ratings.n_users, *shape)),
         rng.normal(size=(problem.ratings.n_products, *shape)),
@@ -94,7 +96,7 @@ def test_level_step_minimises_the_whole_objective(seed, schedule):
     found = problem.descend(start, penalties, learn=True, sweeps=1).path
 
     def objective(path):
-        return plain_objective(problem, parameters, path[clocks.moment], penalties, schedule)
+        return plain_objective(problem, parameters, path[clocks.tick], penalties, schedule)
 
     candidates = itertools.product(*(rising_paths(n, 3) for n in np.diff(clocks.start)))
     assert objective(found) == pytest.approx(min(objective(np.concatenate(c)) for c in candidates))
@@ -137,7 +139,7 @@ def test_objective_is_the_stated_one_and_never_rises(seed, levels, schedule):
     state = alternation.State(random_parameters(rng, problem), problem.clocks.uniform_path(levels))
 
     def objective():
-        level = state.path[problem.clocks.moment]
+        level = state.path[problem.clocks.tick]
         return plain_objective(problem, state.parameters, level, penalties, schedule)
 
     for _ in range(8):

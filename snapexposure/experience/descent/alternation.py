@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.experience import kernels
 from snapexposure.experience.clocks import Clocks
-from snapexposure.experience.kernels import Parameters, Side
-from snapexposure.experience.ratings import Ratings
+from snapexposure.experience.descent import kernels
+from snapexposure.experience.parameters import Parameters, estimate
+from snapexposure.experience.ratings import Ratings, Side
 from snapexposure.experience.settings import Penalties
+from snapexposure.runtime.threads import stop_if_cancelled
 
 TOLERANCE = 2e-4
 MAX_SWEEPS = 60
@@ -82,7 +83,7 @@ class Problem:
             if prior is not None:
                 path = self._best_path(parameters, prior)
                 path_cost = float(np.take_along_axis(prior, path[:, None], axis=1).sum())
-            level = path[self.clocks.moment]
+            level = path[self.clocks.tick]
             objective.append(
                 path_cost + update_parameters(parameters, self.ratings, level, penalties)
             )
@@ -106,7 +107,7 @@ class Problem:
 
     def _best_path(self, parameters: Parameters, prior: np.ndarray) -> np.ndarray:
         costs = prior.copy()
-        kernels.add_squared_errors(parameters, self.ratings.by_user, self.clocks.moment, costs)
+        kernels.add_squared_errors(parameters, self.ratings.by_user, self.clocks.tick, costs)
         return kernels.cheapest_paths(costs, self.clocks.start)
 
     def _random_factors(self, size: float) -> np.ndarray:
@@ -141,7 +142,7 @@ def update_parameters(
         total += kernels.penalty(owners, ridge, smoothing)
 
     # The errors that the offsets are to explain.
-    left = ratings.value - kernels.estimate(parameters, ratings.user, ratings.product, level)
+    left = ratings.value - estimate(parameters, ratings.user, ratings.product, level)
     left += offset[level]
     counts = np.diag(np.bincount(level, minlength=levels))
     offset[:] = np.linalg.solve(counts + offset_penalty, np.bincount(level, left, levels))
@@ -159,6 +160,7 @@ def _solve_in_chunks(
 ) -> None:
     size = max(1, int(_OPERATIONS_PER_CALL / (len(offset) * len(ridge) ** 3)))
     for first in range(0, len(owners), size):
+        stop_if_cancelled()
         chunk = side._replace(start=side.start[first : first + size + 1])
         solved = owners[first : first + size]
         kernels.solve_side(chunk, level, offset, partners, ridge, smoothing, solved)

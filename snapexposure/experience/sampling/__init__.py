@@ -1,0 +1,1 @@
+"""The schedules with calendar terms, fitted by Gibbs sampling."""

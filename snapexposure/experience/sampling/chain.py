@@ -1,0 +1,211 @@
+"""The sampler's state, and one sweep through it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from snapexposure.data.timeline import stable_order, tie_groups
+from snapexposure.experience.calendar import DAY, ages, knots_at
+from snapexposure.experience.clocks import Clocks
+from snapexposure.experience.ratings import Ratings
+from snapexposure.experience.sampling.paths import Paths
+from snapexposure.experience.sampling.priors import Prior, draw_variance, stretch, walk_precision
+from snapexposure.experience.sampling.regressions import Columns, Regressions
+from snapexposure.experience.settings import Penalties
+from snapexposure.runtime.threads import Threads
+
+SITE_KNOTS, AGE_KNOTS = 20, 8
+FEWEST_PRODUCT_KNOTS, MOST_PRODUCT_KNOTS = 4, 12
+LEARNED_DEFAULTS = Penalties(pull=20, climb=0)
+_SITE_STEP_VARIANCE = 0.003
+_TRAIT_VARIANCE = 0.04
+_NOISE_PRIOR_RATINGS = 10  # A user's own noise counts for half once they have this many ratings.
+
+
+class Chain:
+    """The latest draw of every unknown. Arrays with a value for each rating are grouped by user."""
+
+    def __init__(
+        self,
+        ratings: Ratings,
+        clocks: Clocks,
+        levels: int,
+        factors: int,
+        penalties: Penalties | None,
+        rng: np.random.Generator,
+        threads: Threads,
+    ) -> None:
+        self._rng, self._threads = rng, threads
+        self.penalties = penalties or LEARNED_DEFAULTS
+        by_user, by_product = ratings.by_user, ratings.by_product
+        user, product, time = (
+            ratings.user[by_user.position],
+            by_user.partner,
+            ratings.time[by_user.position],
+        )
+        self._by_product = stable_order(product).astype(np.intp)
+        self.residual = by_user.rating.copy()
+        self.noise = 0.5
+        """The variance of a typical user's errors."""
+        self._weight = np.full(len(ratings), 1 / self.noise)
+        self.level = np.repeat(clocks.uniform_path(levels), clocks.size).astype(np.uint8)
+
+        self.joined = time[by_user.start[:-1]]
+        self.launch = ratings.time[by_product.position[by_product.start[:-1]]]
+        age = ages(time, self.launch[product])
+        detail = round(np.sqrt(len(ratings) / ratings.n_products))
+        self.product_knots = knots_at(
+            time, min(max(detail, FEWEST_PRODUCT_KNOTS), MOST_PRODUCT_KNOTS)
+        )
+        self.site_knots, self.age_knots = knots_at(time, SITE_KNOTS), knots_at(age, AGE_KNOTS)
+
+        by_level = {"levels": Columns.levels(levels)} if levels > 1 else {}
+        own_calendar = {"calendar": Columns.curve(time[self._by_product], self.product_knots)}
+        self.users = Regressions(by_user.start, product, 1 + factors, by_level)
+        self.products = Regressions(
+            by_product.start, user[self._by_product], 1 + factors, own_calendar | by_level
+        )
+        held = _held_penalties(penalties)
+        self.user_prior = Prior(self.users, _traits(user, product, time), held[0])
+        self.product_prior = Prior(self.products, _traits(product, user, time), held[1])
+        site_groups = {
+            "calendar": Columns.curve(time, self.site_knots),
+            "age": Columns.curve(age, self.age_knots),
+            "user traits": _trait_columns(self.user_prior.traits, user),
+            "product traits": _trait_columns(self.product_prior.traits, product),
+        }
+        whole = np.array([0, len(ratings)], np.int32)
+        self.site = Regressions(whole, np.zeros_like(user), 1, site_groups | by_level)
+        self.products.draw[:, 1 : 1 + factors] = rng.normal(0, 0.2, (ratings.n_products, factors))
+
+        self.days = tie_groups(ratings.user, ratings.time // DAY)
+        self._day = self.days.of_review[by_user.position].astype(np.intp)
+        self._day_draw, self.day_mean = np.zeros((2, len(self.days.owner)))
+        self._day_variance = 0.02
+
+    def draw_site(self) -> None:
+        """The terms that all ratings share, and how biases depend on their owners' traits."""
+        site = self.site
+        precision = np.eye(site.draw.shape[1]) / _TRAIT_VARIANCE
+        precision[0, 0] = 1
+        variances = dict.fromkeys(("calendar", "age"), _SITE_STEP_VARIANCE)
+        variances["levels"] = self.noise / self.penalties.offset_smoothing
+        for name, group in site.groups.items():
+            if name in variances:
+                precision[group, group] = walk_precision(group.stop - group.start, variances[name])
+        site.set_levels(self.level)
+        prior = precision, np.zeros_like(site.draw)
+        site.redraw(np.ones((1, 1)), self._weight, self.residual, *prior, self._rng, self._threads)
+        # What traits explain moves into the biases, so that a prediction needs no traits.
+        for name, owners in [
+            ("user traits", self.user_prior),
+            ("product traits", self.product_prior),
+        ]:
+            explained = owners.traits[:, 1:] @ site.draw[0, site.groups[name]]
+            owners.terms.draw[:, 0] += explained
+            owners.centre[:, 0] += explained
+            site.draw[0, site.groups[name]] = 0
+
+    def draw_users(self) -> None:
+        self.users.set_levels(self.level)
+        self._draw_owners(self.user_prior, self.products, self._weight, self.residual)
+
+    def draw_products(self) -> None:
+        order = self._by_product
+        self.products.set_levels(self.level[order])
+        residual = self.residual[order]
+        self._draw_owners(self.product_prior, self.users, self._weight[order], residual)
+        self.residual[order] = residual
+
+    def draw_days(self) -> None:
+        """The term that one user's ratings of one day share."""
+        day, weight, rng = self._day, self._weight, self._rng
+        total = np.bincount(day, weight)
+        precision = total + 1 / self._day_variance
+        self.day_mean = (
+            np.bincount(day, weight * self.residual) + total * self._day_draw
+        ) / precision
+        drawn = self.day_mean + rng.standard_normal(len(total)) / np.sqrt(precision)
+        self.residual -= (drawn - self._day_draw)[day]
+        self._day_draw = drawn * stretch(drawn[day], weight, self.residual, rng)
+        self._day_variance = draw_variance(self._day_draw, rng)
+
+    def weigh_ratings(self) -> None:
+        """Trust a rating by how well its user's other ratings are fitted.
+
+        Its own error is left out, or skewed ratings would be fitted at their mode, not their mean.
+        """
+        squares, start = self.residual**2, self.users.start
+        self.noise = float((squares.sum() + 0.1) / (len(squares) + 0.1))
+        count, prior = np.diff(start), _NOISE_PRIOR_RATINGS
+        total = np.add.reduceat(squares, start[:-1]) + prior * self.noise
+        self._weight = np.repeat(count - 1 + prior, count) / (np.repeat(total, count) - squares)
+        self._weight *= (len(squares) + 1) / (self._weight @ squares + 1)
+
+    def draw_levels(self, paths: Paths) -> None:
+        site, users, products = (
+            terms.draw[:, terms.groups["levels"]]
+            for terms in (self.site, self.users, self.products)
+        )
+        terms = self.users.partner, users + site, products.copy()
+        paths.redraw(self.level, *terms, self._weight, self.residual, self._rng, self._threads)
+
+    def gains(self, *, drawn: bool = True) -> np.ndarray:
+        """What each product gains from the first level to the last, for the average rater."""
+        site, users, products = (
+            (terms.draw if drawn else terms.mean)[:, terms.groups["levels"]]
+            for terms in (self.site, self.users, self.products)
+        )
+        value = products + site + np.average(users, axis=0, weights=np.diff(self.users.start))
+        return value[:, -1] - value[:, 0]
+
+    def hand_gains_to_levels(self) -> None:
+        """Take out of the factors whatever looks like the products' gains.
+
+        A factor can pass for a user's level, and would hold them at the wrong one for good.
+        """
+        products, count = self.products, np.diff(self.products.start)
+        gain = self.gains(drawn=False)
+        gain -= np.average(gain, weights=count)
+        factors = products.draw[:, 1 : products.width]
+        alike = (count * gain) @ factors / ((count * gain) @ gain + 1e-12)
+        factors -= np.outer(gain, alike)
+        user_share = self.users.draw[:, 1 : products.width] @ alike
+        self.residual += np.repeat(user_share, np.diff(self.users.start)) * gain[self.users.partner]
+
+    def _draw_owners(
+        self, prior: Prior, partners: Regressions, weight: np.ndarray, residual: np.ndarray
+    ) -> None:
+        normal = prior.precision_and_pull(self.noise)
+        prior.terms.redraw(partners.factors(), weight, residual, *normal, self._rng, self._threads)
+        prior.rescale(weight, residual, self._rng)
+        prior.redraw(self._rng)
+
+
+def _held_penalties(given: Penalties | None) -> list[dict[str, float]]:
+    """For users, and then for products."""
+    if given is None:
+        return [{}, {}]
+    return [
+        {"bias": given.user_ridge, "factors": given.factor_ridge, "levels": given.user_smoothing},
+        {
+            "bias": given.product_ridge,
+            "factors": given.factor_ridge,
+            "levels": given.product_smoothing,
+        },
+    ]
+
+
+def _traits(owner: np.ndarray, partner: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """For each owner: 1, then standardised, how busy it is, how busy its partners are, and when."""
+    count = np.bincount(owner)
+    busy, partners_busy = np.log(count), np.log(np.bincount(partner))[partner]
+    means = (np.bincount(owner, values) / count for values in (partners_busy, time / DAY))
+    traits = np.column_stack([busy, busy**2, *means])
+    traits = (traits - traits.mean(axis=0)) / (traits.std(axis=0) + 1e-6)
+    return np.column_stack([np.ones(len(count)), traits])
+
+
+def _trait_columns(traits: np.ndarray, owner: np.ndarray) -> Columns:
+    loads = [trait.astype(np.float32)[owner] for trait in traits.T[1:]]
+    return Columns(len(loads), range(len(loads)), loads)

@@ -1,0 +1,244 @@
+"""Held-out errors, and what they show."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from snapexposure.data.ids import encode_ids
+from snapexposure.data.intervals import Interval, clustered_mean, user_clusters
+from snapexposure.experience.model import ExperienceModel
+from snapexposure.experience.settings import CONTROL, DEFAULT, baseline_of, is_learned
+from snapexposure.output.result import Result
+from snapexposure.runtime.errors import DataError, require_choice
+
+SMALLEST_GAIN = 0.01
+FEWEST_USERS = FEWEST_PRODUCTS = 20
+_SPLIT_NAMES = {
+    "time": "one cut in time",
+    "user-latest": "each user's latest ratings",
+    "random": "random ratings",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ExperienceScores(Result):
+    """How well each schedule predicts held-out ratings, from :func:`evaluate_experience`.
+
+    Examples
+    --------
+    >>> reviews = sx.simulate_reviews(2000, text=False)
+    >>> list(sx.evaluate_experience(reviews, schedules="calendar-learned").models)
+    ['calendar', 'calendar-learned']
+    """
+
+    models: dict[str, ExperienceModel]
+    """Each schedule's model, fitted on the training reviews."""
+    predictions: pl.DataFrame
+    """Columns ``row``, ``user``, ``rating``, ``unknown_user``, ``unknown_product``, one for each
+    schedule, and ``product``."""
+    split: str
+    """How ratings were held out."""
+    test_share: float
+    """The share that was asked for."""
+    seed: int
+    """The seed of the split and the fits."""
+
+    def mse(self, schedule: str = DEFAULT) -> float:
+        """A schedule's mean squared error on the held-out ratings.
+
+        Parameters
+        ----------
+        schedule : str, default "calendar-learned"
+            One of :attr:`models`.
+
+        Returns
+        -------
+        float
+            In squared rating points.
+
+        Examples
+        --------
+        >>> reviews = sx.simulate_reviews(2000, text=False)
+        >>> 0 < sx.evaluate_experience(reviews, schedules="calendar").mse("calendar") < 1
+        True
+        """
+        return float(self._squared_errors(schedule).mean())
+
+    def difference(self, schedule: str = DEFAULT, baseline: str | None = None) -> Interval:
+        """One schedule's mean squared error less another's.
+
+        Parameters
+        ----------
+        schedule : str, default "calendar-learned"
+            One of :attr:`models`.
+        baseline : str, optional
+            Another. By default it is the same model without levels: ``"calendar"`` for those with
+            calendar terms, and ``"static"`` for the paper's.
+
+        Returns
+        -------
+        estimate, low, high : float
+            The difference and its paired 95% interval, clustered by user. Below zero is better.
+
+        Examples
+        --------
+        >>> reviews = sx.simulate_reviews(2000, text=False)
+        >>> scores = sx.evaluate_experience(reviews, schedules="calendar-learned")
+        >>> estimate, low, high = scores.difference()
+        >>> low < estimate < high
+        True
+        """
+        baseline = baseline_of(schedule) if baseline is None else baseline
+        return clustered_mean(self._paired(schedule, baseline), self._users)
+
+    def to_frame(self) -> pl.DataFrame:
+        """Each schedule's error, against the same model without levels.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``schedule`` and ``mse``; the ``difference``, ``low`` and ``high`` of
+            :meth:`difference`; ``off_uniform``, the share of a learned schedule's training levels
+            that are not the uniform ones; ``split``; and the difference's ``baseline``.
+
+        Examples
+        --------
+        >>> reviews = sx.simulate_reviews(2000, text=False)
+        >>> scores = sx.evaluate_experience(reviews, schedules="calendar-learned")
+        >>> scores.to_frame().select("schedule", "baseline").row(1)
+        ('calendar-learned', 'calendar')
+        """
+        rows = [
+            (
+                schedule,
+                self.mse(schedule),
+                *self.difference(schedule),
+                model.off_uniform if is_learned(schedule) else None,
+                self.split,
+                baseline_of(schedule),
+            )
+            for schedule, model in self.models.items()
+        ]
+        numbers = dict.fromkeys(("mse", "difference", "low", "high", "off_uniform"), pl.Float64)
+        schema = {"schedule": pl.String, **numbers, "split": pl.String, "baseline": pl.String}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def summary(self) -> pl.DataFrame:
+        """The table that the scores print.
+
+        Returns
+        -------
+        polars.DataFrame
+            Columns ``schedule``, ``mse`` and ``baseline``, then ``difference %``, ``low %`` and
+            ``high %`` of the baseline's error, and ``off_uniform %``.
+        """
+        base = pl.col("mse").first().over("baseline")
+        return self.to_frame().select(
+            "schedule",
+            "mse",
+            "baseline",
+            (100 * pl.col("difference", "low", "high") / base).fill_nan(None).name.suffix(" %"),
+            (100 * pl.col("off_uniform")).name.suffix(" %"),
+        )
+
+    @property
+    def levels_help(self) -> bool:
+        """Whether ``calendar-learned`` clearly beats ``calendar``, the control without levels.
+
+        *Clearly* means by 1% or more, over at least 20 users, with an interval below zero when
+        it is clustered by user and, given 20 products, when it is clustered by product.
+        """
+        if DEFAULT not in self.models:
+            raise DataError(f"Whether levels help was not tested. Add {DEFAULT!r} to schedules.")
+        return self._beats(DEFAULT, CONTROL)
+
+    @property
+    def verdict(self) -> str:
+        """What the comparison shows, in plain sentences."""
+        return " ".join(self._findings())
+
+    def _findings(self) -> list[str]:
+        if not self._has_enough_users:
+            return [
+                f"With under {FEWEST_USERS} users held out, the schedules cannot be told apart."
+            ]
+        if DEFAULT not in self.models:
+            findings = [
+                f"Whether taste changes with experience was not tested: that takes {DEFAULT}."
+            ]
+        elif self.levels_help:
+            findings = [
+                "Taste changes with experience: levels cut the error by "
+                f"{self._gain(DEFAULT, CONTROL):.1%}, against a model with the calendar alone."
+            ]
+        else:
+            findings = [
+                "No clear sign that taste changes with experience: levels do not reliably cut the "
+                f"error by {SMALLEST_GAIN:.0%}, against a model with the calendar alone."
+            ]
+        if {DEFAULT, "calendar-uniform"} <= set(self.models) and self.levels_help:
+            findings.append(
+                "Learning each user's pace beats assuming a uniform one."
+                if self._beats(DEFAULT, "calendar-uniform")
+                else "Learning each user's pace is not clearly better than assuming a uniform one."
+            )
+        for schedule in ("community-uniform", "community-learned"):
+            if schedule in self.models and self._beats(schedule, "static"):
+                findings.append(
+                    f"There may be site-wide drift: the {schedule} model has "
+                    f"{self._gain(schedule, 'static'):.1%} less error than one with fixed taste."
+                )
+                break
+        return findings
+
+    def _gain(self, schedule: str, baseline: str) -> float:
+        return 1 - self.mse(schedule) / self.mse(baseline)
+
+    def _beats(self, schedule: str, baseline: str) -> bool:
+        paired = self._paired(schedule, baseline)
+        if not self._has_enough_users or -paired.mean() < SMALLEST_GAIN * self.mse(baseline):
+            return False
+        # A few new or drifting products can decide a comparison, however many users rate them.
+        products, ids = encode_ids(self.predictions["product"])
+        clusterings = [self._users, products] if len(ids) >= FEWEST_PRODUCTS else [self._users]
+        bounds = (clustered_mean(paired, clusters).high for clusters in clusterings)
+        return all(high is not None and high < 0 for high in bounds)
+
+    def _paired(self, schedule: str, baseline: str) -> np.ndarray:
+        return self._squared_errors(schedule) - self._squared_errors(baseline)
+
+    @cached_property
+    def _has_enough_users(self) -> bool:
+        return bool(user_clusters(self._users).max() + 1 >= FEWEST_USERS)
+
+    @cached_property
+    def _users(self) -> np.ndarray:
+        return encode_ids(self.predictions["user"])[0]
+
+    def _squared_errors(self, schedule: str) -> np.ndarray:
+        require_choice("schedule", schedule, self.models)
+        return (self.predictions[schedule] - self.predictions["rating"]).to_numpy() ** 2
+
+    def _sources(self) -> tuple[str, ...]:
+        return next(iter(self.models.values())).sources
+
+    def _title(self) -> str:
+        return (
+            f"Mean squared error on {len(self.predictions):,} held-out ratings "
+            f"({_SPLIT_NAMES[self.split]})"
+        )
+
+    def _notes(self) -> list[str]:
+        users, products = self.predictions.select("unknown_user", "unknown_product").mean().row(0)
+        notes = [
+            "difference is from the baseline, with a paired 95% interval clustered by user.",
+            "off_uniform is the share of learned levels that differ from the uniform ones.",
+            f"{users:.0%} of ratings have an unknown user, {products:.0%} an unknown product.",
+        ]
+        if self.split != "time":
+            notes.append("This split trains on later ratings than it tests, so it is no forecast.")
+        return notes + self._findings()
