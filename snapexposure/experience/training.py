@@ -105,7 +105,7 @@ class Trainer:
         return Problem(ratings, clocks, levels, self._factors, self._seed, self._on_sweep)
 
     def _review_levels(self, clocks: Clocks, path: np.ndarray) -> np.ndarray:
-        """Fitted levels, and for a review without a rating the level that a new rating would take."""
+        """Fitted levels, and for an unrated review the level that a new rating would take."""
         log = self._log
         tick, unrated = np.empty(len(log), np.int64), np.isnan(log.rating)
         tick[self._positions] = clocks.tick

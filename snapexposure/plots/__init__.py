@@ -14,7 +14,12 @@ from snapexposure.plots.diffusion import (
     plot_tree_sizes,
     plot_user_graph,
 )
-from snapexposure.plots.experience import plot_acquired_tastes, plot_paths, plot_schedules
+from snapexposure.plots.experience import (
+    plot_acquired_tastes,
+    plot_convention_use,
+    plot_paths,
+    plot_schedules,
+)
 from snapexposure.plots.influence import plot_influence, plot_page_curve
 from snapexposure.plots.spread import plot_exposure, plot_usage
 
@@ -24,6 +29,7 @@ __all__ = [
     "plot_cascade",
     "plot_cascade_sizes",
     "plot_cascade_tree",
+    "plot_convention_use",
     "plot_edge_weights",
     "plot_exposure",
     "plot_influence",

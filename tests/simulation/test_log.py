@@ -35,7 +35,7 @@ def test_the_text_holds_exactly_the_planted_terms():
     for name in usage.names:
         assert usage.uses(name).any()
         assert usage.uses(name).tolist() == reviews.truth[name].to_list()
-    assert reviews.usage().to_frame().equals(usage.to_frame()[:, :15])
+    assert reviews.usage().to_frame().equals(usage.to_frame()[:, :16])
 
 
 def test_a_seed_fixes_the_log_and_text_changes_nothing_else():

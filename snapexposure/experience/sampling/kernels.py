@@ -68,7 +68,7 @@ def draw_terms(
                 for t in range(s + 1):
                     matrix[row, slot[r, t]] += weighted * load[r, t]
 
-        # Cholesky's factor in place, with the forward substitution; then back, with and without noise.
+        # Cholesky's factor and forward substitution; then back, with and without noise.
         for i in range(size):
             diagonal, left = matrix[i, i], target[i]
             for j in range(i):

@@ -78,7 +78,7 @@ class Regressions:
         rng: np.random.Generator,
         threads: Threads,
     ) -> None:
-        """Redraw every owner's terms, under a prior with that precision and precision times mean."""
+        """Redraw every owner's terms, given the prior's precision and that times its mean."""
         size = len(precision)
 
         def redraw_shard(owners: slice, rng: np.random.Generator) -> None:
