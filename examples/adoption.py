@@ -17,11 +17,15 @@ else:
 usage = sx.find_usage(reviews, ["cream", "grass", "skunk"])
 
 scores = sx.evaluate_adoption(usage)
-print(scores, scores.first_adoptions(), sep="\n\n")
-print("\nPR-AUC that the extended model gains on the SVM; the last line is the mean:")
+print(scores, scores.conversions(), sep="\n\n")
+print("\nPR-AUC that the extended model gains on the SVM; the last row is the mean:")
 print(scores.differences().filter(against="svm"))
 
-model = sx.fit_adoption(usage, model="extended")
+print("\nThe test reviews that the extended model thought likeliest to say 'cream':")
+likeliest = scores.predictions(convention="cream", model="extended").top_k(3, by="probability")
+print(likeliest.join(reviews.frame.select("row", "user", "product"), on="row"))
+
+model = sx.fit_adoption(usage)
 latest = reviews.frame.row(-1, named=True)
 print("\nIf the latest reviewer came back to that product a day later:")
 print(model.predict(usage, user=latest["user"], product=latest["product"]))

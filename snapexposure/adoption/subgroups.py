@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -61,7 +62,7 @@ def position_of(label: object, labels: pl.Series | None) -> int:
 def describe_among(among: object, subgroups: Subgroups) -> str | None:
     if among is None:
         return None
-    how = f", where {among}" if isinstance(among, pl.Expr) else ""
+    how = re.sub(r"dyn \w+: ", "", f", where {among}") if isinstance(among, pl.Expr) else ""
     return f"{np.count_nonzero(subgroups.code >= 0):,} of {len(subgroups.code):,} reviews{how}"
 
 
