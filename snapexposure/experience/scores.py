@@ -141,8 +141,8 @@ class ExperienceScores(Result):
             "schedule",
             "mse",
             "baseline",
-            (100 * pl.col("difference", "low", "high") / base).fill_nan(None).name.suffix(" %"),
-            (100 * pl.col("off_uniform")).name.suffix(" %"),
+            (pl.col("difference", "low", "high") * 100 / base).fill_nan(None).name.suffix(" %"),
+            (pl.col("off_uniform") * 100).name.suffix(" %"),
         )
 
     @property
