@@ -75,6 +75,8 @@ def make_folds(
 
 
 def subgroup_members(subgroups: Subgroups) -> list[np.ndarray]:
+    if not len(subgroups):
+        raise DataError("by makes no groups, since there are no reviews.")
     return [np.flatnonzero(subgroups.code == group) for group in range(len(subgroups))]
 
 

@@ -21,6 +21,7 @@ from snapexposure.exposure.rule import ExposureRule
 from snapexposure.runtime.errors import require_choice
 
 KIND, FORMAT_VERSION = "adoption model", 2
+_BEFORE_VERSION_2: Any = {"by": None, "among": None, "extra": {}, "edits": [], "polars": ""}
 
 
 def to_header(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,8 +48,7 @@ def to_header(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def from_header(header: Mapping[str, Any]) -> dict[str, Any]:
     if header["format_version"] == 1:
-        added = {"by": None, "among": None, "extra": {}, "edits": [], "polars": ""}
-        header = {**header, **added, "subgroups": [header]}
+        header = {**header, **_BEFORE_VERSION_2, "subgroups": [header]}
     require_choice("The file's model", header["model"], TRAINERS)
     extra = {name: fields and Aggregate(**fields) for name, fields in header["extra"].items()}
     return {

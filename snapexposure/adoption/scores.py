@@ -129,8 +129,8 @@ class AdoptionScores(Result):
             what=f"A table of {rows:,} predictions",
             way_out="Ask for one convention= or model= at a time.",
         )
-        nothing = (np.zeros(0, kind) for kind in (int, bool, int))
-        empty = Predicted(0, "", *nothing, dict.fromkeys(models, np.zeros(0)))
+        none = np.zeros(0, int)
+        empty = Predicted(0, "", none, none > 0, none, dict.fromkeys(models, np.zeros(0)))
         return pl.concat(
             self._predictions(found, model) for found in chosen or [empty] for model in models
         )

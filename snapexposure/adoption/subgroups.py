@@ -50,7 +50,7 @@ def shown(label: object) -> str:
     return str(label) if isinstance(label, (int, float)) else format_cell(label)
 
 
-def position_of(label: object, labels: pl.Series | None) -> int:
+def position_of(label: Any, labels: pl.Series | None) -> int:
     if labels is None:
         raise DataError("This result has no groups. Ask for some with by=.")
     for position, known in enumerate(labels):

@@ -128,14 +128,14 @@ class Recipe:
         """By convention, what the model takes from a table for the reviews from ``first`` on."""
         aggregates = {name: f for name, f in self.extra.items() if isinstance(f, Aggregate)}
         functions = {name: f for name, f in self.extra.items() if callable(f)}
-        network, features, values = None, None, {}
+        edited, features, values = None, None, {}
         if self.edits:
-            network = self._edited(ExposureNetwork(usage, rule=rule, progress=progress))
-            features = network_features(network, extra=aggregates, progress=progress)
+            edited = self._edited(ExposureNetwork(usage, rule=rule, progress=progress))
+            features = network_features(edited, extra=aggregates, progress=progress)
         elif aggregates or _takes_nine(model, self.edits):
             features = exposure_features(usage, rule=rule, extra=aggregates, progress=progress)
         if functions:
-            network = ExposureView(usage, rule=rule) if network is None else network
+            network = ExposureView(usage, rule=rule) if edited is None else edited
             wanted = np.arange(len(usage)) >= first
             values = extract(network, functions, wanted=wanted, progress=progress)
         return {

@@ -283,6 +283,6 @@ def _draw_curve(
         dashes = (style.DASHES.index(look["linestyle"]) + series.number) % len(style.DASHES)
         look |= {"linestyle": style.DASHES[dashes], "marker": series.marker, "markevery": 0.12}
     (line,) = ax.plot(*points.to_numpy().T, linewidth=1.4, markersize=4, label=name, **look)
-    _full_labels[line] = f"{series.label}: {name}"
+    _full_labels[line] = f"{series.label}, {name}"
     for drawn in ax.lines if is_named else []:
         drawn.set_label(_full_labels.get(drawn, drawn.get_label()))

@@ -265,6 +265,7 @@ def test_wrong_arguments_get_a_message():
         (lambda: sx.fit_adoption(usage, rule=10), "ExposureRule"),
         (lambda: sx.fit_adoption(usage, groups=3), "groups must be"),
         (lambda: sx.fit_adoption(usage, among=[0, 2, 3]), "among"),
+        (lambda: sx.fit_adoption(usage.filter(pl.lit(False)), by="user"), "no reviews"),
         (lambda: model.predict(reviews, **asked), "history"),
         (lambda: model.predict(usage, **asked, time="soon"), "time must be"),
         (lambda: model.predict(usage, **asked, extra=len), "extra"),

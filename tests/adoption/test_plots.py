@@ -30,7 +30,7 @@ def test_two_calls_give_curves_that_can_be_told_apart(scores, ax):
     assert legend(ax)[-1] == "extended"
     sx.plots.plot_precision_recall(scores, "A:", ax=ax)
     assert_apart_and_in_view(ax, 12)
-    assert legend(ax)[5::6] == ["skunk, conversions: extended", "A:: extended"]
+    assert legend(ax)[5::6] == ["skunk, conversions, extended", "A:, extended"]
     expected = scores.curves().filter(convention="A:", model="extended")
     np.testing.assert_array_equal(ax.lines[-1].get_xydata(), expected["recall", "precision"])
 
