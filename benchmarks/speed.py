@@ -16,7 +16,17 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
-SECTIONS = ("features", "exactness", "network", "reading", "scores", "growth", "dask")
+SECTIONS = (
+    "features",
+    "options",
+    "accounts",
+    "exactness",
+    "network",
+    "reading",
+    "scores",
+    "growth",
+    "dask",
+)
 
 
 class Benchmark:
@@ -43,8 +53,19 @@ class Benchmark:
 
     def peer(self, label, job, *arguments, ours):
         peer = self.run(job, *arguments)
-        print(f"  {label}: {describe(peer)}; {peer.seconds / ours.seconds:.1f} times ours")
+        self.compare(label, peer, ours)
         return peer
+
+    def warm(self, job, *arguments):
+        self.run(job, *arguments)
+        return self.run(job, *arguments)
+
+    def compare(self, label, other, base):
+        print(
+            f"  {label}: {describe(other)}; {other.seconds / base.seconds:.1f} times the time, "
+            f"{other.cpu_seconds / base.cpu_seconds:.1f} times the CPU time",
+            flush=True,
+        )
 
     def log(self, style="parquet", *, times=1, conventions=10):
         path = self.folder / f"log-{times}-{conventions}.{style}"
@@ -56,11 +77,31 @@ class Benchmark:
         ours = self.ours("Nine features, ten conventions", "sweep", self.log())
         self.peer("DuckDB, feature 1 alone", "duckdb_feature_1", self.log(), ours=ours)
 
+    def options(self):
+        default = self.warm("sweep", self.log())
+        print(f"The default sweep: {describe(default)}")
+        for label, arguments in {
+            "user_decay=0.5": (0.5,),
+            "With the page's mean length": (1, ("length", "product", "mean")),
+            "With the user's weighted mean length": (1, ("length", "user", "weighted_mean")),
+            "With the page's number of uses": (1, ("uses", "product", "sum")),
+            "With the user's weighted mean of uses": (1, ("uses", "user", "weighted_mean")),
+        }.items():
+            self.compare(label, self.warm("sweep", self.log(), *arguments), default)
+
+    def accounts(self):
+        reviews = round(200_000 * self.scale)
+        for decay in (1, 0.5):
+            small, large = (self.run("one_account", n * reviews, decay) for n in (1, 10))
+            print(f"One account of {reviews:,} reviews, user_decay={decay}: {describe(small)}")
+            self.compare("Ten times the reviews", large, small)
+
     def exactness(self):
-        found = self.run("exactness", self.log())
-        print(f"Largest difference from dense matrices, by feature: {found.errors}")
-        if max(found.errors) > 1e-9:
-            sys.exit("The sweep is not exact to 1e-9.")
+        for decay in (1, 0.5):
+            errors = self.run("exactness", self.log(), decay).errors
+            print(f"Largest difference from dense matrices at user_decay={decay}: {errors}")
+            if max(errors) > 1e-9:
+                sys.exit("The sweep is not exact to 1e-9.")
 
     def network(self):
         edges = round(5e6 * self.scale)
@@ -72,8 +113,7 @@ class Benchmark:
         peer = self.peer("A call per edge", "build_by_calls", self.log(), edges, ours=ours)
         print(f"    bytes an edge: {peer.held / ours.edges:.0f}")
         traversal = self.run("traverse", self.log(), edges)
-        self.run("sweep", self.log())
-        sweep = self.run("sweep", self.log())
+        sweep = self.warm("sweep", self.log())
         slow, fast = ours.edges / traversal.seconds, sweep.edges / sweep.seconds
         print(f"Edges a second: traversal {slow:,.0f}, sweep {fast:,.0f}; {fast / slow:.0f} times")
 

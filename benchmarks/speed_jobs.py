@@ -29,8 +29,9 @@ print(peak)
 
 @contextmanager
 def timed():
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     yield
+    FIGURES["cpu_seconds"] = time.process_time() - cpu_start
     FIGURES["seconds"] = time.perf_counter() - start
 
 
@@ -54,25 +55,47 @@ def generate(path, style, scale, conventions):
         paper_shape.write_dump(paper_shape.with_text(frame), Path(path), style=style)
 
 
-def sweep(log):
+def sweep(log, user_decay=1, aggregate=None):
+    import numba  # noqa: F401  Importing a library is not timed, here or for the peer.
+
     usage, compute = load(log), sx.exposure_features
+    options = {"rule": sx.ExposureRule(user_decay=user_decay)}
+    if aggregate:
+        options["extra"] = {"aggregate": sx.Aggregate(*aggregate)}
     with timed():
-        compute(usage).to_frame()
+        compute(usage, **options).to_frame()
     FIGURES["edges"] = sx.count_edges(usage)
 
 
+def one_account(reviews, user_decay):
+    rng, rule = np.random.default_rng(0), sx.ExposureRule(user_decay=user_decay)
+    frame = pl.DataFrame(
+        {
+            "product": rng.integers(reviews // 24, size=reviews),
+            "time": 10**9 + rng.integers(1, 200, reviews).cumsum(),
+            "cream": rng.random(reviews) < 0.2,
+        }
+    )
+    usage = sx.usage_from_columns(frame.with_columns(user=pl.lit("busy")), ["cream"])
+    sx.exposure_features(usage.filter(usage.row < 10_000), rule=rule)
+    with timed():
+        sx.exposure_features(usage, rule=rule)
+
+
 def duckdb_feature_1(log):
+    import duckdb  # noqa: F401
+
     usage = load(log)
     with timed():
         speed_peers.duckdb_feature_1(usage)
 
 
-def exactness(log):
+def exactness(log, user_decay=1):
     usage = load(log)
-    features = sx.exposure_features(usage)
+    features = sx.exposure_features(usage, rule=sx.ExposureRule(user_decay=user_decay))
     sample = np.append(np.random.default_rng(0).choice(len(usage), 11), len(usage) - 1)
-    found = np.stack([features.matrix(name, sample) for name in usage.names], axis=1)
-    errors = np.abs(found - speed_peers.dense_features(usage, sample)).max(axis=(0, 1))
+    found = np.stack([features.matrix(name)[sample] for name in usage.names], axis=1)
+    errors = np.abs(found - speed_peers.dense_features(usage, sample, user_decay)).max(axis=(0, 1))
     FIGURES["errors"] = [float(f"{error:.1e}") for error in errors]
 
 

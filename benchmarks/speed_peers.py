@@ -61,10 +61,10 @@ def _blocks(lines):
             record = {}
 
 
-def dense_features(usage, sample):
+def dense_features(usage, sample, user_decay):
     """The nine features of the sampled reviews, from each user's and product's dense matrices.
 
-    The shape is (sample, conventions, 9). It assumes the default rule and no blank users.
+    The shape is (sample, conventions, 9). It assumes the default page and no blank users.
     """
     time = usage.time
     uses = np.column_stack([np.ones(len(time)), *map(usage.uses, usage.names)])  # "Any" first.
@@ -81,6 +81,7 @@ def dense_features(usage, sample):
             if kind == "user":
                 own_history[own] = edge @ uses[own]
                 weights = np.divide(1e9, t[:, None] - t, where=edge, out=np.zeros(edge.shape))
+                np.power(weights, user_decay, where=edge, out=weights)
             else:
                 distance = 1 + np.searchsorted(t, t)[:, None] - np.searchsorted(t, t, "right")
                 edge &= distance <= 25
@@ -94,13 +95,13 @@ def dense_features(usage, sample):
     def share(part, whole):
         return part / np.where(whole == 0, 1, whole)
 
-    all_weight, lines = weight["user"] + weight["product"], []
+    all_weight, rows = weight["user"] + weight["product"], []
     for nth, review in enumerate(sample):
         past = earlier[:, nth]
         adopters, out = uses[past], followers[past, nth].astype(float)
         size, passing = adopters.sum(axis=0), (adopters * all_weight[past]).sum(axis=0)
         rates = share(own_history[review, 1:], own_history[review, 0])
-        line = [
+        row = [
             *(share(incoming[review], incoming[review, 0]) for incoming in weight.values()),
             np.full(len(size), np.mean(rates > 0)),
             np.full(len(size), rates.max()),
@@ -110,5 +111,5 @@ def dense_features(usage, sample):
             share((adopters * (out == 0)).sum(axis=0), size),
             share((adopters * share(out, out[:, :1])).sum(axis=0), size),
         ]
-        lines.append(np.array(line).T[1:])
-    return np.array(lines)
+        rows.append(np.array(row).T[1:])
+    return np.array(rows)

@@ -1,9 +1,8 @@
-"""Write the nine features of every review and convention."""
+"""Write the nine features, and any aggregates, of every review and convention."""
 
 from __future__ import annotations
 
 import argparse
-import sys
 
 import snapexposure as sx
 from snapexposure.cli import extras, inputs, options
@@ -42,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
                 protocol=arguments.protocol,
                 client=client,
             )
-            print(f"Wrote {arguments.output}", file=sys.stderr)
+            options.say_written(arguments)
         else:
             features = options.features_from(usage, arguments, client=client, extra=extra)
             options.show(features, arguments)

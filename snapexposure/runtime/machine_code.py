@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from functools import cache
 from typing import Any
 
 from numba import config, njit
@@ -24,8 +25,8 @@ def cached_njit(function: Any, options: dict[str, Any]) -> Any:
 class _ForgivingCache:
     """numba's cache, whose faults would otherwise end this run and every later one."""
 
-    def __init__(self, cache: Any) -> None:
-        self._cache = cache
+    def __init__(self, inner: Any) -> None:
+        self._cache = inner
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._cache, name)
@@ -34,10 +35,9 @@ class _ForgivingCache:
         try:
             return self._cache.load_overload(*key)
         except Exception:  # A damaged file can fail in any way.
-            warnings.warn(
+            _warn_once(
                 f"The compiled kernels in {self._cache.cache_path} are damaged, and are being "
-                "compiled again. If this message returns, delete that folder.",
-                stacklevel=1,
+                "compiled again. If this message returns, delete that folder."
             )
             self._write(self._cache.flush)
             return None
@@ -54,8 +54,13 @@ class _ForgivingCache:
 
 
 def _warn_unsaved(reason: str) -> None:
-    warnings.warn(
+    _warn_once(
         f"The compiled kernels cannot be saved ({reason}), so every run compiles them again. "
-        "Set NUMBA_CACHE_DIR to a writable folder with free space.",
-        stacklevel=1,
+        "Set NUMBA_CACHE_DIR to a writable folder with free space."
     )
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """Compiling resets Python's own memory of the warnings that it has shown."""
+    warnings.warn(message, stacklevel=1)

@@ -22,7 +22,6 @@ from snapexposure.output.export import STREAM_WRITERS, table_suffix
 from snapexposure.runtime.capacity import require_disk, require_memory
 from snapexposure.runtime.cluster import connect, map_on_cluster
 from snapexposure.runtime.errors import DataError
-from snapexposure.runtime.termination import unwinding_on_sigterm
 from snapexposure.sweep import engine
 from snapexposure.sweep.convention import sweep_convention
 from snapexposure.sweep.shared import Plan, Shared, compute_shared
@@ -96,11 +95,7 @@ def write_features(
         what=f"The feature table of {len(usage):,} reviews and {conventions:,} conventions",
     )
     ours = client is not None and target.is_dir() and _holds_only_parts(target)
-    with (
-        unwinding_on_sigterm(),
-        connect(client) as client,
-        atomic_output(path, replace_folder=ours) as draft,
-    ):
+    with connect(client) as client, atomic_output(path, replace_folder=ours) as draft:
         if client is None:
             _require_room(plan)
         values = engine.extracted(plan, extra, progress=progress)

@@ -91,3 +91,18 @@ def test_a_bad_extra_is_refused(extra, message):
     usage = priced([naive.Review("u", "p", 10**18, set())], [math.inf])
     with pytest.raises(sx.DataError, match=message):
         sx.exposure_features(usage, extra=extra)
+
+
+def test_extractors_follow_the_rule_and_keep_their_place(inputs, tmp_path):
+    def exposers(network, review, convention):
+        return sum(network.uses(e.source, convention) for e in network.in_edges(review, "product"))
+
+    usage = sx.find_usage(inputs / "worked.csv", ["A:", "cream"])
+    extra = {"slow": exposers, "fast": sx.Aggregate(how="sum")}
+    options = {"rule": sx.ExposureRule(page_size=2), "extra": extra}
+    frame = sx.exposure_features(usage, **options).to_frame()
+    assert frame.columns[-2:] == ["slow", "fast"]
+    assert frame["slow"].equals(frame["fast"])
+    assert frame["slow"].max() >= 2
+    sx.write_features(usage, tmp_path / "features.parquet", **options)
+    assert pl.read_parquet(tmp_path / "features.parquet").equals(frame)

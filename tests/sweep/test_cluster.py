@@ -11,13 +11,13 @@ import snapexposure as sx
 from snapexposure.cli import main
 
 CONVENTIONS = ["A:", "cream", "grass", "decent", "stick", "skunk"]
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         Client(cluster) as c,
     ):
         yield c
@@ -40,6 +40,41 @@ def usage(shards):
 @pytest.fixture(scope="module")
 def expected(usage):
     return sx.exposure_features(usage).to_frame()
+
+
+def test_extra_features_equal_the_local_ones(client, usage, tmp_path):
+    few = usage.filter(pl.int_range(pl.len()) < 60)
+    few = few.join(pl.DataFrame({"row": few.row, "votes": few.row % 7, "note": "x"}), on="row")
+    extra = {
+        "exposers": sx.Aggregate("uses", "product", "sum"),
+        "name": lambda network, review, convention: review * len(convention),
+        "votes": sx.Aggregate("votes", "user", "weighted_mean"),
+    }
+    options = {"extra": extra, "rule": sx.ExposureRule(2, 0.5), "protocol": "paper"}
+    local = sx.exposure_features(few, **options).to_frame()
+    gathered = sx.exposure_features(few, client=client.scheduler.address, **options)
+    assert_frame_equal(gathered.to_frame(), local, check_exact=True)
+    sx.write_features(few, tmp_path / "features.parquet", client=client.cluster, **options)
+    assert_frame_equal(pl.read_parquet(tmp_path / "features.parquet"), local, check_exact=True)
+
+
+def test_a_folder_that_holds_the_log_is_never_replaced(client, inputs, tmp_path):
+    part = tmp_path / "log.parquet" / "convention-00000.parquet"
+    part.parent.mkdir()
+    pl.read_csv(inputs / "worked.csv").write_parquet(part)
+    with pytest.raises(sx.DataError, match="is the input"):
+        sx.write_features(sx.find_usage(part, ["cream"]), part.parent, client=client)
+    assert "text" in pl.read_parquet_schema(part)
+
+
+def test_a_cluster_without_workers_says_so(usage, tmp_path, monkeypatch):
+    monkeypatch.setattr("snapexposure.runtime.cluster.WORKER_PATIENCE", 0.1)
+    with Client(n_workers=0, set_as_default=False, **LOOPBACK) as idle:
+        with pytest.raises(sx.DataError, match=r"no workers.*dask worker tcp://127"):
+            sx.write_features(usage, tmp_path / "features.parquet", client=idle)
+        assert not list(tmp_path.iterdir())
+    with pytest.raises(sx.DataError, match="client is closed"):
+        sx.exposure_features(usage, client=idle)
 
 
 def test_results_equal_the_local_ones(client, shards, usage, expected):
