@@ -37,14 +37,15 @@ if not snap_is_installed():
     print("Editing the network and PageRank need SNAP, on Python 3.9.")
     sys.exit()
 
-# Colleagues: users who wrote on three of the same products in the first half of the log. The network
-# covers the 3,000 reviews after that, so no tie is known from the future.
-half = len(usage) // 2
-early = usage.review_frame().head(half).select("user", "product").drop_nulls().unique()
+# The network covers the latest 2,000 reviews. Colleagues wrote on three of the same products before
+# those, so no tie is known from the future.
+since = usage.time[max(len(usage) - 2000, 0)]
+early = (
+    usage.filter(usage.time < since).review_frame().select("user", "product").drop_nulls().unique()
+)
 pairs = early.join(early.rename({"user": "friend"}), on="product").group_by("user", "friend").len()
 colleagues = pairs.filter(pl.col("len") >= 3, pl.col("user") != pl.col("friend"))
-position = pl.int_range(pl.len())
-later = usage.filter(position.is_between(half, half + 2999))
+later = usage.filter(usage.time >= since)
 
 recent = sx.ExposureNetwork(later).where(pl.col("gap") <= timedelta(days=30))
 network = recent.with_ties(colleagues.select("user", "friend"), window=timedelta(days=7))
