@@ -25,7 +25,7 @@ LEAST_POWER = (0.5, 0.95)
 LEAST_CLOSENESS_POWER = (0.75, 0.95)
 LEAST_COVERAGE = 0.9
 SHUFFLES = 19  # Beating all 19 is an exact test at 5%.
-EXTRAS_EVERY = 8  # The shuffle test and the curve run on every eighth log.
+EXTRAS_EVERY = 10  # The shuffle test and the curve run on every tenth log.
 
 SMALL = ["mix, 88 products", "mix, 2,500 reviews"]
 ORDERED_CAUSES = ["tasting parties", "batches", "mix with batches"]

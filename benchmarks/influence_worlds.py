@@ -46,14 +46,15 @@ WORLDS = {
 
 @cache
 def _template():
-    return sx.simulate_reviews(
+    one_review = sx.simulate_reviews(
         1, n_conventions=4, base_rate=1 / (1 + np.exp(1.5)), contagion=CONTAGION, text=False
     )
+    return one_review.settings, one_review.usage()
 
 
 def settings(**changes):
     sizes = {"n_reviews": 60_000, "n_users": 3_000, "n_products": 1_500}
-    return replace(_template().settings, **{**sizes, **changes})
+    return replace(_template()[0], **{**sizes, **changes})
 
 
 def draw_log(world, seed):
@@ -86,7 +87,7 @@ def planted(activity, world, rng):
 
 def usage_of(user, product, seconds, length, uses):
     return replace(
-        _template().usage(),
+        _template()[1],
         row=np.arange(len(user)),
         user=user,
         product=product,
