@@ -1,4 +1,4 @@
-"""How the contagion test would behave on either side of its cutoffs, if it never refused.
+"""How the closeness test would behave on either side of its cutoffs, if it never refused.
 
 The logs are small and simulated, with from 2 to 200 products and conventions from very rare to
 common. Half of them have every confounder switched on.
@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 import snapexposure as sx
-from snapexposure.influence.estimate import estimate_effect
-from snapexposure.influence.pairs import pair_blocks
-from snapexposure.influence.residuals import expected_use
-from snapexposure.influence.verdicts import MIN_PRODUCTS, MIN_USES
+from snapexposure.influence.checks import Outcomes, Wording
+from snapexposure.influence.pages import Pages
+from snapexposure.influence.pairs import reach_of
+from snapexposure.influence.residuals import NoContagionModel
+from snapexposure.influence.study import MIN_PRODUCTS, MIN_USES
 from snapexposure.output.display import text_table
 
 NAMES = ["A:", "cream", "grass", "decent", "stick", "skunk"]
@@ -38,11 +39,14 @@ def estimates(seed):
         rng=rng,
         **(MIX if seed % 2 else {}),
     ).usage()
-    blocks = pair_blocks(usage, progress=False)
+    rule = sx.ExposureRule()
+    model, pages = NoContagionModel(usage), Pages(usage, rule)
+    outcomes = Outcomes(pages, np.ones(len(usage), bool), reach_of(rule))
+    contrast = outcomes.contrast()
     for name in NAMES:
         uses = usage.uses(name)
         if 0 < uses.sum() < len(uses):
-            estimate = estimate_effect(blocks, uses, expected_use(usage, uses))
+            estimate, *_ = outcomes.evidence(Wording.of(model.fit(uses), pages), contrast)
             yield CONTAGION[name], int(uses.sum()), estimate.products, estimate.p_value() <= 0.05
 
 

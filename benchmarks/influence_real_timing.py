@@ -5,18 +5,16 @@ timing, with a trend and product drift as confounders, and what effect it could 
 """
 
 import argparse
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from influence_worlds import CONTAGION, planted, settings, usage_of
 
 import snapexposure as sx
-from snapexposure.data.ids import encode_ids
 from snapexposure.output.display import text_table
 from snapexposure.simulation.activity import NO_PARTY, Activity
-from snapexposure.simulation.wording import plant_conventions
 
-CONTAGION = {"A:": 0.0, "cream": 0.3, "grass": 0.6}
+NAMES = ["A:", "cream", "grass"]
 
 
 def main():
@@ -24,28 +22,32 @@ def main():
     parser.add_argument("file", help="a review log")
     parser.add_argument("--logs", type=int, default=400, help="plantings (default: 400)")
     arguments = parser.parse_args()
-    frame = sx.read_reviews(arguments.file).frame.drop_nulls("user")
-    (user, users), (product, products) = encode_ids(frame["user"]), encode_ids(frame["product"])
-    seconds = frame["time"].dt.epoch("s").to_numpy()
-    template = sx.simulate_reviews(
-        1, n_conventions=3, base_rate=0.1, contagion=CONTAGION, trend=2, product_drift=0.7
-    ).settings
-    world = replace(template, n_users=len(users), n_products=len(products))
+    log = sx.read_reviews(arguments.file).filter(pl.col("user").is_not_null()).log
+    user, product, seconds = log.user, log.product, log.time // 10**9
+    world = settings(
+        n_users=len(log.user_ids),
+        n_products=len(log.product_ids),
+        base_rate=dict.fromkeys(NAMES, 0.1),
+        trend=2,
+        product_drift=0.7,
+    )
 
     uses = {}
     for seed in range(arguments.logs):
         rng = np.random.default_rng(seed)
-        trait = rng.standard_normal(len(users))[user]
+        trait = rng.standard_normal(world.n_users)[user]
         activity = Activity(user, product, seconds, trait, np.full(len(user), NO_PARTY))
-        for name, used in plant_conventions(activity, world, rng).items():
-            uses[f"{CONTAGION[name]} {seed}"] = pl.Series(used)
-    usage = sx.usage_from_columns(frame.with_columns(**uses), list(uses))
-    results = sx.influence_test(usage).to_frame()
-    planted = pl.col("convention").str.split(" ").list.first().alias("planted")
-    summary = results.group_by(planted).agg(
-        rejected=(pl.col("p_value") <= 0.05).fill_null(False).mean(),
+        for name, used in planted(activity, world, rng).items():
+            uses[f"{CONTAGION[name]} {seed}"] = used
+    results = sx.influence_test(usage_of(user, product, seconds, log.length, uses)).to_frame()
+    effect = pl.col("convention").str.split(" ").list.first().alias("planted")
+    summary = results.group_by(effect).agg(
+        (pl.col("p_value", "closeness_p_value") <= 0.05)
+        .fill_null(False)
+        .mean()
+        .name.suffix(" passes"),
+        pl.col("effect", "direction_effect").mean().name.prefix("mean "),
         refused=pl.col("p_value").is_null().mean(),
-        mean_effect=pl.col("effect").mean(),
     )
     print(text_table(summary.sort("planted")))
 

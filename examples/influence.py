@@ -11,16 +11,25 @@ import sys
 import snapexposure as sx
 
 if len(sys.argv) > 1:
-    usage = sx.find_usage(sys.argv[1], sx.PAPER_CONVENTIONS)
+    reviews, conventions = sx.read_reviews(sys.argv[1]), sx.PAPER_CONVENTIONS
 else:
     contagion = {"A:": 1.0, "cream": 0.6}
     reviews = sx.simulate_reviews(60_000, contagion=contagion, trend=2, product_drift=0.7)
+    conventions = reviews.conventions
     print(f"Simulated data. Planted contagion: {contagion}\n")
-    usage = sx.find_usage(reviews, reviews.conventions)
 
-influence = sx.influence_test(usage)
+influence = sx.influence_test(sx.find_usage(reviews, conventions))
 print(influence)
+contagious = influence.to_frame().filter(verdict="contagion")["convention"]
+print(f"\nContagious at a false discovery rate of 5%: {', '.join(contagious) or 'none'}\n")
 
-table = influence.to_frame()
-contagious = table.filter(table["q_value"] <= 0.05)["convention"]
-print(f"\nContagious at a false discovery rate of 5%: {', '.join(contagious) or 'none'}")
+# Does wording spread at all, and from how far down the page?
+pooled = influence.pooled()
+print(pooled, pooled.curve(), sep="\n")
+
+# Does this log fool the test? Ordinary words should not pass.
+placebo = sx.placebo_test(reviews, words=20, exclude=conventions)
+print(
+    f"\n{placebo.n_passed} of {placebo.n_tested} ordinary words pass, "
+    f"and chance allows {placebo.n_allowed}."
+)

@@ -103,7 +103,7 @@ class Influence(Result):
         return f"Contagion along product pages in {verdicts.scope(self._study)}"
 
     def _notes(self) -> list[str]:
-        refused = verdicts.refusals(self.frame, pl.col("convention"))
+        refused = verdicts.refusals(self.frame)
         return refused + verdicts.key(self.frame, self._study, self.confidence)
 
     def _sources(self) -> tuple[str, ...]:

@@ -74,7 +74,7 @@ class Pairs:
         cuts = np.r_[cuts[self._first_pair[cuts] < len(self)], len(owner)]
         n_pairs = np.zeros(len(self), np.float32)
         self.add_products(n_pairs, np.ones(len(self._pages.group)), np.ones(len(self._later_of)))
-        return map_in_threads(lambda cut: job(self._block(*cut, n_pairs)), zip(cuts, cuts[1:]))
+        return map_in_threads(lambda cut: job(self._block(n_pairs, *cut)), zip(cuts, cuts[1:]))
 
     def weighted_sums(self, weights: np.ndarray, source: np.ndarray, power: int = 1) -> np.ndarray:
         """For each counted review, the sum over its pairs of weight ** power times the source."""
@@ -97,7 +97,7 @@ class Pairs:
         terms = own.totals(source)[self._own_earlier] * own_targets[self._own_later]
         np.subtract.at(by_pair, self._own_pair, terms.astype(by_pair.dtype))
 
-    def _block(self, start: int, stop: int, n_pairs: np.ndarray) -> PairBlock:
+    def _block(self, n_pairs: np.ndarray, start: int, stop: int) -> PairBlock:
         groups, offset = self._pages.groups, self._first[start]
         first = np.arange(self._later[stop - 1] + 1 - offset)
         first[self._later[start:stop] - offset] = self._first[start:stop] - offset

@@ -36,6 +36,8 @@ class Placebo(Result):
 
     influence: Influence
     """The test of those words, with its settings."""
+    n_reviews: int
+    """The reviews in the log. With ``max_reviews``, ``influence.n_reviews`` may be fewer."""
 
     @property
     def n_tested(self) -> int:
@@ -95,11 +97,15 @@ class Placebo(Result):
         )
 
     def _title(self) -> str:
-        return f"Placebo: the contagion test on ordinary words in {scope(self.influence._study)}"
+        title = f"Placebo: the contagion test on ordinary words in {scope(self.influence._study)}"
+        is_sample = self.influence.n_reviews < self.n_reviews
+        return (
+            f"{title}, a sample of whole products from {self.n_reviews:,}" if is_sample else title
+        )
 
     def _notes(self) -> list[str]:
         if not self.n_tested:
-            refused = refusals(self.influence.frame, pl.col("convention"))
+            refused = refusals(self.influence.frame)
             return [*refused[:1], "No word has enough data, so the placebo says nothing."]
         return [
             f"{self.n_passed} of {self.n_tested} tested words pass at p < {LEVEL}, and chance "
@@ -122,6 +128,7 @@ def placebo_test(
     rule: ExposureRule | None = None,
     among: Selector | None = None,
     by: Grouping | None = None,
+    max_reviews: int | None = None,
     confidence: float = 0.95,
     progress: bool = True,
 ) -> Placebo:
@@ -143,6 +150,9 @@ def placebo_test(
         The reviews whose wording is studied, and from which the words are drawn.
     by : str, polars.Expr or array, optional
         Test each word for each value of this column.
+    max_reviews : int, optional
+        To save time on a larger log, use about this many reviews: the whole pages of some
+        products, long and short alike. A smaller log shows a fault less readily.
     confidence : float, default 0.95
         The coverage of the two-sided intervals.
     progress : bool, default True
@@ -168,6 +178,14 @@ def placebo_test(
 
     among = None if among is None else as_mask(among, len(reviews), table, name="among")
     by = None if by is None else as_labels(by, len(reviews), table)
+    n_reviews = len(reviews)
+    if max_reviews is not None:
+        require_count("max_reviews", max_reviews)
+        if max_reviews < n_reviews:
+            kept = _some_products(reviews.log.product, max_reviews / n_reviews)
+            reviews = reviews.filter(kept)
+            among = None if among is None else among[kept]
+            by = None if by is None else by.filter(kept)
     if not isinstance(words, Iterable):
         require_count("words", words)
         frame = reviews.frame if among is None or not among.any() else reviews.frame.filter(among)
@@ -178,8 +196,15 @@ def placebo_test(
     if not conventions:
         raise DataError(f"{_ANALYSIS} needs some words, and there are none. Name some with words=.")
     usage = find_usage(reviews, conventions, progress=progress)
-    return Placebo(
-        influence_test(
-            usage, rule=rule, among=among, by=by, confidence=confidence, progress=progress
-        )
+    influence = influence_test(
+        usage, rule=rule, among=among, by=by, confidence=confidence, progress=progress
     )
+    return Placebo(influence, n_reviews)
+
+
+def _some_products(product: np.ndarray, share: float) -> np.ndarray:
+    """The reviews of that share of the products, at even steps through their order by size."""
+    by_size = np.argsort(np.bincount(product), kind="stable")
+    count = max(round(share * len(by_size)), 1)
+    steps = (np.arange(count) + 0.5) * len(by_size) / count
+    return np.isin(product, by_size[steps.astype(int)])

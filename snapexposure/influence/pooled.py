@@ -146,7 +146,7 @@ class PooledInfluence(Result):
         return f"Contagion pooled over conventions in {verdicts.scope(self._study)}"
 
     def _notes(self) -> list[str]:
-        refused = verdicts.refusals(self.frame, pl.lit("Wording"))
+        refused = verdicts.refusals(self.frame)
         return refused + verdicts.key(self.frame, self._study, self.confidence)
 
     def _sources(self) -> tuple[str, ...]:

@@ -72,31 +72,34 @@ class NoContagionModel:
     def _chances(self, used: np.ndarray) -> tuple[np.ndarray, ...]:
         if used.all() or not used.any():
             return used.astype(float), used.astype(float), *np.zeros((2, len(used)))
-        odds, effect = self._odds(used)
-        user = self._factors[-1].astype(np.intp)
-        fitted = odds / (1 + odds)
+        odds, effect, total_pull, total_variance = self._fitted(used)
+        user, (again, visit) = self._factors[-1], self._repeat_visits
+        fitted, at = odds[again] / (1 + odds[again]), user[again]
         variance = fitted * (1 - fitted)
-        # Near the fit, a user's effect is a ratio of two sums, from which reviews can be taken out.
-        pull = used - fitted + variance * effect[user]
-        other_pull = np.bincount(user, pull)[user] - pull
-        other_variance = (np.bincount(user, variance) + _RIDGE)[user] - variance
-        odds *= np.exp(-effect)[user]
-        stranger = odds / (1 + odds)
-        doubt = 1 / other_variance
-        chance = _shifted(odds, other_pull * doubt)
+        pull = used[again] - fitted + variance * effect[at]
+        effect_elsewhere = (total_pull[at] - np.bincount(visit, pull)[visit]) / (
+            total_variance[at] - np.bincount(visit, variance)[visit]
+        )
 
+        # Exponentials are many times faster in 32 bits, and precise enough.
+        own_effect, doubt = np.empty(len(used), np.float32), np.empty(len(used))
+        by_user = np.c_[effect, np.exp(-effect), total_pull, total_variance]
+        _leave_out(odds, used, user, by_user, own_effect, doubt)
+        elsewhere = _as_chance(odds[again] * np.exp(effect_elsewhere))
+        chance = _as_chance(odds * np.exp(own_effect, out=own_effect))
+        stranger = _as_chance(odds)
         habit = chance - stranger
-        again, visit = self._repeat_visits
-        for others, own in [(other_pull, pull), (other_variance, variance)]:
-            others[again] -= np.bincount(visit, own[again])[visit] - own[again]
-        elsewhere = _shifted(odds[again], other_pull[again] / other_variance[again])
         habit[again] = elsewhere - stranger[again]
         # Where past habits foretell less than the prior says, users differ less than it says.
         doubt *= np.clip(habit @ (used - stranger) / (habit @ habit + _RIDGE), 0, 1)
         return levelled(chance, np.count_nonzero(used)), stranger, habit, doubt
 
-    def _odds(self, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each review's odds and each user's effect, by Newton steps on one factor at a time."""
+    def _fitted(self, used: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Each review's odds and each user's effect, by Newton steps on one factor at a time.
+
+        Near the fit, a user's effect is the ratio of two sums over their reviews, of pull and of
+        variance. These come last, so that reviews can be taken out of them.
+        """
         at = np.flatnonzero(used)
         counts = [np.bincount(c[at], minlength=n) for c, n in zip(self._factors, self._sizes)]
         effects = [np.zeros(size) for size in self._sizes]
@@ -113,7 +116,9 @@ class NoContagionModel:
                     step = (count - expected - _RIDGE * effect) / (curvature + _RIDGE)
                 effect += step.clip(-_LONGEST_STEP, _LONGEST_STEP, out=step)
                 moved, change = codes, np.exp(step)
-        return odds * change[moved], effects[-1]
+        expected, variance = np.zeros((2, len(effect)))
+        _move_and_total(odds, moved, change, codes, expected, variance)
+        return odds, effect, count - expected + variance * effect, variance + _RIDGE
 
 
 def expected_use(usage: Log, uses: np.ndarray) -> np.ndarray:
@@ -140,9 +145,9 @@ def levelled(chance: np.ndarray, count: float) -> np.ndarray:
     return chance
 
 
-def _shifted(odds: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
-    odds = odds * np.exp(log_odds.astype(np.float32))  # Ten times faster, and precise enough.
-    return odds / (1 + odds)
+def _as_chance(odds: np.ndarray) -> np.ndarray:
+    odds /= 1 + odds
+    return odds
 
 
 @kernel(error_model="numpy")
@@ -161,3 +166,22 @@ def _move_and_total(
         against = 1 / (1 + now)
         expected[codes[review]] += now * against
         curvature[codes[review]] += now * against * against
+
+
+@kernel(error_model="numpy")
+def _leave_out(
+    odds: np.ndarray,
+    used: np.ndarray,
+    user: np.ndarray,
+    by_user: np.ndarray,
+    own_effect: np.ndarray,
+    doubt: np.ndarray,
+) -> None:
+    """Take the user's effect out of the odds, and work it out again without the review."""
+    for review in range(len(odds)):
+        at, against = user[review], 1 / (1 + odds[review])
+        variance = against * (1 - against)
+        pull = (against if used[review] else against - 1) + variance * by_user[at, 0]
+        odds[review] *= by_user[at, 1]
+        doubt[review] = 1 / (by_user[at, 3] - variance)
+        own_effect[review] = (by_user[at, 2] - pull) * doubt[review]

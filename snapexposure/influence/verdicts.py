@@ -12,6 +12,7 @@ from snapexposure.data.intervals import q_values
 from snapexposure.exposure.rule import DEFAULT_RULE
 from snapexposure.influence.estimate import Evidence
 from snapexposure.influence.study import Study
+from snapexposure.output.display import format_cell
 
 LEVEL = 0.05
 SMALL_EFFECT = 0.3
@@ -96,13 +97,15 @@ def scope(study: Study) -> str:
     return words
 
 
-def refusals(frame: pl.DataFrame, subject: pl.Expr) -> list[str]:
+def refusals(frame: pl.DataFrame) -> list[str]:
     """A sentence for each row that was not tested."""
-    if "group" in frame.columns:
-        subject = subject + " in group " + pl.col("group").cast(pl.String).fill_null("-")
-    refused = frame.drop_nulls("reason")
-    sentence = subject + " was not tested: " + pl.col("reason") + "."
-    return refused.select(sentence).to_series().to_list()
+    sentences = []
+    for row in frame.drop_nulls("reason").iter_rows(named=True):
+        where = f" in group {format_cell(row['group'])}" if "group" in row else ""
+        sentences.append(
+            f"{row.get('convention', 'Wording')}{where} was not tested: {row['reason']}."
+        )
+    return sentences
 
 
 def key(frame: pl.DataFrame, study: Study, confidence: float) -> list[str]:

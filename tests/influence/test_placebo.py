@@ -48,6 +48,17 @@ def test_words_come_from_the_subgroup_and_are_not_the_conventions_under_study():
     assert grouped["passed"].is_null().to_list() == [False, True]
 
 
+def test_a_sample_keeps_whole_pages_and_says_so():
+    reviews = sx.read_reviews(invented(["a", "the"]))
+    by = pl.col("product")
+    placebo = sx.placebo_test(reviews, words=["topica"], by=by, max_reviews=1_000)
+    sizes = reviews.frame.filter(by.is_in(placebo.to_frame()["group"].to_list()))["product"]
+    assert (sizes.n_unique(), len(sizes)) == (10, placebo.influence.n_reviews)
+    assert len(sizes) == pytest.approx(1_000, rel=0.05)
+    assert "a sample of whole products from 4,000" in repr(placebo)
+    assert "sample" not in repr(sx.placebo_test(reviews, words=1, max_reviews=4_000))
+
+
 def test_too_many_passes_are_reported():
     reviews = sx.simulate_reviews(15_000, n_conventions=4, base_rate=0.2, contagion=1.5)
     frame = reviews.frame.with_columns(
@@ -71,6 +82,7 @@ def test_bad_arguments_are_named():
         (sx.find_usage(reviews, "cream"), {}, "read_reviews"),
         (sx.simulate_reviews(10, text=False), {}, "text"),
         (reviews, {"words": 0}, "words"),
+        (reviews, {"max_reviews": 0.5}, "max_reviews"),
         (reviews, {"words": []}, "words"),
         (reviews, {"words": [3]}, "text to look for"),
         (reviews, {"among": pl.col("rating") > 9}, "among"),
