@@ -13,12 +13,14 @@ import polars as pl
 from snapexposure.data.conventions import Convention, find_uses
 from snapexposure.data.ids import with_authors
 from snapexposure.data.log import Log
+from snapexposure.discovery.tokens import Tokens, cut, join_pieces
 from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.threads import map_in_threads
 
 T = TypeVar("T")
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
-_CHARACTERS_AT_ONCE = 4_000_000
+_CUT_AT_ONCE = 2_000_000  # Characters.
+_MATCHED_AT_ONCE = 300_000_000  # Characters times terms.
 _LARGEST_WHOLE_USER = 0.001  # Of the sample.
 
 
@@ -58,21 +60,21 @@ class Corpus:
         """The share of reviews whose user has an earlier one."""
         return float(np.mean(self.log.time > self.joined))
 
-    def read(self, job: Callable[[pl.Series], T], label: str, progress: bool) -> Iterator[T]:
-        """A job's results on slices of the text, which are small enough to heed Ctrl-C."""
-        total = self.characters_before
-        marks = np.arange(0, total[-1], _CHARACTERS_AT_ONCE)
-        edges = np.unique(np.r_[np.searchsorted(total, marks), len(self)]).tolist()
-        slices = [self.text[start:stop] for start, stop in zip(edges, edges[1:])]
-        with progress_bar(label, total=len(self), progress=progress, unit="review") as bar:
-            for size, result in zip(np.diff(edges), map_in_threads(job, slices)):
-                yield result
-                bar.update(size)
+    def tokens(self, progress: bool) -> Tokens:
+        return join_pieces(self._read(cut, _CUT_AT_ONCE, "Reading words", progress))
 
     def matches(self, conventions: list[Convention], progress: bool) -> list[np.ndarray]:
         """For each convention, the positions of the reviews that use it."""
-        parts = self.read(lambda text: find_uses(text, conventions), "Counting uses", progress)
-        return [np.flatnonzero(pl.concat(uses).to_numpy()) for uses in zip(*parts)]
+        any_term = "|".join(convention.bare_pattern for convention in conventions)
+
+        def match(text: pl.Series) -> list[pl.Series]:
+            # One pass sets aside the many reviews that hold none of the terms.
+            holds = text.str.contains(any_term)
+            return [holds, *find_uses(text.filter(holds), conventions)]
+
+        parts = self._read(match, _MATCHED_AT_ONCE // len(conventions), "Counting uses", progress)
+        holds, *uses = (pl.concat(column).to_numpy() for column in zip(*parts))
+        return [np.flatnonzero(holds)[used] for used in uses]
 
     def sample(self, characters: int) -> Corpus:
         """About that much text, drawn by a hash that depends on neither file order nor ids.
@@ -98,3 +100,15 @@ class Corpus:
         first = np.full(self.author.max() + 1, self.log.time[-1])
         np.minimum.at(first, self.author, self.log.time)
         return first[self.author]
+
+    def _read(
+        self, job: Callable[[pl.Series], T], characters: int, label: str, progress: bool
+    ) -> Iterator[T]:
+        """A job's results on slices of the text, which are small enough to heed Ctrl-C."""
+        marks = np.arange(0, self.characters_before[-1], characters)
+        edges = np.unique(np.r_[np.searchsorted(self.characters_before, marks), len(self)]).tolist()
+        slices = [self.text[start:stop] for start, stop in zip(edges, edges[1:])]
+        with progress_bar(label, total=len(self), progress=progress, unit="review") as bar:
+            for result, text in zip(map_in_threads(job, slices), slices):
+                yield result
+                bar.update(len(text))

@@ -11,7 +11,6 @@ from snapexposure.discovery.families import Families
 from snapexposure.discovery.language import Language
 from snapexposure.discovery.screening import Candidate, screen_terms
 from snapexposure.discovery.terms import Term
-from snapexposure.discovery.tokens import cut, join_pieces
 from snapexposure.discovery.trend import CLEAR, Trend, Uptake
 from snapexposure.runtime.progress import progress_bar
 
@@ -37,7 +36,7 @@ def rank_terms(
     progress: bool,
 ) -> list[Choice]:
     """The main list and then the list apart, each best first, with one term for each family."""
-    tokens = join_pieces(corpus.read(cut, "Reading words", progress))
+    tokens = corpus.tokens(progress)
     candidates = screen_terms(corpus, tokens, trend, progress=progress)
     if not candidates:
         return []
