@@ -14,6 +14,7 @@ from snapexposure.data.usage import Usage, require_usage
 from snapexposure.exposure.rule import ExposureRule, checked_rule
 from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.errors import DataError
+from snapexposure.runtime.threads import map_in_threads
 
 KINDS = ("user", "product", "tie", "other")
 USER, PRODUCT, TIE, OTHER = range(len(KINDS))
@@ -79,10 +80,8 @@ class EdgePlan:
         self._rule = checked_rule(rule)
         keep = None if adopters_of is None else usage.uses(adopters_of)
         self.nodes = usage if keep is None else usage.filter(keep)
-        self.runs = (
-            _runs(usage.user, usage.time, keep, page_size=None),
-            _runs(usage.product, usage.time, keep, page_size=self._rule.page_size),
-        )
+        kinds = [(usage.user, None), (usage.product, self._rule.page_size)]
+        self.runs = tuple(map_in_threads(lambda kind: _runs(*kind, usage.time, keep), kinds))
 
     @cached_property
     def edges_before(self) -> np.ndarray:
@@ -174,7 +173,7 @@ def _inverse(order: np.ndarray) -> np.ndarray:
 
 
 def _runs(
-    owner: np.ndarray, time: np.ndarray, keep: np.ndarray | None, *, page_size: int | None
+    owner: np.ndarray, page_size: int | None, time: np.ndarray, keep: np.ndarray | None
 ) -> _Runs:
     order = stable_order(owner)
     owner, time = owner[order], time[order]

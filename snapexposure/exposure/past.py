@@ -8,14 +8,11 @@ from snapexposure.exposure.edges import Edges
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.exposure.snapshot import Snapshot
 from snapexposure.exposure.traversable import Edge
-from snapexposure.exposure.view import SnapshotReader
+from snapexposure.exposure.view import SNAP_ONLY, SnapshotReader
 from snapexposure.runtime.errors import DataError
 
 KNOWN_BEFOREHAND = ("user", "product", "time")
-_WHOLE_NETWORK = frozenset(
-    {"usage", "graph", "to_frame", "edits", "save", "adopters", "where", "with_weights"}
-    | {"with_ties", "sources", "sinks", "fan_out", "degree_distribution", "components"}
-)
+_WHOLE_NETWORK = SNAP_ONLY | {"usage", "to_frame"}
 
 
 class Past(SnapshotReader):

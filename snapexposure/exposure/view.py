@@ -12,6 +12,11 @@ from snapexposure.exposure.rule import ExposureRule, checked_rule
 from snapexposure.exposure.snapshot import ABSENT, Snapshot, attributes_at
 from snapexposure.exposure.traversable import Edge, Traversable, make_edges, no_review
 
+SNAP_ONLY = frozenset(
+    {"graph", "edits", "where", "with_weights", "with_ties", "adopters", "save"}
+    | {"sources", "sinks", "fan_out", "degree_distribution", "components"}
+)
+
 
 class SnapshotReader(Traversable):
     """The traversal methods, answered from a snapshot."""
@@ -108,6 +113,10 @@ class ExposureView(SnapshotReader):
             f"Exposure view of {len(self.usage):,} reviews, with "
             f"{self._snapshot.edges.edges_before[-1]:,} edges (page size {self.rule.page_size})"
         )
+
+    def __getattr__(self, name: str) -> Any:
+        way_out = " It stores no edge; use sx.ExposureNetwork(usage)." if name in SNAP_ONLY else ""
+        raise AttributeError(f"An ExposureView has no attribute {name!r}.{way_out}")
 
     def to_frame(self) -> pl.DataFrame:
         """The edge table, if it fits in memory.

@@ -111,7 +111,10 @@ class ExposureNetwork(Traversable):
 
     @property
     def edits(self) -> tuple[str, ...]:
-        """How the network differs from its rule, in words; empty if it does not."""
+        """How the network differs from its rule, in words; empty if it does not.
+
+        Edits by hand are listed up to the first ``where``, ``with_weights`` or ``with_ties``.
+        """
         return self._edits(self._contents())
 
     def uses(self, review: int, convention: str) -> bool:

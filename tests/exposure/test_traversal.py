@@ -111,6 +111,8 @@ def test_a_view_opens_where_no_graph_would_fit(crowded_usage):
     assert "10,000,000,000 edges" in repr(view)
     assert len(view.in_neighbours(199_999)) == len(view.out_neighbours(0)) == 100_000
     assert sx.network.prevalence(view, 199_999, "half") == 0.5
+    with pytest.raises(AttributeError, match="ExposureNetwork"):
+        view.where(True)
 
 
 def test_a_filtered_log_keeps_its_rows(opened):
