@@ -121,6 +121,18 @@ def test_hand_edits_agree_with_brute_force(snap, reviews, data):
     assert network.reviews() == sorted(rows, key=lambda row: nodes[row].time)
 
 
+def test_edges_follow_a_reworded_node_and_a_repeated_edge_is_one_neighbour(snap):
+    uses = [{"amber"}, set(), {"amber"}, set()]
+    reviews = [naive.Review("u", "p", (10**9 + n) * SECOND, uses[n]) for n in range(4)]
+    network = sx.ExposureNetwork(usage_of(reviews))
+    graph = network.graph
+    graph.AddIntAttrDatN(1, 0b001, "conventions_0")
+    graph.AddIntAttrDatN(2, 0, "conventions_0")
+    graph.AddIntAttrDatE(graph.AddEdge(0, 3), CODES["user"], "kind")
+    reviews[1:3] = reviews[1]._replace(uses={"amber"}), reviews[2]._replace(uses=set())
+    assert_is(network, reviews, [*naive.edges(reviews), (0, 3, "user", 0)])
+
+
 def move_edge(graph):
     graph.DelEdge(0)
     graph.AddEdge(0, 10)
