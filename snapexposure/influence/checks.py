@@ -69,7 +69,7 @@ class Outcomes:
         return uses - chance, chance * (1 - chance)
 
     def evidence(self, wording: Wording, contrast: np.ndarray) -> tuple[Evidence, Evidence, float]:
-        """The evidence of closeness and of direction, and the mean slope of the probability."""
+        """The evidence of closeness and of direction, and the lift that an effect of 1 gives."""
         fit = wording.fit
         residual, variance = self.residuals(fit)
         pushed = variance * wording.exposure[self.at]
@@ -88,7 +88,7 @@ class Outcomes:
         return (
             closeness._replace(response=closeness.response / flatter),
             direction._replace(response=direction.response / flatter),
-            float(variance.mean()) / flatter,
+            float(full_page_shares(self.pages.rule, 1)[0] * variance.mean()) / flatter,
         )
 
     def _flattening(

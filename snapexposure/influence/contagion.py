@@ -11,7 +11,6 @@ from snapexposure.data.selection import Grouping, Selector
 from snapexposure.data.usage import Usage, require_usage
 from snapexposure.exposure.rule import ExposureRule, checked_rule
 from snapexposure.influence import verdicts
-from snapexposure.influence.pages import full_page_shares
 from snapexposure.influence.pooled import Pool, PooledInfluence
 from snapexposure.influence.study import Measure, Study
 from snapexposure.output.result import Result
@@ -161,7 +160,7 @@ def influence_test(
     rows, pools = [], [Pool()] * len(study.subgroups)
     for measures, name in zip(study.measures(progress=progress), usage.names):
         for group, measure in enumerate(measures):
-            rows.append({"group": group, "convention": name, **_row(measure, rule, confidence)})
+            rows.append({"group": group, "convention": name, **_row(measure, confidence)})
             pools[group] = pools[group].including(name, measure)
     rows.sort(key=lambda row: row["group"])
     frame = verdicts.judged(rows, first={"convention": pl.String}, extra={"lift": pl.Float64})
@@ -216,11 +215,11 @@ def pooled_influence(
     ).pooled()
 
 
-def _row(measure: Measure, rule: ExposureRule, confidence: float) -> dict[str, Any]:
+def _row(measure: Measure, confidence: float) -> dict[str, Any]:
     row: dict[str, Any] = {"uses": measure.uses, "reason": measure.reason}
     if measure.closeness and measure.direction:
         row["effective_products"] = measure.closeness.products
         if measure.reason is None:
             row |= verdicts.estimates(measure.closeness, measure.direction, confidence)
-            row["lift"] = row["effect"] * float(full_page_shares(rule, 1)[0]) * measure.slope
+            row["lift"] = row["effect"] * measure.unit_lift
     return row

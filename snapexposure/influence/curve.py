@@ -39,12 +39,11 @@ def position_curve(
         for position in range(positions)
     ]
     if any(names for names, _ in pools):
-        shares = full_page_shares(study.rule, positions)
         for group, sums in _pair_sums(study, pools, positions, progress).items():
             pooled = pools[group][1]
             assert pooled is not None
-            for at, evidence in enumerate(sums.by_position(positions, pooled)):
-                expected = shares[at] * pooled.score / pooled.response
+            for at, evidence in enumerate(sums.by_position(pooled)):
+                expected = sums.shares[at] * pooled.score / pooled.response
                 rows[group * positions + at][2:] = *evidence.interval(confidence), expected
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 
@@ -52,25 +51,26 @@ def position_curve(
 class _PairSums:
     """For each pair, the products of its residuals and of its variances, over conventions."""
 
-    def __init__(self, outcomes: Outcomes, pooled: Evidence) -> None:
-        self._outcomes = outcomes
+    def __init__(self, outcomes: Outcomes, pooled: Evidence, positions: int) -> None:
+        self._outcomes, self.shares = outcomes, full_page_shares(outcomes.pages.rule, positions)
         self._alike, self._variance = np.zeros((2, len(outcomes.pairs)), np.float32)
-        self._product = np.unique(outcomes.pages.product[outcomes.at], return_inverse=True)
+        product = outcomes.pages.product[outcomes.at]
+        self._products, self._product_of = np.unique(product, return_inverse=True)
         self._weight = pooled.weighted / np.where(pooled.information, pooled.information, 1)
 
     def add(self, fit: Fit) -> None:
-        pairs, weight = self._outcomes.pairs, self._weight[self._product[1]]
+        pairs, weight = self._outcomes.pairs, self._weight[self._product_of]
         residual, variance = self._outcomes.residuals(fit)
         pairs.add_products(self._alike, fit.residual, weight * residual)
         pairs.add_products(self._variance, fit.variance, weight * variance)
 
-    def by_position(self, positions: int, pooled: Evidence) -> list[Evidence]:
+    def by_position(self, pooled: Evidence) -> list[Evidence]:
         """Least squares on all positions at once, scaled as the pooled effect is."""
-        top_share = full_page_shares(self._outcomes.pages.rule, 1)[0]
+        positions = len(self.shares)
 
         def totals(block: PairBlock) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             # A tie or a short page changes every share alike, so it is no part of a weight.
-            scale = block.top_share / top_share
+            scale = block.top_share / self.shares[0]
             # Drift makes pairs alike in proportion to this, so as a weight it removes all of that.
             variance = self._variance[block.at].clip(0) * (block.n_pairs > 0).astype(float)
             shares = (scale * (block.distance == at + 1) for at in range(positions))
@@ -81,7 +81,7 @@ class _PairSums:
         scores = np.zeros((positions, len(self._weight)))
         information = np.zeros((positions, positions))
         for product, block_scores, block_information in self._outcomes.pairs.map_blocks(totals):
-            scores[:, np.searchsorted(self._product[0], product)] = block_scores
+            scores[:, np.searchsorted(self._products, product)] = block_scores
             information += block_information
         inverse = np.linalg.inv(information + _RIDGE * np.eye(positions))
         share, gain = (
@@ -104,7 +104,7 @@ def _pair_sums(
     usage = study.usage
     model, pages = NoContagionModel(usage, study.copies), Pages(usage, study.rule)
     sums = {
-        group: _PairSums(study.outcomes(pages, group, least_reach=2 * positions), pooled)
+        group: _PairSums(study.outcomes(pages, group, least_reach=2 * positions), pooled, positions)
         for group, (_, pooled) in enumerate(pools)
         if pooled
     }

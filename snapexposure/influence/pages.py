@@ -5,6 +5,7 @@ Arrays here hold the reviews page by page, as in ``log.by_product.members``.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,8 +41,10 @@ class Pages:
     """The products' timeline, with the rule's weights."""
 
     def __init__(self, log: Log, rule: ExposureRule) -> None:
-        self.rule = rule
         self.groups = groups = log.by_product
+        longest = np.diff(groups.reviews_before[groups.first_of_owner]).max()
+        self.rule = replace(rule, page_size=min(rule.page_size, int(longest)))
+        """The same rule, with a page that this log can fill."""
         self.size = np.diff(groups.reviews_before)
         self.group = np.repeat(np.arange(len(self.size)), self.size)
         self.product = groups.owner[self.group]

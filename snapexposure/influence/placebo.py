@@ -123,7 +123,7 @@ class Placebo(Result):
 def placebo_test(
     reviews: Reviews,
     *,
-    words: int | Iterable[str] = 40,
+    words: int | Iterable[str | Convention] = 40,
     exclude: Conventions | None = None,
     rule: ExposureRule | None = None,
     among: Selector | None = None,
@@ -192,7 +192,8 @@ def placebo_test(
         is_empty = isinstance(exclude, Sized) and not len(exclude)
         excluded = () if exclude is None or is_empty else as_conventions(exclude)
         words = ordinary_words(frame, int(words), excluded)
-    conventions = [Convention.word(word) for word in ([words] if isinstance(words, str) else words)]
+    given = [words] if isinstance(words, str) else words
+    conventions = [one if isinstance(one, Convention) else Convention.word(one) for one in given]
     if not conventions:
         raise DataError(f"{_ANALYSIS} needs some words, and there are none. Name some with words=.")
     usage = find_usage(reviews, conventions, progress=progress)

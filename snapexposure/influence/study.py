@@ -35,8 +35,8 @@ class Measure(NamedTuple):
     """Why it is not tested."""
     closeness: Evidence | None = None
     direction: Evidence | None = None
-    slope: float = 0.0
-    """The mean change in probability for one unit of log-odds."""
+    unit_lift: float = 0.0
+    """The probability that a use in the review just before adds, at an effect of 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,7 @@ def _too_rare(uses: int, reviews: int) -> str | None:
 
 def _measure(uses: int, outcomes: Outcomes, contrast: np.ndarray, wording: Wording) -> Measure:
     stop_if_cancelled()
-    closeness, direction, slope = outcomes.evidence(wording, contrast)
+    closeness, direction, unit_lift = outcomes.evidence(wording, contrast)
     reason = None
     if closeness.products < MIN_PRODUCTS:
         reason = (
@@ -127,4 +127,4 @@ def _measure(uses: int, outcomes: Outcomes, contrast: np.ndarray, wording: Wordi
         )
     elif not closeness.is_usable:
         reason = "its use hardly varies among the reviews of one product"
-    return Measure(uses, reason, closeness, direction, slope)
+    return Measure(uses, reason, closeness, direction, unit_lift)

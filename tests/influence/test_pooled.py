@@ -56,6 +56,15 @@ def test_the_curve_recovers_the_planted_weights(influence):
     assert (curve["high"] - curve["low"]).is_between(0.03, 0.12).all()
 
 
+def test_a_page_size_that_no_page_reaches_changes_nothing(usage):
+    short = usage.filter(pl.int_range(pl.len()).over("product") < 6)
+    first, second = (
+        sx.influence_test(short, rule=sx.ExposureRule(size, product_decay=0)) for size in (6, 10**9)
+    )
+    assert_frame_equal(first.to_frame(), second.to_frame())
+    assert_frame_equal(first.pooled().curve(positions=2), second.pooled().curve(positions=2))
+
+
 def test_with_nothing_to_pool_there_is_a_reason_and_an_empty_curve():
     pooled = sx.pooled_influence(sx.find_usage(sx.example_reviews(), "cream"))
     assert "Wording was not tested: no convention" in repr(pooled)

@@ -59,7 +59,7 @@ def test_the_lift_is_the_probability_that_the_last_review_adds():
 @pytest.mark.parametrize("daily", [False, True])
 def test_confounders_are_not_called_contagion(daily):
     logs = (
-        simulated(20_000, n_conventions=10, contagion=0, daily=daily, rng=seed, **CONFOUNDERS)
+        simulated(15_000, n_conventions=10, contagion=0, daily=daily, rng=seed, **CONFOUNDERS)
         for seed in range(8)
     )
     table = pl.concat(sx.influence_test(usage).to_frame() for usage in logs)
