@@ -189,13 +189,13 @@ def pooled_influence(
     usage : Usage
         From :func:`find_usage`.
     rule : ExposureRule, optional
-        Its page size and product decay define the exposure whose effect is estimated.
+        Defines product exposure.
     among : polars.Expr or array of bool, optional
-        The reviews whose wording is studied. Every review still counts as exposure.
+        Pool only these reviews' wording. Every review still counts as exposure.
     by : str, polars.Expr or array, optional
-        Give a result for each value of this column.
+        Pool separately for each value of this column.
     confidence : float, default 0.95
-        The coverage of the two-sided intervals.
+        The coverage of the intervals, the curve's too.
     progress : bool, default True
         Show a progress bar on a terminal.
 

@@ -36,19 +36,29 @@ def find_copies(log: Log) -> Copies:
     page_length = np.bincount(log.product)
     # The sum of a page's times breaks a draw without regard to ids or file order.
     by_length = np.lexsort((np.bincount(log.product, log.time), -page_length))
-    keys = np.nan_to_num(log.rating[tied], nan=np.inf), log.length[tied], ties.of_review[tied]
-    order = np.lexsort((np.argsort(by_length)[log.product[tied]], *keys))
-    listing = tied[order]
-    original = listing[_first_of_run(*(key[order] for key in keys))]
-    product, home = log.product[listing], log.product[original]
+    tied = tied[np.argsort(np.argsort(by_length)[log.product[tied]], kind="stable")]
+    keys = [np.nan_to_num(log.rating[tied], nan=np.inf), log.length[tied], ties.of_review[tied]]
+    listing, original = _matches(tied, keys)
 
-    # Without text, such a match is often chance, unless most of the page repeats the other.
-    both = product.astype(np.int64) * len(page_length) + home
-    _, pair, repeated = np.unique(both, return_inverse=True, return_counts=True)
-    is_sure = (log.length[listing] > 0) | (repeated[pair] > np.maximum(page_length[product] / 2, 1))
-    is_copy = (product != home) & is_sure
+    # Without text such a match is often chance, so most of the page must repeat one other page.
+    size = len(page_length)
+    both = log.product[listing].astype(np.int64) * size + log.product[original]
+    pairs, repeated = np.unique(both, return_counts=True)
+    variant, home = np.divmod(pairs[repeated > np.maximum(page_length[pairs // size] / 2, 1)], size)
+    family = np.arange(size)
+    family[variant] = home
+    has_text = log.length[tied] > 0
+    listing, original = _matches(tied, [*keys, np.where(has_text, -1, family[log.product[tied]])])
+
+    is_copy = log.product[listing] != log.product[original]
     listed = is_copy | np.isin(listing, original[is_copy])
-    return Copies(listing[listed], original[listed], product[listed])
+    return Copies(listing[listed], original[listed], log.product[listing[listed]])
+
+
+def _matches(reviews: np.ndarray, keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The reviews, sorted by their keys, and for each the first that has the same."""
+    order = np.lexsort(keys)
+    return reviews[order], reviews[order][_first_of_run(*(key[order] for key in keys))]
 
 
 def _first_of_run(*keys: np.ndarray) -> np.ndarray:

@@ -93,3 +93,6 @@ def test_without_text_most_of_a_page_must_repeat_another():
 
     assert counted(page("red", "abcde") + page("blue", "abcf")) == [0, 1, 2, 3, 4, 8]
     assert counted(page("red", "abcde") + page("blue", "abfg")) == list(range(9))
+    # Here a and b also happen to review another product, with its own variant, at the same time.
+    rows = page("red", "abcdefg") + page("ale", "abwxyz") + page("ale, 1 l", "abwxy")
+    assert counted(rows) == list(range(13))
