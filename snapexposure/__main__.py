@@ -1,6 +1,4 @@
-import sys
-
-from snapexposure.cli import main
+from snapexposure.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

@@ -7,6 +7,7 @@ lazy top-level names, so ``--help`` loads nothing heavy.
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,6 +16,7 @@ from snapexposure.cli.process import well_behaved
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.version import __version__
 
+INTERRUPTED = 130
 COMMANDS = (
     "demo",
     "report",
@@ -54,8 +56,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         except MemoryError:
             return _failed("out of memory. Use fewer conventions, or a part of the log.", 1)
         except KeyboardInterrupt:
-            return _failed("interrupted", 130)
+            return _failed("interrupted", INTERRUPTED)
     return 0
+
+
+def run() -> None:
+    """The program. After Ctrl-C it does not wait for a thread that is still compiling."""
+    status = main()
+    if status == INTERRUPTED:
+        os._exit(status)
+    sys.exit(status)
 
 
 def _failed(message: str, status: int) -> int:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+from typing import Any
 
 import snapexposure as sx
 from snapexposure.cli import options
 
-REVIEWS = 20_000
+# Each user writes in half of the log's years, so that beginners and veterans rate side by side.
+LOG: dict[str, Any] = {"n_reviews": 20_000, "n_products": 200, "active_share": 0.5}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
     from snapexposure.network import snap_is_installed
 
     options.check_output(arguments, options.PAGE_SUFFIXES)
-    reviews = sx.simulate_reviews(REVIEWS, rng=arguments.rng)
+    reviews = sx.simulate_reviews(**LOG, rng=arguments.rng)
     print(reviews, end="\n\n")
     print(sx.discover_conventions(reviews), end="\n\n")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 
 import snapexposure as sx
 from snapexposure.cli import inputs, options
@@ -13,6 +12,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "With no conventions named, they are discovered in the training period."
     inputs.add_file_arguments(parser)
     inputs.add_convention_arguments(parser)
+    parser.add_argument(
+        "--skip",
+        action="extend",
+        type=lambda names: names.split(","),
+        default=[],
+        metavar="SECTION",
+        help="leave out conventions, adoption, contagion, diffusion, experience, log or settings; "
+        "repeatable, or several with commas",
+    )
+    parser.add_argument(
+        "--replication", action="store_true", help="also run the two papers' own experiments"
+    )
     options.add_rule_arguments(parser)
     options.add_engine_argument(parser)
     options.add_test_share_argument(parser)
@@ -21,17 +32,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from dataclasses import replace
+    from pathlib import Path
+
+    from snapexposure.report.page import chosen_sections
+    from snapexposure.report.provenance import settings_table
+
     options.check_output(arguments, options.PAGE_SUFFIXES)
+    chosen_sections(arguments.skip, arguments.replication)
+    conventions, rule = inputs.conventions_from(arguments), options.rule_from(arguments)
     report = sx.make_report(
-        arguments.file,
-        inputs.conventions_from(arguments) or None,
-        rule=options.rule_from(arguments),
+        inputs.load_reviews(arguments),
+        conventions or None,
+        rule=rule,
+        skip=arguments.skip,
+        replication=arguments.replication,
         engine=arguments.engine,
         test_share=arguments.test_share,
         rng=arguments.rng,
-        **inputs.reading_options(arguments),
     )
-    print(report.analyses.reviews.audit, file=sys.stderr)
-    report.save(arguments.output)
+    joins = [(Path(path).name, key) for path, key in zip(arguments.join, arguments.on)]
+    reading = {**inputs.reading_options(arguments), "join": joins, "filter": arguments.filter}
+    given = settings_table((name, value) for name, value in reading.items() if value)
+    replace(report, provenance=given.vstack(report.provenance)).save(arguments.output)
     print(report)
-    print(f"Wrote {arguments.output}", file=sys.stderr)
+    options.say_written(arguments)

@@ -248,14 +248,17 @@ def searchable_pattern(convention: Convention) -> str:
 
 def find_uses(text: pl.Series, conventions: Sequence[Convention]) -> list[pl.Series]:
     """For each convention, whether each text uses it. The text must be in Unicode NFC."""
-    found = []
-    for convention in conventions:
-        pattern = searchable_pattern(convention)
-        # Boundaries slow the search tenfold, so they are checked only where the term stands.
-        uses = text.str.contains(convention.bare_pattern).fill_null(False)
-        if convention.bare_pattern != pattern and len(at := uses.arg_true()):
-            uses = uses.scatter(at, text.gather(at).str.contains(pattern))
-        found.append(uses)
+    patterns = list(map(searchable_pattern, conventions))
+    # The true boundaries slow the search tenfold, so a quicker pattern first finds too much.
+    # ASCII's own boundary is quick, and in ASCII text it is exact.
+    is_ascii = [one.bare_pattern.replace(APOSTROPHE, "").isascii() for one in conventions]
+    quick = [c._with_boundaries(r"(?-u:\b)" * plain) for c, plain in zip(conventions, is_ascii)]
+    searches = (pl.first().str.contains(one).alias(str(at)) for at, one in enumerate(quick))
+    found = text.to_frame().select(searches).fill_null(False).get_columns()
+    is_wide = text.str.len_bytes() > text.str.len_chars()
+    for uses, pattern, first, plain in zip(found, patterns, quick, is_ascii):
+        if first != pattern and len(at := (uses & is_wide if plain else uses).arg_true()):
+            uses.scatter(at, text.gather(at).str.contains(pattern))
     return found
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from snapexposure.data.ids import NO_CODE, codes_of, encode_ids, ids_of, with_authors
+from snapexposure.data.ids import NO_CODE, encode_ids, ids_of, with_authors
 from snapexposure.data.joining import joined_columns
 from snapexposure.data.selection import Grouping, Selector, as_labels, as_mask
 from snapexposure.data.timeline import Groups, tie_groups
@@ -189,8 +189,11 @@ class Log:
                 f"by makes {len(known):,} groups, and the limit is {MAX_GROUPS}. "
                 "Put its values in bands, or narrow them with among=."
             )
-        codes = codes_of(labels, known.drop_nulls())
-        codes[labels.is_null().to_numpy()] = len(known) - 1
+        numbered = known.to_frame("label").with_row_index("code")
+        found = labels.to_frame("label").join(
+            numbered, "label", "left", nulls_equal=True, maintain_order="left"
+        )
+        codes = found["code"].cast(pl.Int32).fill_null(NO_CODE).to_numpy()
         return Subgroups(np.where(chosen, codes, NO_CODE), known)
 
     def numbers(self, column: str) -> np.ndarray:

@@ -10,7 +10,7 @@ import polars as pl
 
 from snapexposure.data.log import TIME
 from snapexposure.data.usage import Usage, require_usage
-from snapexposure.diffusion.null import chance_without_contagion
+from snapexposure.diffusion.null import with_chances
 from snapexposure.output.result import Result
 
 _DAY = 86_400e9
@@ -70,13 +70,14 @@ class Adoptions(Result):
         usage, groups = self.usage, self.usage.by_user
         named = usage.user >= 0
         opening = groups.of_review == groups.first_of_owner[groups.owner[groups.of_review]]
-        rows = []
-        for name in usage.names:
-            never = np.log1p(-chance_without_contagion(usage, name).clip(max=1 - 1e-15))
-            adopters, arrivals = (
-                -np.expm1(np.bincount(usage.user[reviews], never[reviews])).sum()
-                for reviews in (named, named & opening)
-            )
+
+        def expected(_: np.ndarray, chance: np.ndarray) -> list[float]:
+            never = np.log1p(-chance.clip(max=1 - 1e-15))
+            sums = (np.bincount(usage.user[at], never[at]) for at in (named, named & opening))
+            return [-np.expm1(of_users).sum() for of_users in sums]
+
+        rows, means = [], with_chances(usage, usage.names, expected)
+        for name, (adopters, arrivals) in zip(usage.names, means):
             found = self.frame.filter(convention=name)
             counts = found.select(pl.len(), pl.col("arrival", "conversion").sum()).row(0)
             rows.append((name, *counts[:2], arrivals, counts[2], adopters - arrivals))

@@ -13,11 +13,10 @@ from snapexposure.data.conventions import Convention
 from snapexposure.data.intervals import q_values
 from snapexposure.data.usage import Usage, chosen_names, require_usage
 from snapexposure.diffusion.following import Followers, Sums
-from snapexposure.diffusion.null import chance_without_contagion
+from snapexposure.diffusion.null import with_chances
 from snapexposure.exposure.rule import ExposureRule, checked_rule
 from snapexposure.output.result import Result
 from snapexposure.runtime.progress import progress_bar
-from snapexposure.runtime.threads import map_in_threads
 
 _SHOWN = 10
 _LEAST_SKEW = 0.01  # Nearly a normal, whose upper tail is the heavier where skew is negative.
@@ -117,12 +116,9 @@ def spreaders(
     followers, count = Followers(usage, rule), len(usage.user_ids)
     total, uses = np.zeros((len(Sums._fields), count)), np.zeros(count, np.int64)
 
-    def sums_of(name: str) -> Sums:
-        return followers.sums(usage.uses(name), chance_without_contagion(usage, name))
-
     bar = progress_bar("Following", total=len(names), progress=progress)
     with bar:
-        for name, sums in zip(names, map_in_threads(sums_of, names)):
+        for name, sums in zip(names, with_chances(usage, names, followers.sums)):
             total[:-1] += sums[:-1]
             total[-1] = np.maximum(total[-1], sums.step)
             uses += np.bincount(usage.user[usage.uses(name)] + 1, minlength=count + 1)[1:]

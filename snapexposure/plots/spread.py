@@ -9,7 +9,6 @@ from snapexposure.data.intervals import clustered_mean
 from snapexposure.data.timeline import periods
 from snapexposure.data.usage import Usage, convention_index, require_usage
 from snapexposure.exposure.features import Features
-from snapexposure.influence import Influence
 from snapexposure.plots import style
 from snapexposure.runtime.errors import DataError, require_type
 
@@ -50,7 +49,7 @@ def plot_usage(
         raise DataError("There are no reviews to draw.")
     ax = style.labelled_axes(ax, x="Date", y="Reviews that use it", title=name)
     series = style.next_series(ax, label or name)
-    period = periods(usage.time, int(np.clip(len(usage) // 150, 1, 40)))
+    period = periods(usage.time, int(np.clip(np.sqrt(len(usage)) // 8, 1, 40)))
     starts = np.flatnonzero(np.diff(period, prepend=-1))
     share = np.add.reduceat(usage.uses(name), starts, dtype=int) / np.diff(
         starts, append=len(usage)
@@ -119,11 +118,4 @@ def plot_exposure(
     style.from_zero(ax)
     ax.yaxis.set_major_formatter(style.PERCENT)
     style.legend(ax)
-    return ax
-
-
-def plot_influence(influence: Influence, *, ax: Axes | None = None) -> Axes:
-    """Each tested convention's contagion effect, with its interval."""
-    ax = style.labelled_axes(ax, x="Log-odds per unit of product exposure", y="Convention")
-    style.draw_intervals(ax, influence.to_frame().drop_nulls("effect"), "convention", "effect")
     return ax

@@ -11,11 +11,21 @@ from snapexposure.data.conventions import Convention
 from snapexposure.data.matching import find_usage
 from snapexposure.data.reviews import Reviews
 from snapexposure.data.usage import Usage
+from snapexposure.diffusion import (
+    Adoptions,
+    CascadeTrees,
+    Spreaders,
+    UserGraph,
+    adoptions,
+    cascade_trees,
+    spreaders,
+    user_graph,
+)
 from snapexposure.discovery import Discovery, discover_conventions
-from snapexposure.experience import ExperienceScores, evaluate_experience
+from snapexposure.experience import SCHEDULES, ExperienceScores, evaluate_experience
 from snapexposure.exposure.features import Features
 from snapexposure.exposure.rule import ExposureRule
-from snapexposure.influence import Influence, influence_test
+from snapexposure.influence import Influence, Placebo, PooledInfluence, influence_test, placebo_test
 from snapexposure.network import ExposureNetwork, network_features
 from snapexposure.runtime.errors import DataError
 from snapexposure.sweep import exposure_features
@@ -23,15 +33,19 @@ from snapexposure.sweep import exposure_features
 T = TypeVar("T")
 ENGINES = ("sweep", "network")
 DISCOVERED_CONVENTIONS = 8
+OUR_SCHEDULE = "calendar-learned"
+WORDING_SECTIONS = {"conventions", "adoption", "contagion", "diffusion", "replication"}
 
 
 class Missing(NamedTuple):
-    """Why the data cannot support an analysis."""
+    """Why an analysis was not done."""
 
     reason: str
 
 
 Maybe = Union[T, Missing]
+SKIPPED = Missing("This section was left out.")
+NOT_REQUESTED = Missing("The papers' experiments run on request: replication=True (--replication).")
 
 
 class Settings(NamedTuple):
@@ -39,19 +53,28 @@ class Settings(NamedTuple):
     engine: str
     test_share: float
     rng: int
+    sections: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Analyses:
     reviews: Reviews
     settings: Settings
-    discovery: Maybe[Discovery] | None  # None if the conventions were given.
-    usage: Maybe[Usage]
-    features: Maybe[Features]
-    adoption: Maybe[AdoptionScores]
-    kernels: Maybe[AdoptionScores]
-    influence: Maybe[Influence]
-    experience: Maybe[ExperienceScores]
+    discovery: Maybe[Discovery] | None = None  # None if the conventions were given.
+    usage: Maybe[Usage] = SKIPPED
+    features: Maybe[Features] = SKIPPED
+    adoption: Maybe[AdoptionScores] = SKIPPED
+    influence: Maybe[Influence] = SKIPPED
+    pooled: Maybe[PooledInfluence] = SKIPPED
+    placebo: Maybe[Placebo] = SKIPPED
+    adoptions: Maybe[Adoptions] = SKIPPED
+    trees: Maybe[CascadeTrees] = SKIPPED
+    spreaders: Maybe[Spreaders] = SKIPPED
+    user_graph: Maybe[UserGraph] = SKIPPED
+    experience: Maybe[ExperienceScores] = SKIPPED
+    kernels: Maybe[AdoptionScores] = NOT_REQUESTED
+    paper: Maybe[AdoptionScores] = NOT_REQUESTED
+    schedules: Maybe[ExperienceScores] = NOT_REQUESTED
 
 
 def attempt(step: Callable[..., T], *arguments: Any, **options: Any) -> Maybe[T]:
@@ -68,34 +91,70 @@ def attempt(step: Callable[..., T], *arguments: Any, **options: Any) -> Maybe[T]
 def run_analyses(
     reviews: Reviews, conventions: tuple[Convention, ...] | None, settings: Settings, progress: bool
 ) -> Analyses:
-    discovery = None
+    found: dict[str, Any] = {}
+    wanted = set(settings.sections)
+    exposed: dict[str, Any] = {"rule": settings.rule, "progress": progress}
+    held_out = {"test_share": settings.test_share, "rng": settings.rng, "progress": progress}
+    if "experience" in wanted:
+        found["experience"] = attempt(
+            evaluate_experience, reviews, schedules=OUR_SCHEDULE, **held_out
+        )
+    if not wanted & WORDING_SECTIONS:
+        return Analyses(reviews, settings, **found)
+
     if conventions is None:
-        discovery = attempt(_discover, reviews, settings.test_share, progress)
-    usage = attempt(find_usage, reviews, conventions or discovery, progress=progress)
-    features = attempt(_features, usage, settings, progress)
-    options = {"test_share": settings.test_share, "rng": settings.rng, "progress": progress}
-    return Analyses(
-        reviews,
-        settings,
-        discovery,
-        usage,
-        features,
-        adoption=attempt(_scored, evaluate_adoption, usage, features=features, **options),
-        kernels=attempt(_scored, compare_kernels, usage, features=features, **options),
-        influence=attempt(influence_test, usage, progress=progress),
-        experience=attempt(evaluate_experience, reviews, **options),
-    )
+        found["discovery"] = attempt(_discover, reviews, settings.test_share, progress)
+    terms = conventions or attempt(_terms, found["discovery"])
+    usage = found["usage"] = attempt(find_usage, reviews, terms, progress=progress)
+    if "contagion" in wanted:
+        found["influence"] = attempt(influence_test, usage, **exposed)
+        found["pooled"] = attempt(Influence.pooled, found["influence"])
+        found["placebo"] = attempt(placebo_test, reviews, exclude=terms, **exposed)
+    if "diffusion" in wanted:
+        found["adoptions"] = attempt(adoptions, usage)
+        term = attempt(_most_converted, found["adoptions"])
+        found["trees"] = attempt(cascade_trees, usage, term, rng=settings.rng, **exposed)
+        found["spreaders"] = attempt(spreaders, usage, **exposed)
+        found["user_graph"] = attempt(user_graph, usage, rule=settings.rule)
+    if "replication" in wanted:
+        found["schedules"] = attempt(evaluate_experience, reviews, schedules=SCHEDULES, **held_out)
+        paper = {"protocol": "paper", "models": ["frequency", "svm"], **held_out, **exposed}
+        found["paper"] = attempt(_scored, evaluate_adoption, usage, **paper)
+
+    # The feature table is by far the largest result, so it comes last.
+    if wanted & {"adoption", "replication"}:
+        found["features"] = held_out["features"] = attempt(_features, usage, settings, progress)
+    if "adoption" in wanted:
+        found["adoption"] = attempt(_scored, evaluate_adoption, usage, **held_out)
+    if "replication" in wanted:
+        found["kernels"] = attempt(_scored, compare_kernels, usage, **held_out)
+    return Analyses(reviews, settings, **found)
 
 
 def _discover(reviews: Reviews, test_share: float, progress: bool) -> Discovery:
     reviews.require("text", "The study of wording")
     training, _ = reviews.split(test_share=test_share)
-    found = discover_conventions(training, top=DISCOVERED_CONVENTIONS, progress=progress)
-    if len(found) == 0:
-        raise DataError(
-            f"No convention was discovered: {found.reason}. Name some with -c or --preset paper."
+    for trend in ("take-off", "rising"):
+        found = discover_conventions(
+            training, trend=trend, top=DISCOVERED_CONVENTIONS, progress=progress
         )
+        if len(found):
+            break
     return found
+
+
+def _terms(discovery: Discovery) -> tuple[Convention, ...]:
+    if len(discovery) == 0:
+        raise DataError(
+            f"No convention was discovered: {discovery.reason}. "
+            "Name some with -c or --preset paper."
+        )
+    return tuple(discovery)
+
+
+def _most_converted(found: Adoptions) -> str:
+    counts = found.summary().sort("conversions", "arrivals", descending=True, maintain_order=True)
+    return counts["convention"][0]
 
 
 def _features(usage: Usage, settings: Settings, progress: bool) -> Features:

@@ -3,49 +3,53 @@
 from __future__ import annotations
 
 import base64
-import io
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Union
 
-import matplotlib
-import matplotlib.figure
-import matplotlib.style
 import polars as pl
 
 from snapexposure.output.display import html_table
 from snapexposure.output.export import spreadsheet_safe
 from snapexposure.report.analyses import Missing, attempt
-from snapexposure.report.snippets import Snippet
+from snapexposure.report.drawing import as_svg, new_axes
 
-_WIDTH = 4.5  # Inches: two to a line on a desktop, and still legible across a phone.
-# Text stays text, so the browser supplies any script's letters. The salt makes the bytes repeat.
-_SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "snapexposure"}
+_MOST_DOWNLOADED = 20_000
+_HEADINGS = {"pr_auc": "PR-AUC", "roc_auc": "ROC-AUC", "f1": "F1", "mse": "MSE", "_value": "-value"}
+
+
+class Finding(NamedTuple):
+    """The answer stands on the first screen, and leads its section together with the evidence."""
+
+    topic: str
+    answer: str
+    evidence: str = ""
 
 
 class Text(NamedTuple):
     text: str
 
 
-class Heading(NamedTuple):
-    text: str
-
-
 class Table(NamedTuple):
     name: str
     html: str
-    hidden_rows: int
+    shown_rows: int
+    downloaded_rows: int
+    rows: int
     downloads: dict[str, str]
 
 
 class Figure(NamedTuple):
     description: str
     image: str | Missing
-    snippets: Sequence[Snippet] = ()
 
 
 class Figures(NamedTuple):
     figures: Sequence[Figure]
+
+
+class Quotes(NamedTuple):
+    title: str
+    snippets: Sequence[tuple[str, str, str]]  # Before, the match, and after.
 
 
 class Folded(NamedTuple):
@@ -53,42 +57,48 @@ class Folded(NamedTuple):
     blocks: Sequence[Any]
 
 
-Block = Union[Text, Heading, Table, Figures, Folded, Missing]
+Block = Union[Finding, Text, Table, Figures, Quotes, Folded, Missing]
 
 
 def table(
     name: str, frame: pl.DataFrame, shown: pl.DataFrame | None = None, *, most_rows: int | None = 60
 ) -> Table:
-    """Show ``shown``, or the start of ``frame``, and offer the whole frame for download."""
-    shown = frame if shown is None else shown
+    """Show ``shown``, or the start of ``frame``, and offer the frame for download."""
+    offered, shown = frame.head(_MOST_DOWNLOADED), (frame if shown is None else shown)[:most_rows]
     downloads = {
-        "csv": _data_uri("text/csv", spreadsheet_safe(frame).write_csv().encode()),
-        "json": _data_uri("application/json", frame.write_json().encode()),
+        "csv": _data_uri("text/csv", spreadsheet_safe(offered).write_csv().encode()),
+        "json": _data_uri("application/json", offered.write_json().encode()),
     }
-    start = shown[:most_rows]
-    return Table(name, html_table(start), len(shown) - len(start), downloads)
+    html = html_table(shown.rename(_heading))
+    return Table(name, html, len(shown), len(offered), len(frame), downloads)
 
 
 def figure(
     description: str, plot: Callable[..., Any], *data: Any, height: float = 3.1, **options: Any
 ) -> Figure:
-    with matplotlib.style.context(["default", _SVG_STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        canvas = matplotlib.figure.Figure((_WIDTH, height), layout="constrained")
-        drawn = attempt(plot, *data, ax=canvas.subplots(), **options)
-        if isinstance(drawn, Missing):
-            return Figure(description, drawn)
-        svg = io.BytesIO()
-        canvas.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator"]))
-    return Figure(description, _data_uri("image/svg+xml", svg.getvalue()))
+    ax = attempt(plot, *data, ax=new_axes(height), **options)
+    if isinstance(ax, Missing):
+        return Figure(description, ax)
+    return Figure(description, _data_uri("image/svg+xml", as_svg(ax)))
 
 
-def gallery(figures: Sequence[Figure], *, shown: int = 4) -> list[Block]:
-    """A figure for each convention, with all but the first few folded away."""
-    if len(figures) <= shown + 2:
-        return [Figures(figures)]
-    rest = Folded("The other conventions", [Figures(figures[shown:])])
-    return [Figures(figures[:shown]), rest]
+def listed(names: Iterable[str], *, most: int = 6) -> str:
+    """Users' names in a sentence: “a”, “b” and 3 more."""
+    quoted = [f"“{name}”" for name in names]
+    if len(quoted) > most + 1:
+        quoted = [*quoted[:most], f"{len(quoted) - most} more"]
+    *others, last = quoted
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _heading(column: str) -> str:
+    for name, heading in _HEADINGS.items():
+        column = column.replace(name, heading)
+    return column.replace("_", " ")
 
 
 def _data_uri(media_type: str, content: bytes) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 
+from snapexposure.data.reviews import COLUMNS
 from snapexposure.data.usage import Usage
 from snapexposure.report.analyses import Analyses
 from snapexposure.runtime.version import __version__
@@ -22,26 +23,33 @@ _LIBRARIES = ("numpy", "scipy", "numba", "polars", "scikit-learn", "liblinear-of
 
 def provenance(analyses: Analyses, reading: Mapping[str, Any]) -> pl.DataFrame:
     reviews, settings = analyses.reviews, analyses.settings._asdict()
-    lines = [*asdict(settings.pop("rule")).items(), *settings.items(), *reading.items()]
+    rows = [*asdict(settings.pop("rule")).items(), *settings.items(), *reading.items()]
     if isinstance(usage := analyses.usage, Usage):
-        lines += [(f"pattern of {found.name}", found.pattern) for found in usage.conventions]
+        rows += [(f"pattern of {found.name}", found.pattern) for found in usage.conventions]
     if isinstance(reviews, SimulatedReviews):
-        lines.append(("simulation", reviews.settings))
+        rows.append(("simulation", reviews.settings))
     for path in map(Path, reviews.audit.paths):
         if path.is_file():
             with path.open("rb") as file:
                 digest = _sha256(iter(lambda: file.read(1 << 20), b""))
-            lines.append((f"SHA-256 of {path.name}", digest))
-    parts = reviews.frame.with_columns(pl.col("time").to_physical()).iter_slices(100_000)
+            rows.append((f"SHA-256 of {path.name}", digest))
+    parts = (
+        reviews.frame.select(*COLUMNS)
+        .with_columns(pl.col("time").to_physical())
+        .iter_slices(100_000)
+    )
     as_csv = (part.write_csv(include_header=False).encode() for part in parts)
-    lines.append(("SHA-256 of the reviews as read", _sha256(as_csv)))
+    rows.append(("SHA-256 of the reviews as read", _sha256(as_csv)))
 
     libraries = [*_LIBRARIES, *["snap-stanford"] * (analyses.settings.engine == "network")]
-    lines += [("snapexposure", __version__), ("Python", platform.python_version())]
-    lines += [(library, version(library)) for library in libraries]
-    return pl.DataFrame(
-        [(name, str(value)) for name, value in lines], ["setting", "value"], orient="row"
-    )
+    rows += [("snapexposure", __version__), ("Python", platform.python_version())]
+    rows += [(library, version(library)) for library in libraries]
+    return settings_table(rows)
+
+
+def settings_table(settings: Iterable[tuple[str, object]]) -> pl.DataFrame:
+    rows = [(name, str(value)) for name, value in settings]
+    return pl.DataFrame(rows, {"setting": str, "value": str}, orient="row")
 
 
 def _sha256(chunks: Iterable[bytes]) -> str:

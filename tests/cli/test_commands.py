@@ -2,13 +2,16 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from subprocess import PIPE
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import snapexposure as sx
 from snapexposure.cli import COMMANDS, main
 
 
@@ -73,12 +76,42 @@ def test_a_terminal_that_lacks_a_letter_still_gets_the_table(inputs):
     assert rb"k\xf6lsch was not tested" in done.stdout
 
 
-def test_the_demo_runs_the_whole_job(tmp_path):
-    from snapexposure.network import snap_is_installed
-
-    command = [sys.executable, "-m", "snapexposure", "demo"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
-    assert done.stderr == ""
-    assert "These reviews are simulated" in done.stdout
-    assert f"Engine: {'network' if snap_is_installed() else 'sweep'}" in done.stdout
+def test_the_demo_runs_the_whole_job(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["demo"]) == 0
+    printed = capsys.readouterr()
+    assert printed.err == ""
+    found = " ".join(printed.out.split())
+    assert "These reviews are simulated" in found
+    assert f"Engine: {'network' if sx.network.snap_is_installed() else 'sweep'}" in found
+    assert "There is evidence of contagion for “A:”" in found
+    assert "Taste: Taste changes with experience" in found
     assert "Is it contagion?" in (tmp_path / "snapexposure-demo.html").read_text(encoding="utf-8")
+
+
+def test_the_demo_outlives_its_reader(tmp_path):
+    shrunk = "from snapexposure.cli import demo, run; demo.LOG['n_reviews'] = 200; run()"
+    command = [sys.executable, "-c", shrunk, "demo", "--rng", "7", "-o", "page.html"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=PIPE, stderr=PIPE) as demo:
+        demo.stdout.close()
+        assert (demo.stderr.read(), demo.wait()) == (b"", 0)
+    assert "seed=7" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("sent", "status"), [("SIGTERM", -signal.SIGTERM), ("SIGINT", 130)])
+def test_a_stopped_command_leaves_nothing_behind(inputs, tmp_path, sent, status):
+    interrupted = f"""
+import os, signal, time
+from snapexposure.cli import run
+from snapexposure.output import export
+def write(frames, path):
+    path.write_text("half")
+    os.kill(os.getpid(), signal.{sent})
+    time.sleep(60)
+export.STREAM_WRITERS[".csv"] = write
+run()
+"""
+    command = ["concordance", str(inputs / "worked.csv"), "-c", "cream", "-o", "found.csv"]
+    done = subprocess.run([sys.executable, "-c", interrupted, *command], cwd=tmp_path, stderr=PIPE)
+    assert (done.returncode, list(tmp_path.iterdir())) == (status, [])
+    assert b"Traceback" not in done.stderr

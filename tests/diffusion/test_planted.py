@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import false_discovery_control
 
 import snapexposure as sx
-from snapexposure.diffusion.null import chance_without_contagion
+from snapexposure.influence.residuals import expected_use
 
 
 def simulated(**options):
@@ -45,7 +45,7 @@ def test_spread_adds_up_over_conventions(calm):
 
 
 def test_the_null_is_the_same_figure_on_redrawn_uses(calm):
-    chance, generator = chance_without_contagion(calm, "cream"), np.random.default_rng(3)
+    chance, generator = expected_use(calm, calm.uses("cream")), np.random.default_rng(3)
     drawn = {f"draw {n}": generator.random(len(calm)) < chance for n in range(12)}
     redrawn = sx.usage_from_columns(calm.review_frame()[:, 1:4].with_columns(**drawn), drawn)
     counts = sx.adoptions(redrawn).to_frame().select(pl.col("arrival", "conversion").sum() / 12)

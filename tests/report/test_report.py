@@ -1,18 +1,21 @@
-"""The report and its plots."""
+"""The report's analyses and its page."""
 
 import base64
 import hashlib
 import io
 import json
+import re
+from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import matplotlib
 import polars as pl
 import pytest
-from matplotlib.figure import Figure
+from markupsafe import escape
 
 import snapexposure as sx
-from snapexposure import plots
+from snapexposure.report.page import SECTION_NAMES
 
 HOSTILE = "<script>alert(1)</script> $\\frac{ $"
 
@@ -22,7 +25,8 @@ class Page(HTMLParser):
         super().__init__()
         self.tags, self.addresses, self.downloads, self.images, self.text = set(), [], {}, {}, ""
         report.save(folder / "report.html")
-        self.feed((folder / "report.html").read_text(encoding="utf-8"))
+        self.html = (folder / "report.html").read_text(encoding="utf-8")
+        self.feed(self.html)
 
     def handle_starttag(self, tag, attrs):
         attributes = dict(attrs)
@@ -63,8 +67,19 @@ def test_the_page_is_self_contained_and_users_text_stays_text(hostile_page):
     assert not hostile_page.tags & {"script", "b", "link", "iframe"}
     assert all(address.startswith(("data:", "#")) for address in hostile_page.addresses)
     assert HOSTILE in hostile_page.text
-    assert HOSTILE in hostile_page.images[f"Use of {HOSTILE} over time"]
-    assert "=$x$<script>user" in hostile_page.images["Paths through the levels"]
+    drawn = "".join(hostile_page.images.values())
+    assert HOSTILE[:25] in drawn
+    assert "=$x$<script>user" in drawn
+    assert "$\\y$<b>product" in drawn
+
+
+def test_every_section_leads_with_its_answer(hostile_report, hostile_page):
+    first_screen, *sections = hostile_page.html.split("<h2")
+    for finding in hostile_report.to_frame()["finding"]:
+        assert str(escape(finding)) in first_screen
+    assert len(sections) == 7
+    assert all(re.match(r"[^<]*</h2>\s*<p><strong>", section) for section in sections[:-1])
+    assert hostile_report.to_frame()["topic"][2] == "Who converts"
 
 
 def test_tables_can_be_downloaded(hostile_report, hostile_page):
@@ -75,11 +90,69 @@ def test_tables_can_be_downloaded(hostile_report, hostile_page):
 
 
 def test_findings_follow_what_was_planted(hostile_report):
-    contagion = dict(hostile_report.to_frame().rows())["Contagion"]
-    assert f"share “{HOSTILE}” more than" in contagion
-    assert "no clear sign of contagion for “decent”" in contagion
-    assert "too little data to test “=absent”" in contagion
+    found = {topic: finding for topic, finding, _ in hostile_report.to_frame().rows()}
+    assert f"evidence of contagion for “{HOSTILE}”:" in found["Contagion"]
+    assert "neither show contagion nor rule it out for “decent”" in found["Contagion"]
+    assert "too little data to test “=absent”" in found["Contagion"]
+    assert "the model is better than" in found["Who adopts"]
     assert "<script>" not in hostile_report._repr_html_()
+
+
+def test_the_rule_and_the_split_reach_every_analysis(simulated):
+    rule = sx.ExposureRule(page_size=3, product_decay=0.5)
+    small = simulated.filter(pl.col("row") < 1500)
+    found = sx.make_report(small, ["cream"], rule=rule, test_share=0.2, rng=4).analyses
+    exposed = [found.features, found.adoption, found.influence, found.pooled, found.trees]
+    exposed += [found.placebo.influence, found.spreaders, found.user_graph]
+    assert {result.rule for result in exposed} == {rule}
+    assert found.adoption.test_reviews == len(found.experience.predictions) == 300
+    assert found.trees.seed == found.experience.seed == 4
+    assert "cream" not in found.placebo.to_frame()["convention"]
+
+
+@pytest.mark.parametrize(
+    ("section", "result"),
+    [
+        ("conventions", None),
+        ("adoption", "features"),
+        ("contagion", "influence"),
+        ("diffusion", "trees"),
+        ("experience", "experience"),
+        ("log", None),
+        ("settings", None),
+    ],
+)
+def test_any_section_can_be_skipped(tmp_path, section, result):
+    report = sx.make_report(sx.example_reviews(), ["cream"], skip=section)
+    shown = set(re.findall(r'<h2 id="(\w+)"', Page(report, tmp_path).html))
+    assert shown == set(SECTION_NAMES) - {section, "replication"}
+    assert result is None or "left out" in getattr(report.analyses, result).reason
+
+
+def test_the_papers_experiments_run_on_request(simulated, hostile_report, tmp_path):
+    assert "on request" in hostile_report.analyses.kernels.reason
+    others = set(SECTION_NAMES) - {"replication"}
+    small = simulated.filter(pl.col("row") < 600)
+    report = sx.make_report(small, ["cream"], skip=others, replication=True)
+    assert report.analyses.paper.protocol == "paper"
+    accuracy = report.analyses.paper.means().filter(model="svm")["accuracy"].item()
+    assert f"its SVM has a mean accuracy of {accuracy:.1%}" in report.to_frame()["finding"].item()
+    images = Page(report, tmp_path).images
+    assert "cubic" in images["The kernels' recall."]
+    assert "user-learned" in images["The schedules' errors."]
+
+
+def test_drawing_neither_changes_nor_follows_the_users_settings(tmp_path, monkeypatch):
+    report = sx.make_report(sx.example_reviews(), ["cream"], skip=["adoption", "experience"])
+    plain = Page(report, tmp_path).html
+    dark = {"text.color": "white", "axes.facecolor": "black", "svg.fonttype": "path"}
+    with matplotlib.rc_context(dark), monkeypatch.context() as patch:
+        for method in ("__setitem__", "_set", "_update_raw"):
+            patch.setattr(matplotlib.RcParams, method, None, raising=False)
+        paths = [tmp_path / "one.html", tmp_path / "two.html"]
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(report.save, paths))
+    assert [path.read_text(encoding="utf-8") == plain for path in paths] == [True, True]
 
 
 def test_discovery_reads_the_training_period_only(simulated):
@@ -88,7 +161,7 @@ def test_discovery_reads_the_training_period_only(simulated):
         text=pl.when(late).then(pl.col("text") + " zestful").otherwise("text")
     )
     assert "zestful" in [found.name for found in sx.discover_conventions(frame)]
-    found = sx.make_report(frame).analyses
+    found = sx.make_report(frame, skip=["adoption", "contagion", "diffusion"]).analyses
     assert "dank" in found.usage.names
     assert "zestful" not in found.usage.names
     assert "rating" in found.experience.reason
@@ -109,35 +182,5 @@ def test_a_tiny_log_gives_reasons_and_its_digest(inputs, tmp_path, conventions, 
 def test_a_log_without_text_still_reports_on_taste(simulated, tmp_path):
     page = Page(sx.make_report(simulated.frame.head(2000).drop("row", "text")), tmp_path)
     assert "needs each review's text" in page.text
-    assert "The schedules' errors" in page.images
-
-
-def test_every_plot_draws_on_the_given_axes_and_labels_them(hostile_report):
-    found = hostile_report.analyses
-    taste = found.experience.models["user-uniform"]
-    arguments = {
-        "plot_usage": (found.usage, "decent"),
-        "plot_exposure": (found.features, "decent"),
-        "plot_influence": (found.influence,),
-        "plot_metric": (found.adoption, "recall"),
-        "plot_precision_recall": (found.adoption, "decent"),
-        "plot_weights": (found.adoption.fitted["svm"], "decent"),
-        "plot_edge_weights": (found.adoption.fitted["extended"], "decent"),
-        "plot_cascade": (found.usage, "decent"),
-        "plot_cascade_sizes": (found.usage, "decent"),
-        "plot_schedules": (found.experience,),
-        "plot_paths": (taste,),
-        "plot_acquired_tastes": (taste,),
-    }
-    for name in plots.__all__:
-        ax = Figure().subplots()
-        assert getattr(plots, name)(*arguments[name], ax=ax) is ax
-        assert ax.has_data() and ax.get_xlabel() and ax.get_ylabel()
-
-
-def test_the_drawn_cascade_is_the_worked_example(inputs):
-    usage = sx.find_usage(inputs / "worked.csv", ["A:"])
-    rule = sx.ExposureRule(page_size=2)
-    ax = plots.plot_cascade(usage, "A:", rule=rule, ax=Figure().subplots())
-    assert ax.lines[0].get_ydata().tolist() == [0, 1, 0, 0, 1]
-    assert sorted(arrow.get_linestyle() for arrow in ax.patches) == ["-"] * 3 + ["--"] * 3
+    assert "Acquired tastes" in page.text
+    assert "Is it contagion?" not in page.text

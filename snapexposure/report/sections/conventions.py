@@ -1,0 +1,105 @@
+"""Which terms were studied, and how their use changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+
+from snapexposure import plots
+from snapexposure.data.conventions import Convention
+from snapexposure.data.snippets import find_snippets
+from snapexposure.data.usage import Usage
+from snapexposure.discovery import Discovery
+from snapexposure.report.analyses import Analyses, Missing
+from snapexposure.report.blocks import (
+    Block,
+    Figures,
+    Finding,
+    Folded,
+    Quotes,
+    Text,
+    figure,
+    listed,
+    table,
+)
+
+TITLE = "Which terms?"
+_CURVES = 4
+
+
+def findings(analyses: Analyses) -> list[Finding]:
+    usage, discovery = analyses.usage, analyses.discovery
+    if isinstance(usage, Missing):
+        return [Finding("Wording", usage.reason)]
+    if not isinstance(discovery, Discovery):
+        counts = usage.counts().sort("reviews", descending=True, maintain_order=True)
+        name, _, share = counts.row(0)
+        evidence = f"The commonest is “{name}”, in {share:.1%} of reviews."
+        return [Finding("Terms", f"This report follows {listed(usage.names)}.", evidence)]
+    first = discovery.to_frame().row(0, named=True)
+    took_off = discovery.trend == "take-off"
+    since = f" after {first['take_off']:%Y-%m-%d}" if took_off else ""
+    evidence = (
+        f"“{first['convention']}” went from {first['opening_rate']:.2%} of reviews to "
+        f"{first['later_rate']:.2%}{since}. {discovery.footing}"
+    )
+    answer = f"{listed(usage.names)} {'took off' if took_off else 'rose'} most clearly."
+    return [Finding("New terms", answer, evidence)]
+
+
+def blocks(analyses: Analyses) -> Iterator[Block]:
+    yield from findings(analyses)
+    usage, discovery = analyses.usage, analyses.discovery
+    if not isinstance(usage, Missing):
+        fours = [usage.names[at : at + _CURVES] for at in range(0, len(usage.names), _CURVES)]
+        drawn = [figure(f"Use of {listed(four)} over time", _plot, usage, four) for four in fours]
+        yield Figures(drawn[:2])
+        if drawn[2:]:
+            yield Folded("The other terms", [Figures(drawn[2:])])
+        if isinstance(discovery, Discovery):
+            yield from _discovered(discovery)
+        else:
+            yield Folded("How many reviews use each", [table("conventions", usage.counts())])
+        quotes = [_quotes(analyses, usage, convention) for convention in usage.conventions]
+        yield Folded("Each term in context", [found for found in quotes if found.snippets])
+    if isinstance(discovery, Discovery) and len(apart := discovery.apart()):
+        note = Text("These rose because new people wrote them, not because anyone took them up.")
+        yield Folded("Terms that only arrived with newcomers", [note, _terms("newcomers", apart)])
+
+
+def _discovered(discovery: Discovery) -> Iterator[Block]:
+    note = Text(
+        "Terms were sought in the training period alone, so that no prediction below has seen its "
+        "answers. “Rise” is how many times commoner a term became. “Users changing” is the part of "
+        "that rise that came from users changing their wording, and not from new users arriving."
+    )
+    yield Folded("When each took off, and who carried it", [note, _terms("discovered", discovery)])
+
+
+def _terms(name: str, discovery: Discovery) -> Block:
+    found = discovery.to_frame()
+    shown = discovery.summary().drop("footing", "snippet")
+    shown = shown.with_columns(found["variants"].list.head(4))
+    return table(name, found, shown.rename({"existing_share": "users_changing"}))
+
+
+def _plot(usage: Usage, names: Sequence[str], *, ax: Axes) -> Axes:
+    for name in names:
+        plots.plot_usage(usage, name, ax=ax)
+    if len(names) > 1:
+        ax.set_title("", loc="left")  # The legend names them.
+    return ax
+
+
+def _quotes(analyses: Analyses, usage: Usage, convention: Convention) -> Quotes:
+    """From the first, the middle and the last review that uses it."""
+    using = np.flatnonzero(usage.uses(convention))
+    chosen = np.unique(using[[0, len(using) // 2, -1]]) if len(using) else using
+    found = find_snippets(analyses.reviews.frame["text"].gather(chosen), convention, context=50)
+    found = found.unique("position", keep="first", maintain_order=True)
+    return Quotes(
+        convention.name, found.select("before", pl.col("match").str.head(100), "after").rows()
+    )

@@ -1,0 +1,130 @@
+"""Who passed a term to whom."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from snapexposure import plots
+from snapexposure.diffusion import Adoptions, CascadeTrees, Spreaders, UserGraph
+from snapexposure.influence.verdicts import LEVEL
+from snapexposure.report.analyses import Analyses, Missing
+from snapexposure.report.blocks import (
+    Block,
+    Figures,
+    Finding,
+    Folded,
+    Text,
+    counted,
+    figure,
+    listed,
+    table,
+)
+
+TITLE = "Who passed it to whom?"
+
+
+def findings(analyses: Analyses) -> list[Finding]:
+    adoptions, trees, spreaders = analyses.adoptions, analyses.trees, analyses.spreaders
+    if isinstance(analyses.usage, Missing):
+        return []
+    if isinstance(adoptions, Missing):
+        return [Finding("First uses", adoptions.reason)]
+    if not adoptions.to_frame()["adopted"].any():
+        return [Finding("First uses", "No known user wrote any of these terms.")]
+    return [
+        _first_uses(adoptions),
+        Finding("Cascades", trees.reason) if isinstance(trees, Missing) else _cascades(trees),
+        Finding("Sources", spreaders.reason)
+        if isinstance(spreaders, Missing)
+        else _sources(spreaders),
+    ]
+
+
+def blocks(analyses: Analyses) -> Iterator[Block]:
+    adoptions, trees, spreaders = analyses.adoptions, analyses.trees, analyses.spreaders
+    found = findings(analyses)
+    if isinstance(adoptions, Missing):
+        yield adoptions
+        return
+    if len(found) == 1 or isinstance(trees, Missing) or isinstance(spreaders, Missing):
+        yield from found
+        return
+    first_uses, cascades, sources = found
+    name = trees.convention
+    yield first_uses
+    description = f"Users who took up “{name}”, and who arrived with it."
+    yield Figures([figure(description, plots.plot_adoptions, adoptions, name)])
+    counts = adoptions.summary()
+    note = Text("“Null” is the number expected with no contagion.")
+    rounded = counts.with_columns(pl.col(pl.Float64).round().cast(int))
+    yield Folded("Every term", [note, table("first-uses", counts, rounded)])
+
+    yield cascades
+    tree = "The largest tree. Each user hangs from the one whose use stood nearest above theirs."
+    yield Figures(
+        [
+            figure("The trees' sizes, beside chance.", plots.plot_tree_sizes, trees, height=3.6),
+            figure(tree, plots.plot_cascade_tree, trees, max_users=16, height=3.6),
+        ]
+    )
+    note = Text(
+        "A link shows that one review could have been seen, not that it was copied. Virality is "
+        "the mean number of links between two users of a tree. “Null” is the same figure on "
+        f"{len(trees.null_statistics)} redraws with no contagion."
+    )
+    shapes = [
+        table("tree-statistics", trees.summary()),
+        table("trees", trees.trees(), most_rows=10),
+    ]
+    yield Folded("The trees' shapes", [note, *shapes])
+
+    yield sources
+    description = "The users with the strongest evidence. Among many, a few pass the bar by luck."
+    yield Figures([figure(description, plots.plot_spreaders, spreaders)])
+    yield Folded("Every user", [table("spreaders", spreaders.to_frame(), most_rows=20)])
+    if isinstance(graph := analyses.user_graph, UserGraph):
+        drawing = figure("Links among the top sources.", plots.plot_user_graph, graph, height=3.6)
+        links = table("links", graph.to_frame(), most_rows=10)
+        yield Folded("The graph of users", [Figures([drawing]), links])
+
+
+def _first_uses(adoptions: Adoptions) -> Finding:
+    counts = adoptions.summary().select("arrivals", "conversions", "null_conversions")
+    arrivals, conversions, expected = counts.sum().row(0)
+    answer = (
+        f"{conversions / (arrivals + conversions):.0%} of first uses are by users who changed "
+        "their wording. The rest came with newcomers."
+    )
+    evidence = (
+        f"That is {counted(conversions, 'conversion')} and {counted(arrivals, 'arrival')}. The "
+        f"model without contagion, which understates habit, expects {expected:,.0f} conversions."
+    )
+    return Finding("First uses", answer, evidence)
+
+
+def _cascades(trees: CascadeTrees) -> Finding:
+    largest = trees.summary().filter(statistic="largest size").row(0, named=True)
+    size, low, high = largest["observed"], largest["null_low"], largest["null_high"]
+    subject = f"The largest cascade of “{trees.convention}” has {counted(int(size), 'user')}"
+    if low is None:
+        return Finding("Cascades", f"{subject}.")
+    verdict = "more than" if size > high else "fewer than" if size < low else "about as many as"
+    evidence = (
+        f"With no contagion it has {low:,.0f} to {high:,.0f}. This is the term that most users "
+        "converted to."
+    )
+    return Finding("Cascades", f"{subject}, {verdict} chance gives.", evidence)
+
+
+def _sources(spreaders: Spreaders) -> Finding:
+    frame = spreaders.to_frame()
+    found = frame.filter(pl.col("q_value") <= LEVEL)["user"]
+    evidence = (
+        f"That is at a false discovery rate of {LEVEL:.0%}, among {counted(len(frame), 'user')}."
+    )
+    if found.is_empty():
+        return Finding("Sources", "No single user is followed more than chance explains.", evidence)
+    answer = f"The wording of {listed(found, most=3)} is followed more than chance explains."
+    return Finding("Sources", answer, f"{evidence} Where everyone is copied, busy users stand out.")

@@ -1,0 +1,36 @@
+"""What was read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from snapexposure.report.analyses import Analyses
+from snapexposure.report.blocks import Block, Finding, Folded, Text, counted, table
+
+TITLE = "What was loaded"
+
+
+def findings(analyses: Analyses) -> list[Finding]:
+    log, time = analyses.reviews.log, analyses.reviews.frame["time"]
+    users = np.count_nonzero(np.bincount(log.user + 1)[1:])
+    products = np.count_nonzero(np.bincount(log.product))
+    answer = (
+        f"{counted(len(log), 'review')} by {counted(int(users), 'user')} of "
+        f"{counted(int(products), 'product')}, from {time[0]:%Y-%m-%d} to {time[-1]:%Y-%m-%d}."
+    )
+    return [Finding("The log", answer)]
+
+
+def blocks(analyses: Analyses) -> Iterator[Block]:
+    audit = analyses.reviews.audit
+    yield from findings(analyses)
+    yield from map(Text, str(audit).splitlines())
+    if len(analyses.reviews) != audit.kept:
+        yield Text(f"This report covers {len(analyses.reviews):,} of the {audit.kept:,} kept.")
+    columns = pl.DataFrame([*audit.columns.items()], ["role", "column"], orient="row")
+    yield Folded("The columns that were read", [table("columns", columns)])
+    if audit.rows_by_reason:
+        yield Folded("The rows set aside, counted from 0", [table("set-aside", audit.set_aside)])

@@ -1,0 +1,63 @@
+"""The two papers' own experiments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from snapexposure import plots
+from snapexposure.adoption import AdoptionScores
+from snapexposure.report.analyses import Analyses, Missing
+from snapexposure.report.blocks import Block, Figures, Finding, Folded, Text, figure, table
+
+TITLE = "The papers' experiments"
+_METRICS = ("accuracy", "precision", "recall")
+
+
+def findings(analyses: Analyses) -> list[Finding]:
+    if isinstance(scores := analyses.paper, Missing):
+        return [Finding("Replication", scores.reason)]
+    accuracy = dict(scores.means().select("model", "accuracy").rows())
+    answer = (
+        f"Under the paper's protocol, its SVM has a mean accuracy of {accuracy['svm']:.1%}, and "
+        f"guessing at each term's frequency {accuracy['frequency']:.1%}."
+    )
+    evidence = (
+        "That protocol uses the future, so it is no forecast. Accuracy also says little for a rare "
+        "term, where always saying no scores well."
+    )
+    return [Finding("Replication", answer, evidence)]
+
+
+def blocks(analyses: Analyses) -> Iterator[Block]:
+    yield from findings(analyses)
+    if not isinstance(analyses.paper, Missing):
+        yield from _bars("paper", "The SVM's", analyses.paper, _METRICS)
+    if isinstance(kernels := analyses.kernels, Missing):
+        yield kernels
+    else:
+        sample = kernels.train_reviews + kernels.test_reviews
+        yield Text(f"A linear and a cubic SVM, on the same {sample:,} reviews, split by date.")
+        yield from _bars("kernels", "The kernels'", kernels, _METRICS[1:])
+    if isinstance(schedules := analyses.schedules, Missing):
+        yield schedules
+    else:
+        yield Text(
+            "The five schedules of experience, against the static one. They have no calendar, so a "
+            "gain here may be a drift of the whole site."
+        )
+        yield Figures(
+            [figure("The schedules' errors.", plots.plot_schedules, schedules, height=2.4)]
+        )
+        yield Folded(
+            "The errors", [table("five-schedules", schedules.to_frame(), schedules.summary())]
+        )
+
+
+def _bars(
+    name: str, whose: str, scores: AdoptionScores, metrics: tuple[str, ...]
+) -> Iterator[Block]:
+    height = 1.4 + 0.32 * scores.to_frame()["convention"].n_unique()
+    yield Figures(
+        [figure(f"{whose} {m}.", plots.plot_metric, scores, m, height=height) for m in metrics]
+    )
+    yield Folded("The scores", [table(name, scores.to_frame(), scores.summary())])

@@ -1,0 +1,113 @@
+"""Each sentence says what its numbers say, whichever way they fall."""
+
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+import snapexposure as sx
+from snapexposure.report.blocks import listed, table
+
+
+@pytest.fixture(scope="module")
+def report():
+    log = sx.simulate_reviews(6000, n_conventions=2, rng=1)
+    return sx.make_report(log, log.conventions, skip="experience")
+
+
+def said(report, topic, **results):
+    changed = replace(report, analyses=replace(report.analyses, **results))
+    return " ".join(changed.to_frame().filter(topic=topic).row(0)[1:])
+
+
+def with_columns(result, field="frame", **columns):
+    return replace(result, **{field: getattr(result, field).with_columns(**columns)})
+
+
+@pytest.mark.parametrize("topic", ["Who converts", "Who adopts"])
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(0.1, 0.2, "better than"), (-0.2, -0.1, "worse than"), (-0.1, 0.1, "not clearly different")],
+)
+def test_a_model_is_compared_by_its_interval(report, topic, low, high, verdict):
+    scores = with_columns(report.analyses.adoption, "_differences", low=low, high=high)
+    sentence = said(report, topic, adoption=scores)
+    assert f"the model is {verdict}" in sentence
+    assert f") is {verdict}" in sentence
+
+
+def test_conversions_are_worded_from_their_own_scores(report):
+    scores = report.analyses.adoption
+    for topic, view in [("Who converts", scores.conversions()), ("Who adopts", scores)]:
+        means = dict(view.means().select("model", "pr_auc").rows())
+        best = max(means[name] for name in ("last_use", "user_rate", "product_rate"))
+        expected = f"{means['extended']:.3f} for the extended model, {best:.3f} for that rule"
+        assert expected in said(report, topic)
+
+
+def test_few_adopters_give_no_verdict(report):
+    scores = with_columns(report.analyses.adoption, "_scores", adopters=14)
+    assert "too few cases of any later use (28)" in said(report, "Who adopts", adoption=scores)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "words"),
+    [
+        ("contagion", "There is evidence of contagion for"),
+        ("alike", "Neighbouring reviews are alike in"),
+        ("none", "is ruled out for"),
+        ("inconclusive", "can neither show contagion nor rule it out for"),
+    ],
+)
+def test_each_verdict_has_its_own_words(report, verdict, words):
+    numbers = {"verdict": pl.lit(verdict), "low": -0.5, "high": 3.9, "direction_low": -1.25}
+    each = with_columns(report.analyses.influence, **numbers)
+    pooled = with_columns(report.analyses.pooled, **numbers)
+    sentence = said(report, "Contagion", influence=each)
+    assert f"{words} “A:” and “cream”" in sentence
+    assert "(95% interval -0.50 to 3.90)" in sentence and "(-1.25 to" in sentence
+    assert f"{words} the 2 tested terms" in said(report, "All terms", pooled=pooled)
+
+
+@pytest.mark.parametrize("p_value", [0.01, 0.5])
+def test_a_failed_placebo_comes_first(report, p_value):
+    placebo = report.analyses.placebo
+    placebo = replace(placebo, influence=with_columns(placebo.influence, p_value=p_value))
+    sentence = said(report, "Contagion", placebo=placebo)
+    assert sentence.startswith("Treat this with caution") == (p_value < 0.05)
+    assert f"{40 * (p_value < 0.05)} of 40 ordinary words" in sentence
+
+
+@pytest.mark.parametrize(
+    ("shift", "words"), [(-1, "more than"), (1, "fewer than"), (0, "about as")]
+)
+def test_a_cascade_is_compared_with_its_null(report, shift, words):
+    trees = report.analyses.trees
+    size = trees.trees()["size"].max()
+    null = with_columns(trees, "null_statistics", **{"largest size": float(size + shift)})
+    assert f"has {size} users, {words}" in said(report, "Cascades", trees=null)
+
+
+def test_sources_are_named_only_after_adjustment(report):
+    spreaders = with_columns(report.analyses.spreaders, p_value=0.001, q_value=0.2)
+    assert said(report, "Sources", spreaders=spreaders).startswith("No single user")
+    one = with_columns(spreaders, q_value=1.0 * (pl.col("user") != "user3"))
+    assert said(report, "Sources", spreaders=one).startswith("The wording of “user3” is followed")
+
+
+def test_first_uses_are_counted(report):
+    frame = report.analyses.adoptions.to_frame().filter("adopted")
+    assert said(report, "First uses").startswith(f"{frame['conversion'].mean():.0%} of first uses")
+    most = frame.filter("conversion")["convention"].mode().item()
+    assert report.analyses.trees.convention == most
+
+
+def test_the_log_is_counted():
+    sentence = said(sx.make_report(sx.example_reviews().filter(pl.col("row") > 2), "A:"), "The log")
+    assert sentence.startswith("3 reviews by 2 users of 2 products, from 2020-01-04 to 2020-01-06")
+
+
+def test_long_lists_and_tables_say_what_they_leave_out():
+    assert listed("abcde", most=2) == "“a”, “b” and 3 more"
+    cut = table("long", pl.DataFrame({"n": range(30_000)}))
+    assert (cut.shown_rows, cut.downloaded_rows, cut.rows) == (60, 20_000, 30_000)
