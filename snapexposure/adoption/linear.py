@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snapexposure.adoption.newton import logistic_start
 from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.foreign import abandonable
 from snapexposure.runtime.threads import stop_if_cancelled
 
 # The primal solvers are deterministic, and far faster than the default dual one.
-LOGISTIC, SVM = "-s 0 -R -e 0.001", "-s 2"
+_TOLERANCE = 0.001
+LOGISTIC, SVM = f"-s 0 -R -e {_TOLERANCE}", "-s 2"
+_HEAD_START_FROM = 2_000_000  # Values in a table. A smaller one is quick enough without.
 _CACHED_VALUES = 2**15
 _SOLVER_BYTES = 80  # For each review, beside the table.
 _of_thread = threading.local()
@@ -46,7 +49,11 @@ def fit_linear(
         raise DataError("Training needs reviews that use the convention and reviews that do not.")
     centre, scale = np.array([_centre_and_scale(*column) for column in columns.items()]).T
     options = f"{solver} -c {cost} -B 1 -q"
-    return Linear(centre, scale, *_train([*columns.values()], centre, scale, uses, options))
+    table, start = [*columns.values()], None
+    if solver == LOGISTIC and len(uses) * len(table) >= _HEAD_START_FROM:
+        dense = _standardised(table, centre, scale, slice(None))[:-1]
+        start = logistic_start(dense, uses.astype(float), cost, _TOLERANCE)
+    return Linear(centre, scale, *_train(table, centre, scale, uses, options, start))
 
 
 def _centre_and_scale(name: str, values: np.ndarray) -> tuple[float, float]:
@@ -60,38 +67,49 @@ def _centre_and_scale(name: str, values: np.ndarray) -> tuple[float, float]:
     return centre, 1.0 if is_constant else scale
 
 
+def _standardised(
+    columns: Sequence[np.ndarray], centre: np.ndarray, scale: np.ndarray, rows: slice
+) -> np.ndarray:
+    """Each column, then two of ones: for the intercept, and for liblinear's end mark."""
+    block = np.ones((len(columns) + 2, len(columns[0][rows])))
+    for values, column, mean, deviation in zip(block, columns, centre, scale):
+        np.divide(column[rows] - mean, deviation, out=values)
+    return block
+
+
 def _train(
     columns: Sequence[np.ndarray],
     centre: np.ndarray,
     scale: np.ndarray,
     uses: np.ndarray,
     options: str,
+    start: np.ndarray | None,
 ) -> tuple[np.ndarray, float]:
     """The weights and the intercept.
 
     This fills the ``problem`` of liblinear's C interface itself. The Python wrapper would copy the
     table three times, and compile a loop in every new process.
     """
-    from liblinear.liblinear import feature_node, problem
+    from liblinear.liblinear import feature_node, parameter, problem
     from liblinear.liblinearutil import train
 
     reviews, width = len(uses), len(columns)
-    # A row is its features, a constant 1 for the intercept, and an end mark.
     nodes = _room(reviews, width + 2, np.dtype(feature_node))
     index = np.array([*range(1, width + 2), -1], np.intc)
     for rows in _blocks(reviews, width):
-        block = np.ones((width + 2, rows.stop - rows.start))
-        for values, column, mean, deviation in zip(block, columns, centre, scale):
-            np.divide(column[rows] - mean, deviation, out=values)
-        nodes["index"][rows], nodes["value"][rows] = index, block.T
+        nodes["index"][rows] = index
+        nodes["value"][rows] = _standardised(columns, centre, scale, rows).T
     labels = np.where(uses, 1.0, -1.0)
-    starts = nodes.ctypes.data + np.arange(reviews, dtype=np.uintp) * nodes.strides[0]
+    addresses = nodes.ctypes.data + np.arange(reviews, dtype=np.uintp) * nodes.strides[0]
 
     table = problem([], [])
     table.l, table.n, table.bias = reviews, width + 1, 1
-    table.y, table.x = labels.ctypes.data_as(type(table.y)), starts.ctypes.data_as(type(table.x))
-    table.arrays = (nodes, labels, starts)  # They must outlive even an abandoned call.
-    model = abandonable(train, table, options)
+    table.y, table.x = labels.ctypes.data_as(type(table.y)), addresses.ctypes.data_as(type(table.x))
+    table.arrays = (nodes, labels, addresses, start)  # They must outlive even an abandoned call.
+    settings = parameter(options)
+    if start is not None:
+        settings.init_sol = start.ctypes.data_as(type(settings.init_sol))
+    model = abandonable(train, table, settings)
     weights, intercept = model.get_decfun(model.get_labels().index(1))
     return np.array(weights), float(intercept)
 
