@@ -73,6 +73,9 @@ def test_too_many_passes_are_reported():
     assert (placebo.n_tested, placebo.n_passed, placebo.n_close, placebo.holds) == (3, 3, 3, False)
     assert placebo.n_allowed == binom.ppf(0.95, 3, 0.05)
     assert "3 of 3 tested words pass" in repr(placebo) and "too many" in repr(placebo)
+    anonymous = sx.read_reviews(frame.with_columns(user=pl.lit(None, pl.String)))
+    placebo = sx.placebo_test(anonymous, words=["cream", "grass"])
+    assert (placebo.n_close, placebo.n_passed, placebo.holds) == (2, 0, True)
 
 
 def test_bad_arguments_are_named():

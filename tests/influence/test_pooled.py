@@ -45,6 +45,10 @@ def test_repeating_a_convention_adds_no_evidence_and_an_untested_one_is_left_out
     assert pooled["conventions"].item() == 2
     single = sx.influence_test(thrice, confidence=0.8).to_frame()
     assert_frame_equal(pooled[ESTIMATES], single[:1][ESTIMATES])
+    narrow, wide = (
+        sx.pooled_influence(thrice, confidence=level).curve(positions=1) for level in (0.5, 0.95)
+    )
+    assert wide["low"].item() < narrow["low"].item() < wide["effect"].item()
 
 
 def test_the_curve_recovers_the_planted_weights(influence):
