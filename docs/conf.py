@@ -7,7 +7,7 @@ from snapexposure.cli import COMMANDS, build_parser
 
 project = "snapexposure"
 author = "The snapexposure developers"
-copyright = "2026, the snapexposure developers"
+copyright = "2026-2027, the snapexposure developers"
 release = snapexposure.__version__
 
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
@@ -16,7 +16,9 @@ html_theme = "furo"
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 autodoc_member_order = "bysource"
-autodoc_typehints = "none"
+autodoc_typehints = "none"  # Each docstring gives its types in words.
+napoleon_google_docstring = False
+napoleon_use_rtype = False
 
 
 def add_command_help(app, name, source):

@@ -17,7 +17,7 @@ from snapexposure import plots
 source = sys.argv[1] if len(sys.argv) > 1 else sx.simulate_reviews(8000)
 folder = Path(sys.argv[2] if len(sys.argv) > 2 else tempfile.mkdtemp())
 
-report = sx.make_report(source, ["A:", "cream", "decent"])
+report = sx.make_report(source, ["A:", "cream", "decent"], skip="experience")
 print(report)
 report.save(folder / "report.html")
 

@@ -37,3 +37,7 @@ def test_an_experience_model(reviews):
     model = sx.ExperienceModel.load(SAVED / "experience-1.npz")
     np.testing.assert_allclose(model.predict(reviews), ANSWERS["experience-1.npz"])
     assert_frame_equal(model.to_frame().drop("level"), reviews.frame.drop("text"))
+
+
+def test_a_parquet_table(reviews):
+    assert_frame_equal(sx.read_reviews(SAVED / "reviews-1.parquet").frame, reviews.frame)

@@ -53,7 +53,9 @@ def run(arguments: argparse.Namespace) -> None:
     )
     joins = [(Path(path).name, key) for path, key in zip(arguments.join, arguments.on)]
     reading = {**inputs.reading_options(arguments), "join": joins, "filter": arguments.filter}
-    given = settings_table((name, value) for name, value in reading.items() if value)
+    given = settings_table(
+        (name, value) for name, value in reading.items() if value and value != "utf-8"
+    )
     replace(report, provenance=given.vstack(report.provenance)).save(arguments.output)
     print(report)
     options.say_written(arguments)
