@@ -12,7 +12,7 @@ import numpy as np
 
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.runtime.compiling import kernel
-from snapexposure.sweep.sides import TINY, Scratch, mark
+from snapexposure.sweep.sides import TINY, Scratch, gather, mark
 from snapexposure.sweep.weights import Edges, Senders, add_weights
 
 _HUGE = 2.0**512  # Values beyond it are scaled down, exactly, so that no weighted sum overflows.
@@ -23,14 +23,14 @@ def aggregate_values(column: np.ndarray, how: str, edges: Edges, rule: ExposureR
     kind, side, weight = edges
     group = side.groups.of_review
     known = mark(side, ~np.isnan(column), Scratch())
-    count = known.before_group[:-1] - known.before_group.take(side.first)
+    count = known.before_group[:-1] - gather(known.before_group, side.first)
     if how == "count":
-        return count.take(group).astype(float)
+        return gather(count, group).astype(float)
 
     def weighed(senders: Senders, rule: ExposureRule) -> np.ndarray:
-        return add_weights(kind, side, rule, senders, np.zeros(len(count))).take(group)
+        return gather(add_weights(kind, side, rule, senders, np.zeros(len(count))), group)
 
-    values = column.take(known.review)
+    values = gather(column, known.review)
     scale = _HUGE if np.abs(values).max(initial=0) > _HUGE else 1.0
     adds = values != 0
     senders = Senders.of(known.group[adds], values[adds] / scale)
@@ -42,11 +42,11 @@ def aggregate_values(column: np.ndarray, how: str, edges: Edges, rule: ExposureR
         own, total = np.zeros((2, len(count)))
         own[senders.group] = senders.amount
         _add_earlier(side.first, own, total)
-        total = total.take(group)
+        total = gather(total, group)
 
     if how != "sum":
         if how == "mean":
-            whole = count.take(group)
+            whole = gather(count, group)
         else:
             whole = weight if len(values) == len(column) else weighed(Senders.of(known.group), rule)
         total = np.divide(total, whole, out=np.zeros(len(total)), where=whole > 0)

@@ -228,8 +228,13 @@ def _find_next_groups(
     All are bisected in step, a bit at a time, which leaves no branch to mispredict.
     """
     one, bit = np.uint64(1), np.uint64(0)
-    while first + (one << bit + one) <= end:
+    latest = product_rank[page + arrivals - one]
+    while True:  # Double the range until it holds the last arrival.
+        reach = first + (one << bit + one) - one
+        if reach >= end or user_rank[reach] >= latest:
+            break
         bit += one
+    end = min(end, reach)
     upper = end + one - (one << bit)
     middle = user_rank[min(first + (one << bit), end) - one]
     for nth in range(arrivals):

@@ -15,7 +15,7 @@ from snapexposure.exposure.rule import ExposureRule
 from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.threads import map_in_threads, stop_if_cancelled
 from snapexposure.sweep.aggregates import aggregate_values
-from snapexposure.sweep.sides import TINY, Scratch, Side, mark, product_side, user_side
+from snapexposure.sweep.sides import TINY, Scratch, Side, gather, mark, product_side, user_side
 from snapexposure.sweep.weights import Edges, Senders, add_weights
 
 
@@ -47,16 +47,18 @@ def compute_shared(plan: Plan, threads: int) -> Shared:
         return list(map_in_threads(lambda step: step(), steps, threads=threads))
 
     def weighed(kind: str, side: Side) -> Edges:
-        senders, total = Senders.of(side.group_of_member), np.zeros(len(side.stop))
+        senders, total = Senders.everyone(side), np.zeros(len(side.stop))
         add_weights(kind, side, rule, senders, total)
-        return Edges(kind, side, total.take(side.groups.of_review))
+        return Edges(kind, side, gather(total, side.groups.of_review))
 
     def aggregated(aggregate: Aggregate) -> np.ndarray:
         column = usage.numbers(aggregate.column)
         return aggregate_values(column, aggregate.how, edges[aggregate.over], rule)
 
     by_product, rank, _ = together(
-        lambda: usage.by_product, lambda: time_rank(usage.time), lambda: _load_numba(len(usage))
+        lambda: usage.by_product,
+        lambda: time_rank(usage.time).astype(np.int32),
+        lambda: _load_numba(len(usage)),
     )
     users, product_edges = together(
         lambda: user_side(usage.by_user, rank),
@@ -65,7 +67,7 @@ def compute_shared(plan: Plan, threads: int) -> Shared:
     features, user_edges, product_group = together(
         lambda: _user_bias(usage, users),
         lambda: weighed("user", users),
-        lambda: by_product.of_review.take(users.groups.members),
+        lambda: gather(by_product.of_review, users.groups.members),
     )
     edges = {"user": user_edges, "product": product_edges}
     common = {name: one for name, one in plan.aggregates.items() if name not in plan.own_aggregates}
@@ -85,10 +87,11 @@ def _user_bias(usage: Usage, users: Side) -> dict[str, np.ndarray]:
     for name in usage.names:
         stop_if_cancelled()
         _add_to_bias(users.first, mark(users, usage.uses(name), scratch).before_group, used, most)
-    earlier = groups.reviews_before[:-1] - groups.reviews_before.take(users.first)
+    earlier = groups.reviews_before[:-1] - gather(groups.reviews_before, users.first)
+    used, most, earlier = (gather(counts, groups.of_review) for counts in (used, most, earlier))
     return {
-        "user_breadth": (used / len(usage.names)).take(groups.of_review),
-        "user_peak_rate": (most / np.maximum(earlier, 1)).take(groups.of_review),
+        "user_breadth": used / len(usage.names),
+        "user_peak_rate": most / np.maximum(earlier, 1, out=earlier),
     }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from snapexposure.data.timeline import Groups, page_start, page_stop
 from snapexposure.runtime.compiling import kernel
+from snapexposure.runtime.threads import CHUNK
 
 TINY = 128
 """Below this many reviews, the sweep is done in plain Python sooner than numba is imported."""
@@ -49,9 +50,8 @@ class Scratch(threading.local):
 
 
 def user_side(users: Groups, rank: np.ndarray) -> Side:
-    groups = np.diff(users.first_of_owner)
     first, stop = users.first_of_owner[:-1], users.first_of_owner[1:]
-    return _side(users, rank, first.repeat(groups), stop.repeat(groups))
+    return _side(users, rank, gather(first, users.owner), gather(stop, users.owner))
 
 
 def product_side(products: Groups, rank: np.ndarray, page_size: int) -> Side:
@@ -59,9 +59,17 @@ def product_side(products: Groups, rank: np.ndarray, page_size: int) -> Side:
 
 
 def _side(groups: Groups, rank: np.ndarray, first: np.ndarray, stop: np.ndarray) -> Side:
-    group_rank = np.empty(len(first), np.int32)
-    group_rank[groups.of_review] = rank
-    return Side(groups, groups.of_review.take(groups.members), group_rank, first, stop)
+    group_rank = gather(rank, gather(groups.members, groups.reviews_before[:-1]))
+    return Side(groups, gather(groups.of_review, groups.members), group_rank, first, stop)
+
+
+def gather(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """``values[positions]``, without the 64-bit copy of all the positions that NumPy makes."""
+    out = np.empty(len(positions), values.dtype)
+    for start in range(0, len(positions), CHUNK):
+        part = slice(start, start + CHUNK)
+        values.take(positions[part], out=out[part], mode="clip")  # Checking would copy again.
+    return out
 
 
 def mark(side: Side, flags: np.ndarray, scratch: Scratch, name: str = "marked") -> Marked:
@@ -72,7 +80,7 @@ def mark(side: Side, flags: np.ndarray, scratch: Scratch, name: str = "marked") 
     ).reshape(3, -1)
     _count(members, start, flags, member, before_member, before_group)
     member = member[: before_member[-1]]
-    review, group = members.take(member), side.group_of_member.take(member)
+    review, group = gather(members, member), gather(side.group_of_member, member)
     return Marked(member, review, group, before_member, before_group[: len(start)])
 
 

@@ -28,6 +28,12 @@ class Senders(NamedTuple):
     amount: np.ndarray
 
     @classmethod
+    def everyone(cls, side: Side) -> Senders:
+        start = side.groups.reviews_before
+        reviews = np.subtract(start[1:], start[:-1], dtype=float)
+        return cls(np.arange(len(reviews), dtype=np.int32), reviews)
+
+    @classmethod
     def of(cls, group: np.ndarray, values: np.ndarray | None = None) -> Senders:
         """From reviews' sorted groups. Each review sends its value, or else 1."""
         opens = np.ones(len(group) + 1, bool)
