@@ -18,7 +18,7 @@ def unwinding_on_sigterm() -> Iterator[None]:
     if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
-    received = []
+    received: list[int] = []
 
     def unwind(number: int, _: object) -> None:
         if not received:  # A second signal must not cut the clean-up short.

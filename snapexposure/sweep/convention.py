@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from snapexposure.exposure.names import OwnFeatures
+from snapexposure.exposure.names import OWN_FEATURES, OwnFeatures
 from snapexposure.runtime.compiling import kernel
 from snapexposure.sweep.aggregates import aggregate_values
 from snapexposure.sweep.fan_out import fan_out_changes
@@ -64,7 +64,7 @@ def sweep_convention(
         uses,
         sources,
         sinks_lost,
-        OwnFeatures(*(out[name] for name in OwnFeatures._fields)),
+        OwnFeatures(*(out[name] for name in OWN_FEATURES)),
     )
     for name in plan.own_aggregates:
         aggregate = plan.aggregates[name]
@@ -101,7 +101,7 @@ def _accumulate(
     uses: np.ndarray,
     is_source: np.ndarray,
     sinks_lost: np.ndarray,
-    out: OwnFeatures,
+    out: Any,  # An OwnFeatures, whose fields a type checker cannot see.
 ) -> None:
     adopters = sources = sinks = fan_outs = adopter_weight = all_weight = 0.0
     prevalence = propagation = source_fraction = sink_fraction = fan_out = 0.0
@@ -130,7 +130,7 @@ def _accumulate(
         out.sink_fraction[review] = sink_fraction
         out.fan_out[review] = fan_out
 
-        adopts = np.float64(uses[review])
+        adopts = 1.0 * uses[review]
         all_weight += user_whole + page_whole
         adopter_weight += adopts * (user_part + page_part)
         adopters += adopts

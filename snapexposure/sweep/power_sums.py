@@ -68,9 +68,9 @@ def _add_terms(
         at, end = np.int64(terms.first[term]), np.int64(terms.stop[term])
         pole, amount = terms.pole[term], terms.amount[term]
         while at < end:
-            gap, size, width = np.float64(position[at] - pole), POINTS, 0.0
+            gap, size, width = float(position[at] - pole), POINTS, 0.0
             while at & (2 * size - 1) == 0 and at + 2 * size <= end:
-                wider = np.float64(position[at + 2 * size - 1] - position[at])
+                wider = float(position[at + 2 * size - 1] - position[at])
                 if clearance * wider > gap:
                     break
                 size, width = 2 * size, wider
@@ -102,7 +102,7 @@ def _power(base: float, exponent: float) -> float:
     """``base ** exponent`` to 1e-13, in a form that vectorises, as the C library's does not."""
     bits = np.float64(base).view(np.int64)
     twos = (bits - _ROOT_OF_HALF) >> 52
-    rest = np.int64(bits - (twos << 52)).view(np.float64)
+    rest = float(np.int64(bits - (twos << 52)).view(np.float64))
     ratio, series = (rest - 1) / (rest + 1), 0.0
     for coefficient in _LOG2_SERIES:
         series = series * (ratio * ratio) + coefficient
@@ -110,7 +110,7 @@ def _power(base: float, exponent: float) -> float:
     whole, series = np.floor(log2 + 0.5), 0.0
     for coefficient in _EXP2_SERIES:
         series = series * (log2 - whole) + coefficient
-    return series * np.int64((np.int64(whole) + 1023) << 52).view(np.float64)
+    return series * float(np.int64((np.int64(whole) + 1023) << 52).view(np.float64))
 
 
 @kernel(plain_up_to=_TINY, fastmath={"contract"}, error_model="numpy")
@@ -132,9 +132,9 @@ def _interpolate(
         half = row & -row
         first, end = (row - half) * POINTS, (row + half) * POINTS
         origin = position[first]
-        stretch = 4 / max(np.float64(position[end - 1] - origin), 1.0)
+        stretch = 4 / max(float(position[end - 1] - origin), 1.0)
         for target in range(np.uint64(first), np.uint64(end)):
-            twice_x, last, before = np.float64(position[target] - origin) * stretch - 2, 0.0, 0.0
+            twice_x, last, before = float(position[target] - origin) * stretch - 2, 0.0, 0.0
             for degree in range(POINTS - 1, 0, -1):  # Clenshaw's recurrence.
                 last, before = twice_x * last + (coefficients[degree] - before), last
             sums[target] += (coefficients[0] + twice_x * last) / 2 - before
