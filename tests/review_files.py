@@ -45,5 +45,5 @@ def in_file_order(reviews, column):
 @contextmanager
 def tiny_pieces(size=64):
     """Make files arrive a few characters at a time, so that records straddle the pieces."""
-    with mock.patch.multiple(text_stream, READ_SIZE=size, PIECE_SIZE=1):
+    with mock.patch.multiple(text_stream, HEAD_SIZE=size, PIECE_SIZE=size):
         yield

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import snapexposure as sx
+from snapexposure.cli.extras import aggregated_columns
 from snapexposure.cli.sql import condition
 
 if TYPE_CHECKING:
@@ -23,7 +24,9 @@ Loaded = TypeVar("Loaded", "Reviews", "Usage")
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("input")
-    group.add_argument("file", metavar="FILE", help="a review log, or a quoted glob of shards")
+    group.add_argument(
+        "file", metavar="FILE", help="a review log, or a folder or quoted glob of shards"
+    )
     group.add_argument(
         "--column",
         action="append",
@@ -73,7 +76,17 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="a name, such as unknown, that means the same as a blank user; repeatable",
+        help="a name that means the same as a blank user, as [deleted] does by default; repeatable",
+    )
+    group.add_argument(
+        "--real-user",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a name that is one person, though it looks like a placeholder; repeatable",
+    )
+    group.add_argument(
+        "--all-users-real", action="store_true", help="take every user's name as it is written"
     )
 
 
@@ -152,6 +165,7 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "encoding": arguments.encoding,
         "time_format": arguments.time_format,
         "placeholder_users": arguments.placeholder_user,
+        "real_users": arguments.all_users_real or arguments.real_user,
     }
 
 
@@ -211,12 +225,13 @@ def _columns_to_keep(
     joins: list[tuple[pl.DataFrame, list[str]]],
 ) -> dict[str, str]:
     """``--keep``, and whatever else an option names that only the file can supply."""
-    from snapexposure.readers.kept import OUR_NAMES
+    from snapexposure.readers.roles import OUR_NAMES
 
     subgroups = subgroup_options(arguments) if "among" in arguments else {}
     conditions = [c for c in [*filters, subgroups.get("among")] if c is not None]
     wanted = [name for expression in conditions for name in expression.meta.root_names()]
     wanted += [subgroups.get("by"), *(key for _, keys in joins for key in keys)]
+    wanted += aggregated_columns(arguments)
     supplied = {None, *OUR_NAMES}
     supplied |= {name for table, keys in joins for name in table.columns if name not in keys}
     for convention in conventions_from(arguments) if "convention" in arguments else []:

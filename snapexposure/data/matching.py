@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from snapexposure.data.conventions import (
@@ -17,9 +18,13 @@ from snapexposure.data.conventions import (
 )
 from snapexposure.data.reviews import Reviews, missing_column
 from snapexposure.data.usage import Usage
-from snapexposure.readers import Audit, Columns, Kept, Source, load_log, read_options
+from snapexposure.readers import Audit, Columns, Kept, ReadOptions, Source, load_log
+from snapexposure.readers.roles import only_named
+from snapexposure.readers.values import as_flags
+from snapexposure.runtime.cluster import connect
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.progress import progress_bar
+from snapexposure.runtime.threads import map_in_threads
 
 _ANALYSIS = "Finding conventions"
 _ROWS_AT_ONCE = 50_000
@@ -34,43 +39,61 @@ def find_usage(
     encoding: str = "utf-8",
     time_format: str | None = None,
     placeholder_users: Iterable[str] = (),
+    real_users: Iterable[str] | bool = (),
     client: Any = None,
     progress: bool = True,
 ) -> Usage:
     """Mark the reviews that use each convention.
 
     Files are streamed: each review's text is matched, measured and let go. The result is the same
-    as through :func:`read_reviews`, which describes the reading options.
+    as through :func:`read_reviews`.
 
-    Args:
-        source: :class:`Reviews`, or anything that :func:`read_reviews` takes.
-        conventions: Strings or :class:`Convention` objects.
-        client: A Dask client. Each file is then scanned by one of its workers, which must see
-            it at the same path. Reviews and frames are already in memory and are scanned here.
+    Parameters
+    ----------
+    source : Reviews, path, list of paths or frame
+        Reviews, or anything that :func:`read_reviews` takes.
+    conventions : list of str or Convention
+        What to look for. A string is a word root, or a label if it ends in a colon.
+    columns, keep, encoding, time_format, placeholder_users, real_users : optional
+        The reading options of :func:`read_reviews`. Reviews bring their kept columns along.
+    client : distributed.Client or str, optional
+        A Dask client, or its scheduler's address. Each file is then scanned by a worker, which
+        must see it at the same path. Reviews and frames are in memory and are scanned here.
+    progress : bool, default True
+        Whether to show a bar on a terminal.
 
+    Returns
+    -------
+    Usage
+        The reviews without their text. Its ``to_frame()`` has the columns ``row``, ``user``,
+        ``product``, ``time``, ``length`` and ``rating``, the kept ones, and then the conventions.
+
+    Examples
+    --------
     >>> texts = ["Creamy head", "A scream of hops"]
     >>> log = pl.DataFrame({"user": "ann", "product": "stout", "time": [1, 2], "text": texts})
-    >>> find_usage(log, ["cream"]).uses("cream").tolist()
+    >>> sx.find_usage(log, ["cream"]).uses("cream").tolist()
     [True, False]
     """
     wanted = as_conventions(conventions)
-    match = _Match(wanted)
     for convention in wanted:
         searchable_pattern(convention)
-    options = read_options(columns, encoding, time_format, placeholder_users, keep)
-    if isinstance(source, Reviews):
-        if options != read_options(None, "utf-8", None, ()):
-            raise DataError("These reviews are already read. Give reading options to read_reviews.")
-        source.require("text", _ANALYSIS)
-        return _usage(_match_reviews(source.frame, match, progress), wanted, source.audit)
-    frame, audit = load_log(source, options, match, client=client, progress=progress)
+    options = ReadOptions(columns, keep, encoding, time_format, placeholder_users, real_users)
+    with connect(client) as client:
+        if isinstance(source, Reviews):
+            _require_no_options(source, options)
+            source.require("text", _ANALYSIS)
+            uses = _match_reviews(source.frame["text"], wanted, progress)
+            return Usage.from_frame(source.frame, wanted, uses, source.audit)
+        match = partial(_matches, wanted)
+        frame, kept, audit = load_log(source, options, match, (), client, progress)
     if not audit.has_text:
         raise missing_column("text", _ANALYSIS)
-    return _usage(frame, wanted, audit)
+    return _usage(frame, kept, audit, wanted)
 
 
 def usage_from_columns(
-    source: Source,
+    source: Reviews | Source,
     conventions: str | Iterable[str],
     *,
     columns: Columns | None = None,
@@ -78,61 +101,78 @@ def usage_from_columns(
     encoding: str = "utf-8",
     time_format: str | None = None,
     placeholder_users: Iterable[str] = (),
+    real_users: Iterable[str] | bool = (),
     progress: bool = True,
 ) -> Usage:
-    """Build a usage from conventions that were matched elsewhere.
+    """Build a usage from conventions that were matched elsewhere, by hand or by a classifier.
 
     Rows that differ in these columns are not duplicates. Without text, every length is 0.
-    :func:`read_reviews` describes the reading options.
 
-    Args:
-        source: Anything that :func:`read_reviews` takes.
-        conventions: Names of columns that hold true or false, 1 or 0, or yes or no.
-            A missing value is false.
+    Parameters
+    ----------
+    source : Reviews, path, list of paths or frame
+        Reviews that have kept the columns, or anything that :func:`read_reviews` takes.
+    conventions : list of str
+        Names of columns that hold true or false, 1 or 0, or yes or no. A missing value is false.
+    columns, keep, encoding, time_format, placeholder_users, real_users : optional
+        The reading options of :func:`read_reviews`.
+    progress : bool, default True
+        Whether to show a bar on a terminal.
 
+    Returns
+    -------
+    Usage
+        The same as from :func:`find_usage`.
+
+    Examples
+    --------
     >>> log = pl.DataFrame({"user": "ann", "product": "stout", "time": [1, 2], "irony": [0, 1]})
-    >>> usage_from_columns(log, ["irony"]).uses("irony").tolist()
+    >>> sx.usage_from_columns(log, ["irony"]).uses("irony").tolist()
     [False, True]
     """
     names = tuple(convention.name for convention in as_conventions(conventions))
-    options = read_options(columns, encoding, time_format, placeholder_users, keep)
-    frame, audit = load_log(source, options, _KeepFlags(names), progress=progress)
-    return _usage(frame, tuple(Convention(name, None) for name in names), audit)
+    wanted = tuple(Convention(name, None) for name in names)
+    options = ReadOptions(columns, keep, encoding, time_format, placeholder_users, real_users)
+    if isinstance(source, Reviews):
+        _require_no_options(source, options)
+        found = [only_named(name, source.frame.columns) for name in names]
+        uses = [as_flags(source.frame[name], name).to_numpy() for name in found]
+        frame = source.frame.drop(set(found) - set(source.frame.columns[:6]))
+        return Usage.from_frame(frame, wanted, uses, source.audit)
+    return _usage(*load_log(source, options, _numbered, names, None, progress), wanted)
 
 
-@dataclass(frozen=True)
-class _Match:
-    conventions: tuple[Convention, ...]
-    flag_names = ()
-
-    def __call__(self, text: pl.Series, flags: list[pl.Series]) -> list[pl.Series]:
-        return _numbered(find_uses(text, self.conventions))
+def _require_no_options(reviews: Reviews, options: ReadOptions) -> None:
+    is_kept = all(name == old and name in reviews.frame for name, old in options.keep.items())
+    is_plain = (options.encoding, options.placeholders) == ("utf-8", ((), ()))
+    if options.columns or options.time_format or not (is_kept and is_plain):
+        raise DataError("These reviews are already read. Give reading options to read_reviews.")
 
 
-@dataclass(frozen=True)
-class _KeepFlags:
-    flag_names: tuple[str, ...]
-
-    def __call__(self, text: pl.Series, flags: list[pl.Series]) -> list[pl.Series]:
-        return _numbered(flags)
+def _matches(conventions: tuple[Convention, ...], text: pl.Series, _: object) -> list[pl.Series]:
+    return _numbered(text, find_uses(text, conventions))
 
 
-def _numbered(uses: Iterable[pl.Series]) -> list[pl.Series]:
+def _numbered(text: pl.Series, uses: list[pl.Series]) -> list[pl.Series]:
     """Name each convention's column by its position. polars holds a boolean in one bit."""
     return [flags.alias(f"uses {position}") for position, flags in enumerate(uses)]
 
 
-def _match_reviews(frame: pl.DataFrame, match: _Match, progress: bool) -> pl.DataFrame:
+def _match_reviews(
+    text: pl.Series, conventions: tuple[Convention, ...], progress: bool
+) -> list[np.ndarray]:
+    slices = (text.slice(start, _ROWS_AT_ONCE) for start in range(0, len(text), _ROWS_AT_ONCE))
     parts = []
-    with progress_bar("Matching", total=len(frame), progress=progress, unit="review") as bar:
-        for part in frame.iter_slices(_ROWS_AT_ONCE):
-            text = part["text"]
-            parts.append(part.with_columns(*match(text, []), length=text.str.len_chars()))
-            bar.update(len(part))
-    return pl.concat(parts)
+    with progress_bar("Matching", total=len(text), progress=progress, unit="review") as bar:
+        for uses in map_in_threads(partial(find_uses, conventions=conventions), slices):
+            parts.append(uses)
+            bar.update(len(uses[0]))
+    return [pl.concat(uses).to_numpy() for uses in zip(*parts)]
 
 
-def _usage(frame: pl.DataFrame, conventions: tuple[Convention, ...], audit: Audit) -> Usage:
+def _usage(
+    frame: pl.DataFrame, kept: pl.DataFrame, audit: Audit, conventions: tuple[Convention, ...]
+) -> Usage:
     flags = [f"uses {position}" for position in range(len(conventions))]
     uses = (frame[name].to_numpy() for name in flags)
-    return Usage.from_frame(frame.drop(flags), conventions, uses, audit)
+    return Usage.from_frame(pl.DataFrame([*frame.drop(flags), *kept]), conventions, uses, audit)

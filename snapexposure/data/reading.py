@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from snapexposure.data.reviews import COLUMNS, Reviews
-from snapexposure.readers import Columns, Kept, Source, load_log, read_options
+from snapexposure.readers import Columns, Kept, ReadOptions, Source, load_log
 
 
 def read_reviews(
@@ -18,40 +18,65 @@ def read_reviews(
     encoding: str = "utf-8",
     time_format: str | None = None,
     placeholder_users: Iterable[str] = (),
+    real_users: Iterable[str] | bool = (),
     progress: bool = True,
 ) -> Reviews:
     """Read a review log, and account for each of its records.
 
-    The format is recognised from the content: SNAP blocks, JSON lines, Python literals, CSV, TSV
-    or Parquet; plain, gzipped or zipped. So are the field names of the public dumps.
+    The format is recognised from the content: CSV, TSV, JSON, Python literals, SNAP blocks, Excel,
+    Parquet or Arrow, plain or compressed. So are the field names of the well-known sources.
 
-    Args:
-        source: A path, a glob of shards, a list of paths, or a pandas or polars frame.
-        columns: The source's name for any of the roles ``user``, ``product``, ``time``, ``text``
-            and ``rating``. None leaves out the text or the rating. For a table with no header,
-            give positions from 0.
-        encoding: The encoding of a text file.
-        time_format: How to read the times, where the column does not settle it: ``"day-first"``,
-            ``"month-first"``, ``"year-first"``, ``"seconds"``, ``"milliseconds"``,
-            ``"microseconds"``, ``"nanoseconds"``, ``"spreadsheet"`` or a ``strptime`` format.
-        placeholder_users: Names such as ``"unknown"`` that mean the same as a blank user.
-        progress: Whether to show a bar on a terminal.
+    Parameters
+    ----------
+    source : path, list of paths, polars.DataFrame or pandas.DataFrame
+        A path may be a file, a folder of shards or a glob. A table that came from this library
+        keeps its ``row`` and its kept columns.
+    columns : dict, optional
+        The source's name for any of the roles ``user``, ``product``, ``time``, ``text`` and
+        ``rating``. A nested field has a dotted name, and ``"<file>"`` is the file's own name. None
+        leaves out the text or the rating. For a table with no header, give positions from 0.
+    keep : list of str or dict, optional
+        Other columns to carry along, or a new name for each: ``{"words": "length"}``.
+    encoding : str, default "utf-8"
+        The encoding of a text file.
+    time_format : str, optional
+        How to read the times, where the column does not settle it: ``"day-first"``,
+        ``"month-first"``, ``"year-first"``, ``"seconds"``, ``"milliseconds"``,
+        ``"microseconds"``, ``"nanoseconds"``, ``"spreadsheet"`` or a ``strptime`` format.
+    placeholder_users : list of str, optional
+        Names that mean the same as a blank user, beside well-known ones such as ``[deleted]``.
+    real_users : list of str or True, optional
+        Names that are one person each, though they look like placeholders or wrote most of the
+        log. True takes every name as it is written.
+    progress : bool, default True
+        Whether to show a bar on a terminal.
 
-    Raises:
-        DataError: If the source is damaged, ambiguous or without reviews.
+    Returns
+    -------
+    Reviews
+        Its ``frame`` has the columns ``row``, ``user``, ``product``, ``time``, ``text`` and
+        ``rating``, then the kept ones, in time order. Its ``audit`` says what was read.
 
-    >>> log = pl.DataFrame({"user": ["007", "7"], "item": "stout", "date": "13 Jan 2010"})
-    >>> read_reviews(log).audit
-    Read 2 records: 2 reviews kept, 0 duplicates dropped, 0 set aside.
-    Dated 2010-01-13 to 2010-01-13, 100.0% tied in time, 0 blank users.
+    Raises
+    ------
+    DataError
+        If the source is damaged, ambiguous or without reviews.
+
+    Examples
+    --------
+    >>> log = pl.DataFrame(
+    ...     {"user": ["007", "[deleted]"], "item": "stout", "date": "13 Jan 2010", "abv": 8.5}
+    ... )
+    >>> reviews = sx.read_reviews(log, keep=["abv"])
+    >>> reviews.frame.select("user", "product", "abv").rows()
+    [('007', 'stout', 8.5), (None, 'stout', 8.5)]
+    >>> reviews.audit.placeholders
+    {'[deleted]': 1}
     """
-    options = read_options(columns, encoding, time_format, placeholder_users, keep)
-    frame, audit = load_log(source, options, _KeepText(), progress=progress)
-    return Reviews(frame.select(*COLUMNS, pl.exclude(*COLUMNS, "length")), audit)
+    options = ReadOptions(columns, keep, encoding, time_format, placeholder_users, real_users)
+    frame, kept, audit = load_log(source, options, _whole_text, (), None, progress)
+    return Reviews(pl.DataFrame([*frame.select(*COLUMNS), *kept]), audit)
 
 
-class _KeepText:
-    flag_names = ()
-
-    def __call__(self, text: pl.Series, flags: list[pl.Series]) -> list[pl.Series]:
-        return [text.alias("text")]
+def _whole_text(text: pl.Series, flags: list[pl.Series]) -> list[pl.Series]:
+    return [text.alias("text")]

@@ -14,7 +14,8 @@ from snapexposure.runtime.errors import DataError
 
 TABLE_SUFFIXES = (".csv", ".json", ".parquet")
 PARQUET_METADATA = {"snapexposure_format_version": "1"}
-_FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+# Text that has apostrophes there already gets one more, so that the guard can be taken off again.
+_FORMULA_START = r"('*(?:\s*[=+\-@]|[\t\r]))"
 
 
 def table_suffix(path: FilePath, allowed: tuple[str, ...] = TABLE_SUFFIXES) -> str:
@@ -52,7 +53,9 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
                 schema = table.schema.with_metadata(PARQUET_METADATA)
                 # Trying a dictionary on columns of floats would double the time.
                 text = [name for name, dtype in part.schema.items() if dtype == pl.String]
-                writer = parquet.ParquetWriter(file, schema, use_dictionary=text)
+                writer = parquet.ParquetWriter(
+                    file, schema, use_dictionary=text, write_page_checksum=True
+                )
                 stack.enter_context(writer)
             writer.write_table(table)
             if index % 8 == 7 and hasattr(os, "posix_fadvise"):
@@ -83,4 +86,9 @@ def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _as_text(cells: pl.Series) -> pl.Series:
-    return cells.str.replace(_FORMULA_START, "'${1}")
+    return cells.str.replace(f"^{_FORMULA_START}", "'${1}")
+
+
+def unguarded(cells: pl.Series) -> pl.Series:
+    """Text as it was before :func:`spreadsheet_safe`."""
+    return cells.str.replace(f"^'{_FORMULA_START}", "${1}")

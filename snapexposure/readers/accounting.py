@@ -3,137 +3,126 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import polars as pl
 
 from snapexposure.readers.audit import Audit
-from snapexposure.readers.kept import typed
+from snapexposure.readers.kept import kept_columns
+from snapexposure.readers.options import ReadOptions
 from snapexposure.readers.scanning import Shard
-from snapexposure.readers.times import as_datetime, parse_times
-from snapexposure.readers.values import on_one_scale
+from snapexposure.readers.times import as_datetime, is_zero, parse_times
 from snapexposure.runtime.errors import DataError
 
-UNREADABLE_PERCENT = 1
-_UNREADABLE = "unreadable time"
+Loaded = tuple[pl.DataFrame, pl.DataFrame, Audit]  # Reviews in time order, and their kept columns.
+RowsByReason = dict[str, tuple[int, ...]]
 _TIME, _WRITTEN = pl.col("time"), pl.col("written")
 _IS_EMPTY = pl.all_horizontal(pl.col("user", "product", "written", "length", "rating").is_null())
-_REASONS = {  # The first that applies is given.
-    "empty record": _IS_EMPTY,
-    "repeated header": pl.col("is_header"),
-    "no product": pl.col("product").is_null(),
-    "no time": _WRITTEN.is_null(),
-    _UNREADABLE: _TIME.is_null(),
-}
-_IS_UNUSABLE = pl.any_horizontal(_REASONS.values())
 
 
-def account(shards: Sequence[Shard], time_format: str | None) -> tuple[pl.DataFrame, Audit]:
-    """The reviews in time order, and the audit."""
-    try:
-        records = _join(shards)
-        records = records.with_columns(time=parse_times(records["written"], time_format))
-        rows_by_reason = _set_aside(records, shards)
-        # Only positions are filtered and sorted, so that the whole table is copied once.
-        usable = records.select("time", "row").filter(~records.select(_IS_UNUSABLE).to_series())
-        _check_span(usable, shards)
-    except DataError as error:
-        raise DataError(f"{_name(shards)}{error}") from None
-    ratings = on_one_scale(records["rating"], records["scale"])
-    records = records.drop("written", "is_header", "scale")
-    records = records.with_columns(rating=ratings.fill_nan(None))
-    originals = usable.filter(~pl.col("row").is_in(_duplicate_rows(records).implode()))
-    order = originals.sort("time", maintain_order=True)["row"]
-    kept = pl.DataFrame([column.gather(order) for column in records.drop("text_hash")])
-    kept = pl.DataFrame(
-        [typed(c).alias(c.name) if c.name.startswith("text ") else c for c in kept]
-    ).rename(lambda name: name[5:] if name.startswith(("text ", "kept ")) else name)
-    time = kept["time"]
-    is_tied = (time == time.shift(1)).fill_null(False) | (time == time.shift(-1)).fill_null(False)
+def account(shards: Sequence[Shard], paths: Sequence[Path], options: ReadOptions) -> Loaded:
+    if not (parts := [part for shard in shards for part in shard.parts]):
+        raise DataError("There are no reviews: the table has no rows.")
+    frames, placeholders = [part.frame for part in parts], options.placeholders
+    if len({frame["written"].dtype for frame in frames}) > 1:
+        frames = [frame.with_columns(_WRITTEN.cast(pl.String)) for frame in frames]
+    records = pl.concat(frames, rechunk=False)
+    times = parse_times(records["written"], options.time_format)
+    records = records.with_columns(time=times, row=pl.int_range(pl.len(), dtype=pl.Int64))
+    roles = {role: name for role, name in shards[0].wanted.columns.items() if name is not None}
+    is_usable, rows_by_reason = _set_aside(records, shards)
+    is_void = placeholders.is_void(records["user"])
+    void = records.select("row", "user").filter(is_void)
+    ratings, scales = records["rating"], records["scale"]
+    if scales.drop_nulls().n_unique() > 1:  # Among twentieths, 4/5 is 16.
+        ratings = (ratings * scales.drop_nulls().mode().max() / scales).fill_null(ratings)
+    records = records.with_columns(pl.when(~is_void).then("user"), rating=ratings.fill_nan(None))
+    # Only positions are filtered and sorted, so that the whole table is copied once.
+    usable = originals = records.select("time", "row", "own_row").filter(is_usable)
+    records = records.drop("written", "scale", "own_row", "is_header", "row")
+    if "text" in roles or not _has_own_rows(usable):  # Ours without their text only look alike.
+        originals = usable.filter(~pl.col("row").is_in(_duplicate_rows(records).implode()))
+    row = "own_row" if (is_own := _has_own_rows(originals)) else "row"
+    time, order = (originals := originals.sort("time", row)).select("time", "row")
+    if time[-1] - time[0] >= 2**63:
+        ends = (f"{as_datetime(time[i]):%Y-%m-%d} in {_place(order[i], shards)}" for i in (0, -1))
+        advice = "and a log can span at most 292 years. Correct or remove the stray dates"
+        raise DataError(f"The times run from {' to '.join(ends)}, {advice}.")
+    reviews = pl.DataFrame([column.gather(order) for column in records.drop("text_hash")])
+    users = reviews["user"].drop_nulls().value_counts().sort("user")
+    users = users.sort("count", descending=True, maintain_order=True)
+    if len(users) and not is_own:
+        placeholders.check(reviews, users, "" if "user" in options.columns else roles["user"])
+    tied = reviews["product", "time"].filter((time == time.shift(1)) | (time == time.shift(-1)))
+    void = void.filter(pl.col("row").is_in(order.implode())) if len(void) else void
     audit = Audit(
         records=len(records),
-        kept=len(kept),
-        duplicates=len(usable) - len(kept),
+        kept=len(reviews),
+        duplicates=len(usable) - len(reviews),
         rows_by_reason=rows_by_reason,
-        blank_users=kept["user"].null_count(),
+        blank_users=reviews["user"].null_count(),
         unreadable_ratings=int(ratings.is_nan().gather(order).sum()),
         escaped_bytes=sum(shard.escaped_bytes for shard in shards),
         first_time=as_datetime(time[0]),
         last_time=as_datetime(time[-1]),
-        tied_share=int(is_tied.sum()) / len(kept),
-        has_text=kept["length"].count() > 0,
-        has_rating=kept["rating"].count() > 0,
-        columns=shards[0].roles,
-        paths=tuple(str(shard.path) for shard in shards if shard.path is not None),
+        tied_share=int(tied.is_duplicated().sum()) / len(reviews),
+        has_text=any("text" in part.roles for part in parts) and reviews["length"].count() > 0,
+        has_rating=reviews["rating"].count() > 0,
+        columns={**roles, "row": "row"} if is_own else roles,
+        paths=tuple(map(str, paths)),
+        placeholders=dict(void["user"].value_counts().sort("user").rows()),
+        busiest_user=users["user"][0] if len(users) else None,
+        busiest_share=users["count"][0] / len(reviews) if len(users) else 0.0,
     )
-    return kept.with_columns(_TIME.cast(pl.Datetime("ns", "UTC"))), audit
+    kept = kept_columns([part.batch for part in parts])
+    reviews = reviews.with_columns(_TIME.cast(pl.Datetime("ns", "UTC")), row=originals[row])
+    return reviews, kept[order] if kept.width else kept, audit
 
 
-def _join(shards: Sequence[Shard]) -> pl.DataFrame:
-    parts = [part for shard in shards for part in shard.parts if len(part)]
-    if not parts:
-        raise DataError("There are no reviews: the table has no rows.")
-    if len({part["time"].dtype for part in parts}) > 1:
-        parts = [part.with_columns(_TIME.cast(pl.String)) for part in parts]
-    records = pl.concat(parts, rechunk=False).rename({"time": "written"})
-    return records.with_columns(row=pl.int_range(pl.len(), dtype=pl.Int64))
-
-
-def _set_aside(records: pl.DataFrame, shards: Sequence[Shard]) -> dict[str, tuple[int, ...]]:
-    reason = pl.coalesce(pl.when(test).then(pl.lit(name)) for name, test in _REASONS.items())
-    aside = records.filter(_IS_UNUSABLE).select("row", "written", reason=reason)
-    groups = {name: aside.filter(reason=name) for name in _REASONS}
-    unreadable = groups[_UNREADABLE]
-    if 100 * len(unreadable) >= UNREADABLE_PERCENT * len(records):
-        first = unreadable["written"].cast(pl.String)[0]
+def _set_aside(records: pl.DataFrame, shards: Sequence[Shard]) -> tuple[pl.Series, RowsByReason]:
+    reasons = {  # The first that applies is given.
+        "empty record": _IS_EMPTY,
+        "repeated header": pl.col("is_header").fill_null(False) & _TIME.is_null(),
+        "no product": pl.col("product").is_null(),
+        "damaged product id": pl.lit(shards[0].options.placeholders.is_void(records["product"])),
+        "no time": _WRITTEN.is_null() | is_zero(records["time"], records["written"]),
+        "unreadable time": _TIME.is_null(),
+    }
+    first = pl.coalesce(pl.when(test).then(at) for at, test in enumerate(reasons.values()))
+    codes = records.select(first).to_series()
+    rows = {name: tuple((codes == at).arg_true()) for at, name in enumerate(reasons)}
+    if 100 * len(unreadable := rows["unreadable time"]) >= len(records):
+        example = records["written"].slice(unreadable[0], 1).cast(pl.String).item()
         raise DataError(
-            f"{len(unreadable):,} of {len(records):,} times cannot be read, and only under "
-            f"{UNREADABLE_PERCENT}% are set aside. The first is {first[:60]!r}, in "
-            f"{_place(unreadable['row'][0], shards)}. Correct them, give their format with "
-            'time_format= (--time-format), or name another column with columns={"time": NAME}. '
-            "Times must lie between the years 1678 and 2261."
+            f"{len(unreadable):,} of {len(records):,} times cannot be read, and only under 1% are "
+            f"set aside. The first is {example[:60]!r}, in {_place(unreadable[0], shards)}. Mend "
+            "them, give their format with time_format= (--time-format), or name another column "
+            'with columns={"time": NAME}. Times must lie between the years 1678 and 2261.'
         )
-    rows_by_reason = {name: tuple(rows["row"]) for name, rows in groups.items() if len(rows)}
-    if len(aside) == len(records):
-        counts = ", ".join(f"{name}: {len(rows):,}" for name, rows in rows_by_reason.items())
-        raise DataError(
-            f"There are no reviews: every record was set aside ({counts}). "
-            f"Check the columns that were used, {shards[0].roles}, and correct them with columns=."
-        )
-    return rows_by_reason
+    if not codes.has_nulls():
+        counts = ", ".join(f"{name}: {len(some):,}" for name, some in rows.items() if some)
+        advice = f"Check the columns, {shards[0].parts[0].roles}, and correct them with columns="
+        raise DataError(f"There are no reviews: every record was set aside ({counts}). {advice}.")
+    return codes.is_null(), {name: some for name, some in rows.items() if some}
 
 
-def _check_span(reviews: pl.DataFrame, shards: Sequence[Shard]) -> None:
-    ends = reviews.select(pl.col("time", "row").gather(_TIME.arg_min().append(_TIME.arg_max())))
-    if ends["time"][1] - ends["time"][0] >= 2**63:
-        first, last = (
-            f"{as_datetime(time):%Y-%m-%d} in {_place(row, shards)}" for time, row in ends.rows()
-        )
-        raise DataError(
-            f"The times run from {first} to {last}, and a log can span at most 292 years. "
-            "Correct or remove the stray dates."
-        )
+def _has_own_rows(records: pl.DataFrame) -> bool:
+    rows = records["own_row"]
+    return not rows.has_nulls() and rows.n_unique() == len(rows) and (rows >= 0).all()
 
 
 def _duplicate_rows(records: pl.DataFrame) -> pl.Series:
     """The records that have a user and agree in everything with an earlier one."""
-    identity = [name for name in records.columns if name.split()[0] not in ("row", "text", "kept")]
     # Sorting one hash finds the few candidates with far less memory than grouping every review.
-    hashes = records.select(identity).hash_rows()
-    ordered = hashes.sort()
+    ordered = (hashes := (records := records.drop("text", strict=False)).hash_rows()).sort()
     repeated = ordered.filter(ordered == ordered.shift(1)).unique()
-    suspects = records.filter(hashes.is_in(repeated.implode()) & records["user"].is_not_null())
-    return suspects.filter(~pl.struct(identity).is_first_distinct())["row"]
-
-
-def _name(shards: Sequence[Shard]) -> str:
-    others = f" and {len(shards) - 1:,} more" if len(shards) > 1 else ""
-    return "" if shards[0].path is None else f"{shards[0].path}{others}: "
+    rows = (hashes.is_in(repeated.implode()) & records["user"].is_not_null()).arg_true()
+    return rows.filter(~records[rows].to_struct().is_first_distinct()).cast(pl.Int64)
 
 
 def _place(row: int, shards: Sequence[Shard]) -> str:
     for shard in shards:
-        size = sum(map(len, shard.parts))
-        if row < size:
+        if row < (size := sum(len(part.frame) for part in shard.parts)):
             break
         row -= size
-    return f"row {row} (from 0){f' of {shard.path}' if len(shards) > 1 else ''}"
+    return f"row {row} (from 0){f' of {shard.source}' if len(shards) > 1 else ''}"

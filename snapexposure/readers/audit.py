@@ -3,50 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
 import polars as pl
 
-_ROWS_SHOWN = 3
-
 
 @dataclass(frozen=True, repr=False)
 class Audit:
-    """What became of each record of a source. ``str(audit)`` is a summary of two lines.
+    """What became of each record of a source. It prints as a short summary.
 
     ``records == kept + duplicates + len(set_aside)`` always holds.
+
+    Examples
+    --------
+    >>> audit = sx.example_reviews().audit
+    >>> audit.records, audit.blank_users, audit.busiest_user
+    (6, 0, 'bob')
     """
 
-    records: int
-    """Records read. Blank lines, headers and title rows are not records."""
-    kept: int
-    """Reviews kept."""
-    duplicates: int
-    """Exact repeats of an earlier review, which were dropped."""
-    rows_by_reason: Mapping[str, tuple[int, ...]]
-    """Positions of the records that were set aside; :attr:`set_aside` is the same as a frame."""
-    blank_users: int
-    """Reviews kept whose user is blank or a placeholder."""
-    unreadable_ratings: int
-    """Reviews kept whose rating could not be read and is null."""
-    escaped_bytes: int
-    """Bytes of a block dump that were not valid text and were kept as ``\\xNN``."""
-    first_time: datetime
-    """The time of the earliest review, in UTC, to the microsecond."""
-    last_time: datetime
-    """The time of the latest review."""
-    tied_share: float
-    """The share of reviews whose time is exactly that of another review."""
-    has_text: bool
-    """Whether any review has text."""
-    has_rating: bool
-    """Whether any review has a rating."""
-    columns: Mapping[str, str]
-    """The source's name for each role. Where shards differ, the first shard's."""
-    paths: tuple[str, ...]
-    """The files read, in order; empty for a frame."""
+    records: int  #: Records read. Blank lines, headers and title rows are not records.
+    kept: int  #: Reviews kept.
+    duplicates: int  #: Exact repeats of an earlier review, which were dropped.
+    rows_by_reason: Mapping[str, tuple[int, ...]]  #: Positions of the records that were set aside.
+    blank_users: int  #: Reviews kept whose user is blank or a placeholder.
+    unreadable_ratings: int  #: Reviews kept whose rating could not be read and is null.
+    escaped_bytes: int  #: Bytes of a block dump that were not valid text, and were escaped.
+    first_time: datetime  #: The time of the earliest review, in UTC, to the microsecond.
+    last_time: datetime  #: The time of the latest review.
+    tied_share: float  #: The share of reviews that have the time of another of their product.
+    has_text: bool  #: Whether any review has text.
+    has_rating: bool  #: Whether any review has a rating.
+    columns: Mapping[str, str]  #: The source's name for each role, in the first of any shards.
+    paths: tuple[str, ...]  #: The files read, in order; empty for a frame.
+    placeholders: Mapping[str, int] = field(default_factory=dict)  #: Reviews by each blanked name.
+    busiest_user: str | None = None  #: The account with the most reviews.
+    busiest_share: float | None = None  #: Its share of them; None in a file of format version 1.
 
     @property
     def set_aside(self) -> pl.DataFrame:
@@ -55,7 +48,13 @@ class Audit:
         return pl.DataFrame(sorted(pairs), {"row": pl.Int64, "reason": pl.String}, orient="row")
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields, as values that JSON can hold."""
+        """The audit in a form that JSON can hold.
+
+        Returns
+        -------
+        dict
+            Each field by its name. ``Audit.from_dict`` restores the audit from it.
+        """
         return {
             **asdict(self),
             "rows_by_reason": {reason: list(rows) for reason, rows in self.rows_by_reason.items()},
@@ -66,7 +65,17 @@ class Audit:
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Audit:
-        """The audit that :meth:`to_dict` described."""
+        """The audit that :meth:`to_dict` described.
+
+        Parameters
+        ----------
+        fields : dict
+            Its result.
+
+        Returns
+        -------
+        Audit
+        """
         restored: dict[str, Any] = {
             "rows_by_reason": {why: tuple(rows) for why, rows in fields["rows_by_reason"].items()},
             "first_time": datetime.fromisoformat(fields["first_time"]),
@@ -76,23 +85,24 @@ class Audit:
         return cls(**{**fields, **restored})
 
     def __repr__(self) -> str:
-        reasons = "; ".join(
-            f"{reason}: {_some_rows(rows)}" for reason, rows in self.rows_by_reason.items()
-        )
         aside = self.records - self.kept - self.duplicates
+        reasons = "; ".join(f"{why}: {_some(rows)}" for why, rows in self.rows_by_reason.items())
+        names = ", ".join(f"{name!r}: {count:,}" for name, count in self.placeholders.items())
+        ties = "in time" if self.busiest_share is None else "on a page"  # Version 1 counted those.
         details = [
             f"Dated {self.first_time:%Y-%m-%d} to {self.last_time:%Y-%m-%d}",
-            f"{self.tied_share:.1%} tied in time",
-            _counted(self.blank_users, "blank user"),
+            f"{self.tied_share:.1%} tied {ties}",
+            _counted(self.blank_users, "blank user") + (names and f" ({names})"),
+            _counted(n, "unreadable rating") if (n := self.unreadable_ratings) else "",
+            f"{_counted(n, 'stray byte')} escaped" if (n := self.escaped_bytes) else "",
         ]
-        if self.unreadable_ratings:
-            details.append(_counted(self.unreadable_ratings, "unreadable rating"))
-        if self.escaped_bytes:
-            details.append(f"{_counted(self.escaped_bytes, 'stray byte')} escaped")
+        busiest = f"The busiest account, {self.busiest_user!r}, wrote {self.busiest_share or 0:.1%}"
         return (
             f"Read {_counted(self.records, 'record')}: {_counted(self.kept, 'review')} kept, "
             f"{_counted(self.duplicates, 'duplicate')} dropped, "
-            f"{aside:,} set aside{f' ({reasons})' if aside else ''}.\n{', '.join(details)}."
+            f"{aside:,} set aside{reasons and f' ({reasons})'}.\n"
+            f"{', '.join(filter(None, details))}.{f' {busiest}.' if self.busiest_user else ''}\n"
+            f"Columns: {', '.join(f'{role}={name!r}' for role, name in self.columns.items())}."
         )
 
 
@@ -100,7 +110,6 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _some_rows(rows: tuple[int, ...]) -> str:
-    shown = ", ".join(map(str, rows[:_ROWS_SHOWN]))
-    more = f" and {len(rows) - _ROWS_SHOWN:,} more" if len(rows) > _ROWS_SHOWN else ""
-    return f"{'row' if len(rows) == 1 else 'rows'} {shown}{more}"
+def _some(rows: tuple[int, ...]) -> str:
+    more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
+    return f"{'row' if len(rows) == 1 else 'rows'} {', '.join(map(str, rows[:3]))}{more}"

@@ -4,106 +4,65 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from snapexposure.readers.batches import Batch, FieldBatch, Records
-from snapexposure.readers.roles import ROLES, candidates
-from snapexposure.readers.strings import split_keys, split_lines
-from snapexposure.readers.text_stream import Chunk, TextStream
+from snapexposure.readers.roles import ROLES, Batch, Wanted
+from snapexposure.readers.text_stream import TextStream
 from snapexposure.runtime.errors import DataError
 
-_SNAP_KEY = r"(?:review|product|user|beer|wine)/[A-Za-z0-9_]+"
-_ANY_KEY = re.compile(r"^([A-Za-z][\w/ -]{0,40}):(?=\s|$)", re.MULTILINE)
+SNAP_KEY = r"(?:review|product|user|beer|wine)/[A-Za-z0-9_]+"
+ANY_KEY = r"([A-Za-z][\w/ -]{0,40}):(?=\s|$)"
 
 
-def is_snap_dump(head: str) -> bool:
-    return re.match(rf"\s*{_SNAP_KEY}:", head) is not None
-
-
-def starts_with_block(head: str) -> bool:
-    """Whether the first three lines are all ``key: value``."""
-    return sum(bool(_ANY_KEY.match(line)) for line in head.lstrip().split("\n", 3)[:3]) == 3
-
-
-def read_blocks(stream: TextStream, columns: Mapping[str, str | None]) -> Records:
-    stream.escape = True
-    head = stream.head.lstrip()
+def read_blocks(stream: TextStream, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+    stream.escaped_bytes, head = 0, stream.head.lstrip()
     stream.skip(len(stream.head) - len(head))
-    key = _key_pattern(head, columns)
-    gap = re.compile(rf"\n[ \t]*\n(?={key}:)".encode())
-    chunks = stream.chunks(partial(_record_ends, gap))
-    return Records(partial(_parse, chunk, key) for chunk in chunks)
+    key = _key_pattern(re.findall(f"(?m)^{ANY_KEY}", head), wanted)
+    chunks = stream.chunks(rf"\n[ \t]*\n(?={key}:)".encode())
+    return (partial(_parse, *chunk, key, wanted) for chunk in chunks)
 
 
-def _key_pattern(head: str, columns: Mapping[str, str | None]) -> str:
+def _key_pattern(found: list[str], wanted: Wanted) -> str:
     """What starts a field. Any other line, such as ``Aroma: malt``, continues the one before."""
-    found = _ANY_KEY.findall(head)
-    counts, is_snap = Counter(found), is_snap_dump(head)
-    roles = candidates([key for key in counts if _is_snap_key(key) or not is_snap], columns)
-    keys = {name for name in columns.values() if name is not None}
-    keys |= {names[0] for names in roles.values()}
+    counts = Counter(found)
+    snap_keys = [key for key in counts if re.fullmatch(SNAP_KEY, key)]
+    names = snap_keys if (is_snap := found[0] in snap_keys) else list(counts)
+    best = {role: next(iter(ranks)) for role, ranks in wanted.candidates(names).items()}
+    keys, is_in_text = {*wanted.asked, *best.values(), *snap_keys}, False
     if not is_snap:
-        nearly_always = max(1, 0.9 * counts[found[0]])
-        keys |= {*ROLES, *(key for key, count in counts.items() if count > nearly_always)}
-    # Only within a text is an unknown key in doubt.
-    is_in_text = False
+        keys |= {*ROLES, *(key for key, n in counts.items() if n > max(1, 0.9 * counts[found[0]]))}
     for key in found:
-        if key in keys or _is_snap_key(key):
-            is_in_text = key in roles.get("text", ())
-        elif not is_in_text:
+        if key in keys or not is_in_text:  # Only within a text is an unknown key in doubt.
             keys.add(key)
-    return f"(?:{'|'.join([_SNAP_KEY, *map(pl.escape_regex, sorted(keys))])})"
+            is_in_text = key == best.get("text")
+    return f"(?:{'|'.join([SNAP_KEY, *map(pl.escape_regex, sorted(keys))])})"
 
 
-def _is_snap_key(key: str) -> bool:
-    return re.fullmatch(_SNAP_KEY, key) is not None
-
-
-def _record_ends(gap: re.Pattern[bytes], data: bytes) -> tuple[int, int]:
-    first = gap.search(data)
-    if first is None:
-        return 0, 0
-    reach = 4096
-    while not (last := list(gap.finditer(data, max(len(data) - reach, 0)))):
-        reach *= 8
-    return first.end(), last[-1].end()
-
-
-def _parse(chunk: Chunk, key: str) -> Batch:
-    lines = split_lines(chunk.data)
-    codes, keys, values = split_keys(lines)
-    has_colon = values.is_not_null().to_numpy()
-    is_key = keys.str.contains(f"^{key}$").to_numpy()
-    starts_field = has_colon & is_key[codes]
-    is_blank = ~has_colon & keys.str.contains(r"^[ \t]*\n?$").to_numpy()[codes]
-    starts_record = starts_field & np.concatenate([[True], is_blank[:-1]])
-
+def _parse(data: bytes, line: int, key: str, wanted: Wanted) -> Batch:
+    lines = pl.Series([data]).cast(pl.String).str.split("\n", inclusive=True).item()
+    keys, values = lines.str.splitn(":", 2).struct.unnest().get_columns()
+    distinct = keys.filter(values.is_not_null()).unique(maintain_order=True)
+    names = distinct.filter(distinct.str.contains(f"^{key}$")).to_list()
+    codes = keys.cast(pl.Enum(names), strict=False).to_physical()
+    starts_field = (values.is_not_null() & codes.is_not_null()).to_numpy()
+    is_blank = (values.is_null() & (keys.str.strip_chars(" \t\n") == "")).to_numpy()
     fields = np.flatnonzero(starts_field)
-    record = np.cumsum(starts_record[fields]) - 1
-    name = (np.cumsum(is_key) - 1)[codes[fields]]
-    names = keys.filter(is_key).to_list()
-    _refuse_repeats(record * len(names) + name, chunk.line + fields)
-    values = values.gather(fields)
-    if not (starts_field | is_blank).all():
-        values = _continued(values, lines, starts_field)
-    return FieldBatch(int(starts_record.sum()), names, record, name, values)
-
-
-def _continued(values: pl.Series, lines: pl.Series, starts_field: np.ndarray) -> pl.Series:
-    """Each field's value, with the lines that follow it."""
-    table = pl.DataFrame({"field": np.cumsum(starts_field) - 1, "line": lines})
-    tails = table.filter(~starts_field).group_by("field").agg(pl.col("line").str.join(""))
-    tails = tails.sort("field")
-    return values.scatter(tails["field"], values.gather(tails["field"]) + tails["line"])
-
-
-def _refuse_repeats(slots: np.ndarray, line_numbers: np.ndarray) -> None:
-    if not np.diff(np.sort(slots)).all():
-        line = line_numbers[pl.Series(slots).is_first_distinct().arg_min()]
-        raise DataError(
-            f"Line {line:,} repeats a key of its record. Put a blank line between records."
-        )
+    record = np.cumsum(np.append(True, is_blank)[fields]) - 1
+    name, values = codes.gather(fields).to_numpy(), values.gather(fields)
+    if not np.diff(np.sort(slots := record * len(names) + name)).all():
+        line += int(fields[pl.Series(slots).is_first_distinct().arg_min()])
+        raise DataError(f"Line {line:,} repeats a key of its record. Put a blank line before each.")
+    if not (starts_field | is_blank).all():  # Some values run on over several lines.
+        table = pl.DataFrame({"at": np.cumsum(starts_field) - 1, "line": lines})
+        tails = table.filter(~starts_field).group_by("at", maintain_order=True)
+        at, tail = tails.agg(pl.col("line").str.join("")).get_columns()
+        values = values.scatter(at, values.gather(at) + tail)
+    grid = np.full((int(record[-1]) + 1, len(names)), len(values))
+    grid[record, name], values = np.arange(len(values)), values.extend_constant(None, 1)
+    # Adding nothing makes a copy, which does not hold on to the whole chunk.
+    columns = {n: values.gather(grid[:, names.index(n)]) + "" for n in wanted.pick(names)}
+    return Batch(len(grid), names, columns, is_table=False)

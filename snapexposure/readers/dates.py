@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 
@@ -25,19 +25,16 @@ _MONTHS = (
 )
 _FILLER = r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|at|of)\b"
 # Once tidied, a date is three words, and a named month is "m" and its number.
-_YEAR, _SHORT_YEAR = "(?<y>[0-9]{4})", "(?<y>[0-9]{2})"
-_ANY_YEAR, _DAY, _MONTH = "(?<y>[0-9]{4}|[0-9]{2})", "(?<d>[0-9]{1,2})", "(?<m>[0-9]{1,2})"
+_YEAR, _ANY_YEAR = "(?<y>[0-9]{4})", "(?<y>[0-9]{4}|[0-9]{2})"
+_DAY, _MONTH = "(?<d>[0-9]{1,2})", "(?<m>[0-9]{1,2})"
 _PLAIN_LAYOUTS = [
     f"{_YEAR} m?{_MONTH} {_DAY}",
     f"m{_MONTH} {_DAY} {_ANY_YEAR}",
     f"{_DAY} m{_MONTH} {_ANY_YEAR}",
     f"{_YEAR}(?<m>[0-9]{{2}})(?<d>[0-9]{{2}})",
 ]
-_ORDERED_LAYOUTS = {
-    "day-first": f"{_DAY} {_MONTH} {_ANY_YEAR}",
-    "month-first": f"{_MONTH} {_DAY} {_ANY_YEAR}",
-    "year-first": f"{_SHORT_YEAR} (?<m>[0-9]{{2}}) (?<d>[0-9]{{2}})",
-}
+_ORDERED_LAYOUTS = [f"{_DAY} {_MONTH} {_ANY_YEAR}", f"{_MONTH} {_DAY} {_ANY_YEAR}"]
+_ORDERED_LAYOUTS += ["(?<y>[0-9]{2}) (?<m>[0-9]{2}) (?<d>[0-9]{2})"]
 
 
 def from_dates(written: pl.Series, order: str | None) -> pl.Series:
@@ -76,7 +73,7 @@ def _days(written: pl.Series, order: str | None) -> pl.Series:
     for number, month in enumerate(_MONTHS.split(), 1):
         words = words.str.replace(rf"(^|[^a-z]){month}($|[^a-z])", f"${{1}} m{number} ${{2}}")
     words = words.str.replace_all(r"[\s,./-]+", " ").str.strip_chars()
-    readings = {name: _read(words, layout) for name, layout in _ORDERED_LAYOUTS.items()}
+    readings = {name: _read(words, layout) for name, layout in zip(ORDERS, _ORDERED_LAYOUTS)}
     days = readings[order or _find_order(written.str.strip_chars(), readings)]
     for layout in _PLAIN_LAYOUTS:
         days = days.fill_null(_read(words, layout))
@@ -84,12 +81,9 @@ def _days(written: pl.Series, order: str | None) -> pl.Series:
 
 
 def _read(words: pl.Series, layout: str) -> pl.Series:
-    parts = words.str.extract_groups(f"^{layout}$").struct.unnest()
-    year = pl.col("y")
-    century = (
-        pl.when(year.str.len_bytes() > 2).then(pl.lit("")).when(year < "69").then(pl.lit("20"))
-    )
-    iso = pl.format("{}{}-{}-{}", century.otherwise(pl.lit("19")), year, "m", "d")
+    parts, year = words.str.extract_groups(f"^{layout}$").struct.unnest(), pl.col("y")
+    number = year.cast(pl.Int64) + (year.str.len_bytes() == 2) * (1900 + 100 * (year < "69"))
+    iso = pl.format("{}-{}-{}", number.cast(pl.String).str.zfill(4), "m", "d")
     return parts.select(iso.str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)).to_series()
 
 
@@ -106,10 +100,9 @@ def _find_order(written: pl.Series, readings: dict[str, pl.Series]) -> str:
             f'{one}. Write them one way, or choose with time_format="{one}" (--time-format).'
         )
     for other in complete[1:]:
-        disputed = table.filter(pl.col(complete[0]) != pl.col(other))
-        if len(disputed):
-            row = disputed.row(0, named=True)
-            meanings = " or ".join(f"{_spelled(row[order])} ({order})" for order in complete)
+        for row in table.filter(pl.col(complete[0]) != pl.col(other)).head(1).to_dicts():
+            days = {order: date(1970, 1, 1) + timedelta(row[order]) for order in complete}
+            meanings = " or ".join(f"{d.day} {d:%B %Y} ({order})" for order, d in days.items())
             choices = " or ".join(f'"{order}"' for order in complete)
             raise DataError(
                 f"The date {row['written']!r} is ambiguous: it could be {meanings}, and no other "
@@ -117,8 +110,3 @@ def _find_order(written: pl.Series, readings: dict[str, pl.Series]) -> str:
                 '"%d/%m/%Y" (--time-format).'
             )
     return complete[0]
-
-
-def _spelled(days: int) -> str:
-    day = date.fromordinal(date(1970, 1, 1).toordinal() + days)
-    return f"{day.day} {day:%B %Y}"

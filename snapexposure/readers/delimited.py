@@ -1,169 +1,164 @@
-"""CSV and TSV, as programs write them and as spreadsheets save them.
-
-The fast CSV libraries let a quote that is never closed swallow the rows after it, or reject a
-bare quote such as ``12" record``. So cells are cut out here by one regular expression.
-"""
+"""CSV and TSV. polars parses the cells, once it is known that no stray quote swallows a row."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import csv
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from snapexposure.readers.batches import Batch, Records
-from snapexposure.readers.layout import Layout
-from snapexposure.readers.strings import change_where, find_all, null_where
-from snapexposure.readers.text_stream import TextStream
+from snapexposure.output.export import unguarded
+from snapexposure.readers.kept import is_ours
+from snapexposure.readers.roles import Batch, Wanted
+from snapexposure.readers.strings import change_where, find_all
+from snapexposure.readers.text_stream import RECORD_LIMIT, TextStream
 from snapexposure.runtime.errors import DataError
 
 _OPEN_QUOTE = r' *"(?:[^"]|"")*'
-_QUOTED = f'{_OPEN_QUOTE}" *'
+_COLONS = "\x1f"  # Stands in for "::", since polars takes a separator of one byte.
+_DATE = rb"\s*(?:[0-9]{8}|[0-9]+([-/.])[0-9]+\1[0-9]{2}|[\w ,.-]{5,20}\b[12][0-9]{3}\b)"
+Shape = tuple[np.ndarray, np.ndarray]  # The bounds of the whole rows, and their numbers of cells.
 
 
-class UnpairedQuotes(Exception):
-    """A TSV's quotes cannot be quoting. Many have none, so read it again with ``quoted=False``."""
+class StrayQuotes(Exception):
+    """The file's quotes cannot be quoting, so it is read again as having none."""
 
 
-@dataclass(frozen=True)
-class _Rows:
-    cells: pl.Series
-    """Each cell as written, with the separator or line end that follows it."""
-    starts: np.ndarray
-    """Each row's first cell."""
-    widths: np.ndarray
-    line: int
-    is_unfinished: bool
-    """Whether the file ends here with no line end."""
-
-    def line_of(self, row: int) -> int:
-        before = self.cells.head(int(self.starts[row]))
-        return self.line + int(before.str.count_matches("\n").sum())
-
-
-@dataclass(frozen=True)
-class _RowBatch:
-    rows: _Rows
-    names: list[str]
-
-    @property
-    def size(self) -> int:
-        return len(self.rows.starts)
-
-    def column(self, name: str) -> pl.Series:
-        position = self.names.index(name)
-        cells = pl.Series(self.rows.starts + position)
-        cells = null_where(cells, pl.Series(self.rows.widths <= position))
-        return _unquote(self.rows.cells.gather(cells))
-
-    def is_nested(self, name: str) -> bool:
-        return False
+def find_table(head: str, wanted: Wanted, quoted: bool) -> Table:
+    """The first line and separator that name the most roles, or else the first full row."""
+    tables = []
+    for line in islice(re.finditer(r"(?m)^.*\S.*", head), 100):
+        text = re.sub("[\0\r]", "", line[0][: csv.field_size_limit()]).replace("::", _COLONS)
+        for mark in sorted(f",\t;|{_COLONS}", key=text.count, reverse=True):
+            cells = next(csv.reader([text], delimiter=mark, skipinitialspace=True), [""])
+            row = [cell.strip() for cell in cells]
+            tables.append(Table(wanted, mark, quoted and mark != _COLONS, line.start(), row))
+            if wanted.score(row) == 3 and not "".join(row).isdigit():
+                return tables[-1]
+    first = next((one for one in tables if sum(map(bool, one.header)) > 2), tables[0])
+    if all((wanted.columns.get(role) or "").isdigit() for role in ("user", "time")):
+        positions = list(map(str, range(len(first.header))))  # pandas writes these as a header.
+        return replace(first, header=positions, has_header=first.header == positions)
+    best = max(tables, key=lambda table: wanted.score(table.header))
+    return best if wanted.score(best.header) > 1 else first
 
 
-def read_delimited(stream: TextStream, layout: Layout, *, quoted: bool) -> Records:
-    stream.skip(layout.start)
-    pieces = _whole_rows(stream, layout.separator, quoted)
-    first = next(pieces)
-    width = int(first.widths[0])
-    if layout.has_header:
-        header = [name.strip() for name in _unquote(first.cells.head(width))]
-        while len(header) > 1 and not header[-1]:
-            header.pop()
-        first = replace(first, starts=first.starts[1:], widths=first.widths[1:])
-    else:
-        header = list(map(str, range(width)))
-    parsers = (partial(_parse, rows, header, quoted) for rows in chain([first], pieces))
-    return Records(parsers, header)
+@dataclass
+class Table:
+    wanted: Wanted
+    separator: str
+    quoted: bool
+    start: int  # Of the first row, in characters.
+    header: list[str]
+    has_header: bool = True
 
+    def read(self, stream: TextStream) -> Iterator[Callable[[], Batch]]:
+        stream.skip(self.start)
+        carried, is_last, skipped = b"", False, int(self.has_header)
+        while not is_last:
+            is_last = not (piece := stream.piece())
+            whole = carried + (piece or b"\n" * (carried[-1:] not in b"\n"))
+            data, carried = whole[: (end := whole.rfind(b"\n") + 1)], whole[end:]
+            data = data.replace(b"::", _COLONS.encode()) if self.separator == _COLONS else data
+            while (shape := self._shape(data)) is None:
+                data = self._requoted(stream.valid(data), stream.line)
+            bounds, widths = shape
+            data, carried = data[: bounds[-1]], data[bounds[-1] :] + carried
+            is_stuck = self.quoted and (is_last or len(carried) > RECORD_LIMIT)
+            if is_stuck and self.separator == "\t" and b"\t" in carried.rpartition(b'\t"')[2]:
+                raise StrayQuotes
+            stream.check_size(bounds[1] if data else len(carried))
+            chunk = stream.take(data)
+            if is_last and (carried or (data.strip() and widths[-1] < len(self.header))):
+                cause = "opens a quote that is never closed" if carried else "lacks cells"
+                cause = f"the row at line {stream.line - (not carried):,} {cause}"
+                raise DataError(f"The file is cut short: {cause}. Copy it again, or mend that row.")
+            if data and skipped:
+                cells = self._cells(data[: bounds[1]], widths[0], list(range(widths[0]))).row(0)
+                self.header = [(cell or "").strip() for cell in cells]
+                while self.header[1:] and not self.header[-1]:
+                    self.header.pop()
+            if data:
+                yield partial(self._parse, *chunk, shape, skipped)
+                skipped = 0
 
-def _cell_pattern(separator: str, quoted: bool) -> str:
-    """A cell and what ends it; or all the rest, from a cell that is unfinished or malformed."""
-    anything, word = f"[^{separator}\n]", f'[^"{separator}\n]'
-    bare = f' *(?:[^" {separator}\n]{anything}*)?'
-    # As in: "Best" of the year. Its quotes pair up within the cell, so it hides no separator.
-    opens_with_quotation = f' *"{word}*"{word}+(?:"{word}*"{word}*)*'
-    cell = f"{_QUOTED}|{bare}|{opens_with_quotation}" if quoted else f"{anything}*"
-    return f"(?:{cell})[{separator}\n]|(?s:.+)"
+    def _shape(self, data: bytes) -> Shape | None:
+        """None if some quote is out of place."""
+        codes, mark = np.frombuffer(data, np.uint8), self.separator.encode()
+        edges = list(mark + (b'\n"' if self.quoted else b"\n\n"))
+        marks = np.flatnonzero((codes == edges[0]) | (codes == edges[1]) | (codes == edges[2]))
+        quotes = marks[(is_quote := codes[marks] == ord('"'))]
+        if not np.isin(codes[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])], edges).all():
+            return None
+        marks, is_outside = marks[~is_quote], ~np.logical_xor.accumulate(is_quote)[~is_quote]
+        lines = np.flatnonzero(codes[marks] == ord("\n"))
+        starts, last = np.append(0, marks[lines] + 1), np.flatnonzero(is_outside[lines])
+        first = np.append(0, last + 1)[:-1]  # Each row runs from its first line to its last.
+        widths = np.diff(np.cumsum(is_outside)[lines[last]], prepend=0)
+        # Two stray quotes can pair up. What they enclose then looks like cells or rows of its own.
+        is_full = np.diff(lines, prepend=-1) == len(self.header)
+        if mark == b"\t" and (is_full[first] & (first == last) & (widths < len(self.header))).any():
+            raise StrayQuotes
+        for time in map(self.header.index, self.wanted.candidates(self.header).get("time", ())):
+            for pair in np.c_[first, last][is_full[first] & is_full[last] & (first < last)]:
+                cells = (data[starts[at] : starts[at + 1]].split(mark)[time] for at in pair)
+                if all(re.match(_DATE, cell) for cell in cells):
+                    raise StrayQuotes
+        return np.append(0, starts[last + 1]), widths
 
-
-def _whole_rows(stream: TextStream, separator: str, quoted: bool) -> Iterator[_Rows]:
-    pattern = _cell_pattern(separator, quoted)
-    carried, is_last = b"", False
-    while not is_last:
-        data = stream.extend(carried)
-        is_last = len(data) == len(carried)
-        data += b"\n " if is_last else b" "  # The space ensures that there is a rest.
-        cells = find_all(pl.Series([data]).cast(pl.String), pattern)[1]
-        ends = np.flatnonzero(cells.str.ends_with("\n").to_numpy()) + 1
-        first, whole = (int(ends[0]), int(ends[-1])) if len(ends) else (len(cells), 0)
-        rest = cells[-1][:-1]
-        if "\n" in rest:
-            _check_quote(
-                rest, stream.line + data.count(b"\n") - rest.count("\n"), separator, is_last
+    def _requoted(self, data: bytes, line: int) -> bytes:
+        """Standard quoting for cells such as ``12" record`` and ``"Best" of the year``."""
+        ends = f"{self.separator}\n"
+        bare, quotation = f' *(?:[^" {ends}][^{ends}]*)?', f'"[^"{ends}]*"[^"{ends}]'
+        cell = f'(?:{_OPEN_QUOTE}" *|{bare}| *{quotation}+(?:{quotation}*)*)[{ends}]'
+        cells = find_all(pl.Series([data + b" "]).cast(pl.String), f"{cell}|(?s:.+)")
+        cells, rest = cells[:-1], cells[-1][:-1].lstrip(" ")  # The space ensured a rest.
+        if rest and not pl.Series([rest]).str.contains(f"^{_OPEN_QUOTE}$").item():
+            if self.separator == "\t":
+                raise StrayQuotes
+            line += data.count(b"\n") - rest.count("\n")
+            raise DataError(
+                f"The quote opened at line {line:,} does not close at the end of a cell: "
+                f'{rest[:60]!r}. Close it, and write a quote inside a quoted cell twice ("").'
             )
-        stream.check_size(_size(cells[:first]))
-        end = len(data) - _size(cells[whole:])
-        carried = data[end:-1]
-        if whole:
-            starts = np.concatenate([[0], ends[:-1]])
-            widths = ends - starts
-            is_row = (widths > 1) | cells.gather(starts).str.contains(r"\S").to_numpy()
-            line = stream.take(data, end).line
-            yield _Rows(cells, starts[is_row], widths[is_row], line, is_unfinished=is_last)
 
+        def standard(some: pl.Series) -> pl.Series:
+            text = some.str.head(-1).str.strip_chars(" ")
+            quoted = '"' + text.str.replace_all('"', '""') + '"'
+            return text.zip_with(text.str.contains(f'^{_OPEN_QUOTE}"$'), quoted) + some.str.tail(1)
 
-def _size(cells: pl.Series) -> int:
-    return int(cells.str.len_bytes().sum())
+        return (change_where(cells, '"', standard).str.join("").item() + rest).encode()
 
+    def _cells(self, data: bytes, width: int, at: list[int]) -> pl.DataFrame:
+        data = f"{self.separator.join(map(str, range(width)))}\n".encode() + data
+        read = partial(pl.read_csv, data, infer_schema=False, truncate_ragged_lines=True)
+        quote = '"' if self.quoted else None
+        return read(columns=sorted({0, *at}), separator=self.separator, quote_char=quote)
 
-def _check_quote(rest: str, line: int, separator: str, is_last: bool) -> None:
-    """``rest`` opens a quote and runs over a line end. It may yet close in the next piece."""
-    if not pl.Series([rest]).str.contains(f'^{_OPEN_QUOTE}(?:" *)?$').item():
-        if separator == "\t":
-            raise UnpairedQuotes
-        raise DataError(
-            f"The quote opened at line {line:,} does not close at the end of a cell: "
-            f'{rest[:60]!r}. Close it, and write a quote inside a quoted cell twice ("").'
-        )
-    if is_last:
-        raise DataError(
-            f"The file is cut short: the quote opened at line {line:,} is never closed. "
-            "Copy or export it again, or close the quote."
-        )
-
-
-def _parse(rows: _Rows, header: list[str], quoted: bool) -> Batch:
-    width = len(header)
-    is_short = rows.widths < width
-    if rows.is_unfinished and is_short.any():
-        raise DataError(
-            f"The file is cut short: its last row has {rows.widths[-1]} of {width} cells and no "
-            "line end. Copy or export it again, or complete the row."
-        )
-    misfits = _overfull(rows, width) if quoted else np.flatnonzero(rows.widths != width)
-    if len(misfits):
-        raise DataError(
-            f"Line {rows.line_of(misfits[0]):,} has {rows.widths[misfits[0]]} cells, and the "
-            f"first row has {width}. Put quotes around any cell that holds the separator or a "
-            "line end, and check that every quote is closed."
-        )
-    return _RowBatch(rows, header)
-
-
-def _overfull(rows: _Rows, width: int) -> np.ndarray:
-    """The rows that have something past the last column."""
-    spare = np.maximum(rows.widths - width, 0)
-    owners = np.repeat(np.arange(len(spare)), spare)
-    cells = (rows.starts + rows.widths - np.cumsum(spare))[owners] + np.arange(len(owners))
-    return owners[_unquote(rows.cells.gather(cells)).str.contains(r"\S").to_numpy()]
-
-
-def _unquote(cells: pl.Series) -> pl.Series:
-    def inside(quoted: pl.Series) -> pl.Series:
-        inner = quoted.str.strip_chars(" ").str.strip_prefix('"').str.strip_suffix('"')
-        return inner.str.replace_all('""', '"', literal=True)
-
-    return change_where(cells.str.head(-1), f"^{_QUOTED}$", inside)
+    def _parse(self, data: bytes, line: int, shape: Shape, skipped: int) -> Batch:
+        (bounds, widths), header = shape, self.header
+        is_row = np.arange(len(widths)) >= skipped
+        for row in np.flatnonzero(is_row & (widths != len(header))):
+            text = data[bounds[row] : bounds[row + 1]]
+            is_row[row] = widths[row] > 1 or bool(text.strip())
+            spare = text.rsplit(self.separator.encode(), max(widths[row] - len(header), 0))[1:]
+            if is_row[row] and (not self.quoted or b"".join(spare).replace(b'""', b"").strip()):
+                line += data.count(b"\n", 0, bounds[row])
+                raise DataError(
+                    f"Line {line:,} has {widths[row]} cells, and the first row has {len(header)}. "
+                    "Put quotes around any cell that holds the separator or a line end, and check "
+                    "that every quote is closed and that the file is not cut short."
+                )
+        at = {name: header.index(name) for name in self.wanted.pick(header)}
+        cells = self._cells(data, len(header), [*at.values()])
+        cells = cells if is_row.all() else cells.filter(is_row)
+        columns = {name: cells[str(position)] for name, position in at.items()}
+        if is_ours(header, columns):
+            header = unguarded(pl.Series(header)).to_list()
+            columns = {header[at[name]]: unguarded(values) for name, values in columns.items()}
+        return Batch(len(cells), header, columns)

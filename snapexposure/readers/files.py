@@ -2,104 +2,115 @@
 
 from __future__ import annotations
 
+import bz2
 import glob
 import gzip
 import io
+import lzma
 import os
+import re
+import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path, PurePosixPath
+from functools import partial
+from importlib import import_module
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
+from snapexposure.readers.roles import FILE
 from snapexposure.runtime.errors import DataError
 
-_NOTES_IN_ARCHIVES = ("readme", "license", "licence")
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+Advance = Callable[[int], object]  # Hears of each read from disk.
+_LITTER = r"(?i)(^|/)(\.|_[^/=]*(/|$)|(readme|licen[cs]e)[^/]*$|(state|dataset_\w+)\.json$)"
+_ENDINGS = r"(?i)((^|[-_ /.])(page|part|chunk|shard)[-_ ]?\d[^/]*|\.[a-z]\w+(\.(gz|bz2|xz|zst))?)$"
+_WIDE_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # Reddit's dumps need it.
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](?:1AY|\x17rE)": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": partial(zstd.open, options=_WIDE_WINDOW),
+}
+_DAMAGE = (EOFError, OSError, zlib.error, zipfile.BadZipFile, lzma.LZMAError, zstd.ZstdError)
 
 
 def find_files(source: object) -> list[Path]:
-    """The files that a path, a glob or a list of them names, each once, in sorted order."""
+    """The files that a path, a folder, a glob or a list of them names, each once, sorted."""
     patterns = source if isinstance(source, (list, tuple, set, Iterator)) else [source]
-    files = {path.absolute() for pattern in patterns for path in _expand(pattern)}
-    if not files:
+    if not (files := {path.absolute() for pattern in patterns for path in _expand(pattern)}):
         raise DataError("The list of files is empty.")
     return sorted(files, key=str)
 
 
 def _expand(pattern: object) -> list[Path]:
-    if not isinstance(pattern, (str, os.PathLike)):
-        raise DataError(
-            "Reviews come from a path, a glob, a list of paths, or a pandas or polars frame; "
-            f"got {type(pattern).__name__}."
-        )
-    path = Path(pattern).expanduser()
+    if not isinstance(pattern, (str, os.PathLike)) or pattern == "":
+        kinds = "a path, a glob, a list of paths, or a pandas or polars frame"
+        raise DataError(f"Reviews come from {kinds}; got {type(pattern).__name__}.")
+    found, cause = [path := Path(pattern).expanduser()], "is a folder with no data file"
     if path.is_dir():
-        raise DataError(
-            f"{pattern} is a folder. Name a file, or the shards with a glob such as "
-            f"'{path / '*.json.gz'}'."
-        )
-    if path.exists():  # Tried first, because "reviews [2020].csv" is a name and not a glob.
-        return [path]
-    matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    files = [match for match in matches if not match.is_dir()]
-    if not files:
-        raise DataError(f"{pattern} does not exist: no file has or matches that name.")
+        found = [p for p in path.rglob("*") if not re.search(_LITTER, _below(path, p))]
+    elif not path.exists():  # "reviews [2020].csv" is a name and not a glob.
+        found = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        cause = "does not exist: no file has or matches that name"
+    if not (files := [match for match in found if not match.is_dir()]):
+        raise DataError(f"{pattern} {cause}.")
     return files
 
 
-@contextmanager
-def open_file(path: Path, advance: Callable[[int], object]) -> Iterator[Any]:
-    """Yield the file's uncompressed bytes as a stream; ``advance`` hears of each read from disk.
+def _below(folder: Path | str, path: Path) -> str:
+    return path.relative_to(folder).as_posix()
 
-    Whatever goes wrong inside the block is reported with the file's name.
-    """
+
+def fields_in_paths(paths: Sequence[Path]) -> Iterator[list[tuple[str, str]]]:
+    """What each path says: partitions such as ``year=2010/``, and its name among the others."""
+    root = os.path.commonpath([path.parent for path in paths])
+    for path in paths:
+        pairs = re.findall(r"([^/=]+)=([^/]*)/(?=(?:[^/]+=[^/]*/)*[^/]*$)", path.as_posix())
+        pairs = [(key, unquote(v).replace("__HIVE_DEFAULT_PARTITION__", "")) for key, v in pairs]
+        yield [*pairs, (FILE, re.sub(_ENDINGS, "", _below(root, path)) or path.parent.name)]
+
+
+@contextmanager
+def open_file(path: Path, advance: Advance) -> Iterator[Any]:
+    """Yield the uncompressed bytes, or a workbook's archive. Any error gets the file's name."""
     try:
         with ExitStack() as stack:
-            stream: Any = stack.enter_context(io.BufferedReader(_Metered(path, advance), 2**18))
+            stream: Any = stack.enter_context(io.BufferedReader(raw := _Metered(path), 2**18))
+            raw.advance = advance
             if stream.peek(4).startswith((b"PK\x03\x04", b"PK\x05\x06")):
                 stream = stack.enter_context(_data_member(zipfile.ZipFile(stream)))
-            if stream.peek(2).startswith(b"\x1f\x8b"):
-                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+            for magic, decompress in _DECOMPRESSORS.items():
+                if not isinstance(stream, zipfile.ZipFile) and re.match(magic, stream.peek(8)):
+                    stream = stack.enter_context(decompress(stream))
             yield stream
     except DataError as error:
         raise DataError(f"{path}: {error}") from error.__cause__
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
-        raise DataError(
-            f"{path}: The compressed file is cut short or damaged ({error}). "
-            "Copy or download it again."
-        ) from error
-    except OSError as error:
-        raise DataError(f"{path}: The file cannot be read ({error.strerror or error}).") from error
+    except (MemoryError, RuntimeError, *_DAMAGE) as error:
+        cause = f"The compressed file is cut short or damaged ({error}). Copy or download it again"
+        if isinstance(error, MemoryError) or re.search("memory|new thread", str(error)):
+            cause = "The file is too large for the memory available. Decompress or split it"
+        elif isinstance(error, RuntimeError) or getattr(error, "errno", None):  # As for a password.
+            cause = f"The file cannot be read ({error})"
+        raise DataError(f"{path}: {cause}.") from error
 
 
 class _Metered(io.FileIO):
-    def __init__(self, path: Path, advance: Callable[[int], object]) -> None:
-        super().__init__(path)
-        self._advance = advance
+    advance: Advance
 
     def readinto(self, buffer: Any) -> int:
-        count = super().readinto(buffer)
-        self._advance(count)
+        self.advance(count := super().readinto(buffer))
         return count
 
 
 def _data_member(archive: zipfile.ZipFile) -> Any:
-    if "[Content_Types].xml" in archive.namelist() or "mimetype" in archive.namelist():
-        raise DataError("This is a workbook or an office document. Save the sheet as CSV.")
-    names = [name for name in archive.namelist() if _is_data(name)]
+    names = [n for n in archive.namelist() if not (n.endswith("/") or re.search(_LITTER, n))]
+    if "xl/workbook.xml" in names:
+        return archive
+    if {"[Content_Types].xml", "mimetype"} & {*names}:
+        raise DataError("This is an office document other than .xlsx. Save the sheet as CSV.")
     if len(names) != 1:
-        raise DataError(
-            f"A zip must hold one data file, and this holds {len(names)}: {names[:5]}. "
-            "Unpack it and name the file, or the shards with a glob."
-        )
-    try:
-        return archive.open(names[0])
-    except RuntimeError as error:  # A password, or a compression method that Python lacks.
-        raise DataError(f"The zip cannot be opened ({error}). Unpack it first.") from error
-
-
-def _is_data(name: str) -> bool:
-    base = PurePosixPath(name).name.lower()
-    is_litter = "__MACOSX" in name or base.startswith((".", *_NOTES_IN_ARCHIVES))
-    return not (name.endswith("/") or is_litter)
+        raise DataError(f"A zip must hold one data file, and this holds {names[:5]}. Unpack it.")
+    return archive.open(names[0])

@@ -1,146 +1,108 @@
-"""Sources that already have typed columns: polars and pandas frames, and Parquet files."""
+"""Sources that already have typed columns: polars and pandas frames, Parquet and Arrow."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
-import pyarrow as pa
 
-from snapexposure.readers.batches import Batch, Records
-from snapexposure.readers.strings import well_formed
-from snapexposure.readers.text_stream import RECORD_LIMIT
+from snapexposure.readers.mappings import check_nesting, flattened
+from snapexposure.readers.roles import Batch, Wanted
+from snapexposure.readers.strings import as_text
+from snapexposure.readers.text_stream import check_size
 from snapexposure.runtime.errors import DataError
 
-FRAME_ROWS = 100_000
-PARQUET_ROWS = 20_000
+FRAME_ROWS, ARROW_ROWS = 100_000, 20_000
 _UNIFORM = ("string", "bytes", "boolean", "integer", "floating")
+_NOT_PLAIN = (pl.List, pl.Array, pl.Struct, pl.Object, pl.Duration, pl.Time)
 
 
 def is_frame(source: object) -> bool:
     pandas = sys.modules.get("pandas")  # If it was never imported, no frame is one of its own.
-    return isinstance(source, (pl.DataFrame, pl.LazyFrame)) or (
-        pandas is not None and isinstance(source, pandas.DataFrame)
-    )
+    return isinstance(source, (pl.DataFrame, pl.LazyFrame, pandas.DataFrame if pandas else ()))
 
 
-def read_frame(frame: Any, advance: Callable[[int], object]) -> Records:
+def read_frame(frame: Any, wanted: Wanted, advance: Any) -> Iterator[Callable[[], Batch]]:
     """Read a polars or pandas frame. A pandas index that has a name counts as a column."""
-    is_polars = isinstance(frame, pl.DataFrame)
-    if not is_polars:
+    if is_pandas := not isinstance(frame, pl.DataFrame):
         levels = [name for name in frame.index.names if name is not None and name not in frame]
         frame = frame.reset_index(levels) if levels else frame
-    names = [str(name) for name in frame.columns]
-
-    def parsers() -> Iterator[Callable[[], Batch]]:
-        for start in range(0, len(frame), FRAME_ROWS):
-            rows = slice(start, start + FRAME_ROWS)
-            part = frame[rows] if is_polars else frame.iloc[rows]
-            column_at = part.to_series if is_polars else partial(_pandas_column, part)
-            yield partial(_TypedBatch, len(part), names, column_at)
-            advance(len(part))
-
-    return Records(parsers(), names)
+    picked = wanted.pick(names := list(map(str, frame.columns)))
+    for start in range(0, max(len(frame), 1), FRAME_ROWS):
+        part = (frame.iloc if is_pandas else frame)[start : start + FRAME_ROWS]
+        converted = (_from_pandas(part.iloc[:, names.index(n)]).alias(n) for n in picked)
+        yield partial(_batch, len(part), names, list(converted if is_pandas else part), wanted)
+        advance(len(part))
 
 
-def read_parquet(stream: Any, needed: Callable[[list[str]], list[str]]) -> Records:
-    """Read only the columns that ``needed`` picks from the file's."""
+def read_arrow(stream: Any, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+    """Read Parquet, an Arrow file or an Arrow stream."""
+    import pyarrow as pa
     from pyarrow import parquet
 
-    def parsers() -> Iterator[Callable[[], Batch]]:
-        names = needed(header)
-        _check_declared_sizes(file.metadata, names)
-        try:
-            for part in file.iter_batches(PARQUET_ROWS, columns=names, use_threads=False):
-                yield partial(_TypedBatch, len(part), part.schema.names, partial(_measured, part))
-        except (pa.ArrowException, OSError) as error:
-            raise _damaged(error) from error
+    def parse(part: Any) -> Batch:
+        columns = [_from_arrow(part[part.schema.names.index(top)]).alias(top) for top in tops]
+        for name, values in flattened(columns):
+            if values.dtype in (pl.String, pl.Categorical, pl.Enum):
+                sizes = values.cast(pl.String).str.len_bytes().fill_null(0).to_numpy()
+                check_size(sizes.max(initial=0), f"A value of {name!r}")
+        return _batch(len(part), schema.names, columns, wanted)
 
+    is_parquet, is_file = (stream.peek(4).startswith(magic) for magic in (b"PAR1", b"ARRO"))
     try:
-        file = parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
-    except (pa.ArrowException, OSError) as error:
-        raise _damaged(error) from error
-    header = file.schema_arrow.names
-    return Records(parsers(), header)
+        options = {"buffer_size": 2**20, "pre_buffer": False, "page_checksum_verification": True}
+        reader = pa.ipc.open_file if is_file else pa.ipc.open_stream
+        file = parquet.ParquetFile(stream, **options) if is_parquet else reader(stream)
+        schema = file.schema_arrow if is_parquet else file.schema
+        check_nesting((f"({one.type})".translate({60: "(", 62: ")"}) for one in schema), "A column")
+        tops = [one.name for one in schema if pa.types.is_struct(one.type)]
+        tops, longest = list(dict.fromkeys([*wanted.pick(schema.names), *tops])), 1.0
+        for group in map(file.metadata.row_group, range(file.num_row_groups)) if is_parquet else ():
+            for column in map(group.column, range(group.num_columns)):
+                if (name := column.path_in_schema) in tops:  # The footer gives long values away.
+                    longest = max(longest, column.total_uncompressed_size / max(group.num_rows, 1))
+                    check_size(longest / 2, f"A value of {name!r}")
+        parts = map(file.get_batch, range(file.num_record_batches)) if is_file else file
+        rows = int(min(ARROW_ROWS, 2e7 / longest))
+        for part in file.iter_batches(rows, None, tops, use_threads=False) if is_parquet else parts:
+            part.validate(full=not is_parquet)
+            yield from (partial(parse, part.slice(at, rows)) for at in range(0, len(part), rows))
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        if isinstance(error, MemoryError) or "alloc" in str(error).lower():
+            raise MemoryError from error
+        cause = f"{'Parquet' if is_parquet else 'Arrow'} file is cut short or damaged ({error})"
+        raise DataError(f"The {cause}. Copy or download it again.") from error
 
 
-@dataclass(frozen=True)
-class _TypedBatch:
-    size: int
-    names: list[str]
-    column_at: Callable[[int], pl.Series]
-
-    def column(self, name: str) -> pl.Series:
-        values = self.column_at(self.names.index(name))
-        if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Duration, pl.Time):
-            raise DataError(
-                f"The column {name!r} holds {values.dtype}, not text, numbers or dates. "
-                "Convert it, or name another with columns= (--column)."
-            )
-        if values.dtype == pl.Binary:
-            texts = [(cell or b"").decode(errors="backslashreplace") for cell in values]
-            return pl.Series(texts, dtype=pl.String)
-        return values.fill_nan(None) if values.dtype.is_float() else values
-
-    def is_nested(self, name: str) -> bool:
-        return False  # `column` refuses those itself.
+def _batch(size: int, names: list[str], tops: Iterable[pl.Series], wanted: Wanted) -> Batch:
+    found, columns = dict(flattened(tops)), {}
+    for name in wanted.pick(names := names + [name for name in found if name not in names]):
+        if (values := found.get(name, pl.repeat(None, size, eager=True))).dtype == pl.Binary:
+            values = pl.Series(map(as_text, values), dtype=pl.String)
+        columns[name] = values.fill_nan(None) if values.dtype.is_float() else values
+    nested = frozenset(name for name, values in columns.items() if values.dtype in _NOT_PLAIN)
+    return Batch(size, names, columns, nested, typed=frozenset(columns))
 
 
-def _pandas_column(frame: Any, position: int) -> pl.Series:
-    values = frame.iloc[:, position]
-    if str(values.dtype).startswith("period"):
-        values = values.dt.to_timestamp()
+def _from_pandas(values: Any) -> pl.Series:
+    import pyarrow as pa
+
+    values = values.dt.to_timestamp() if str(values.dtype).startswith("period") else values
     # Arrow would force other Python objects into the type of the first, such as date.
-    if values.dtype != object or sys.modules["pandas"].api.types.infer_dtype(values) in _UNIFORM:
+    is_mixed = values.dtype == object and not any(isinstance(c, (list, dict)) for c in values[:99])
+    if not is_mixed or sys.modules["pandas"].api.types.infer_dtype(values) in _UNIFORM:
         with suppress(pa.ArrowException, UnicodeError, OverflowError):
             return _from_arrow(pa.array(values, from_pandas=True))
     cells = zip(values, values.isna())
-    return pl.Series([None if gap else _as_text(cell) for cell, gap in cells], dtype=pl.String)
-
-
-def _as_text(cell: object) -> str:
-    if isinstance(cell, (list, dict, np.ndarray)):
-        raise DataError(f"A cell holds {cell!r:.60}, not one value. Flatten its column.")
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else well_formed(str(cell))
+    return pl.Series([None if gap else as_text(cell) for cell, gap in cells], dtype=pl.String)
 
 
 def _from_arrow(values: Any) -> pl.Series:
-    if pa.types.is_timestamp(values.type):  # polars refuses a zone such as +05:30.
-        values = values.cast(pa.timestamp(values.type.unit))
-    return pl.Series(values)
+    import pyarrow as pa
 
-
-def _check_declared_sizes(metadata: Any, names: list[str]) -> None:
-    """Refuse oversized values before they are decompressed, where the footer gives them away."""
-    for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        for column in map(group.column, range(group.num_columns)):
-            too_large = column.total_uncompressed_size > 2 * RECORD_LIMIT * max(group.num_rows, 1)
-            if too_large and column.path_in_schema in names:
-                raise _too_long(column.path_in_schema)
-
-
-def _measured(part: Any, position: int) -> pl.Series:
-    values = _from_arrow(part.column(position))
-    is_text = values.dtype in (pl.String, pl.Categorical, pl.Enum)
-    if is_text and (values.cast(pl.String).str.len_bytes() > RECORD_LIMIT).any():
-        raise _too_long(part.schema.names[position])
-    return values
-
-
-def _too_long(name: str) -> DataError:
-    return DataError(
-        f"A value of {name!r} is longer than the limit of {RECORD_LIMIT:,} bytes. "
-        "Remove that record."
-    )
-
-
-def _damaged(error: Exception) -> DataError:
-    return DataError(
-        f"The Parquet file is cut short or damaged ({error}). Copy or download it again."
-    )
+    has_zone = getattr(values.type, "tz", None)  # polars refuses a zone such as +05:30.
+    return pl.Series(values.cast(pa.timestamp(values.type.unit, "UTC")) if has_zone else values)

@@ -2,49 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 
 import polars as pl
 
-from snapexposure.readers.strings import null_where, on_distinct
+from snapexposure.readers.roles import OUR_NAMES, Batch
+from snapexposure.readers.strings import Change, null_where, on_distinct, trimmed
 
-OUR_NAMES = ("row", "user", "product", "time", "text", "length", "rating")
 _GAP = r"^(?:NA|N/A|n/a|#N/A|NaN|nan|None|NULL|null|\\N)$"
-_WHOLE = "[+-]?(?:0|[1-9][0-9]{0,%d})"  # 007 is an id, and so is a number too long to hold.
+_WHOLE = "[+-]?(?:0|[1-9][0-9]{0,14})"  # 007 is an id, and so is a number too long for a float.
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-UTC_TIME = rf"^{_DAY}[T ][0-9:.]+\+00:?00$"
-_READINGS = {
-    _WHOLE % 18: lambda text: text.cast(pl.Int64),
-    rf"(?:{_WHOLE % 14}|-?)(?:\.[0-9]+)?(?:[eE][+-][0-9]+|e-?[0-9]\b)?|-?inf": (
-        lambda text: text.cast(pl.Float64)
-    ),
-    rf"{_WHOLE % 14}(?:,(?:[0-9]{{1,2}}|[0-9]{{4,}}))?": (  # 1,234 could be a thousand.
-        lambda text: text.str.replace(",", ".").cast(pl.Float64)
-    ),
+_UTC_TIME = rf"^{_DAY}[T ][0-9:.]+\+00:?00$"
+_READINGS: dict[str, Change] = {
+    "[+-]?(?:0|[1-9][0-9]*)": lambda text: text.cast(pl.Int64),
+    rf"(?:{_WHOLE}|-?)(?:\.[0-9]+(?:e[0-9]+)?)?(?:[eE][+-][0-9]+)?": lambda t: t.cast(pl.Float64),
+    rf"{_WHOLE}(?:,(?:\d\d?|\d{{4,}}))?": lambda text: text.str.replace(",", ".").cast(pl.Float64),
     "(?i:true|false)": lambda text: text.str.to_lowercase() == "true",
     _DAY: lambda text: text.str.to_date("%F"),
-    UTC_TIME: lambda text: text.str.replace(" ", "T").str.to_datetime("%FT%T%.f%z", time_unit="ns"),
+    _UTC_TIME: lambda t: t.str.replace(" ", "T").str.to_datetime("%FT%T%.f%z", time_unit="ns"),
 }
 
 
-def typed(text: pl.Series) -> pl.Series:
-    """A column of a text file as numbers, booleans or dates, if every value is one."""
-    distinct = text.drop_nulls().unique()
-    values = distinct.filter(~distinct.str.contains(_GAP))
+def kept_columns(batches: Sequence[Batch], as_written: Collection[str] = ()) -> pl.DataFrame:
+    """The batches' columns joined. A type is decided only now, from all of a column's text."""
+    joined = {}
+    for name in {name: name for batch in batches for name in batch.columns}:
+        parts = [b.columns.get(name, pl.repeat(None, b.size, eager=True)) for b in batches]
+        values = pl.concat([part.to_frame(name) for part in parts], how="vertical_relaxed")[name]
+        is_text = values.dtype == pl.String and any(name not in batch.typed for batch in batches)
+        joined[name] = _typed(trimmed(values)) if is_text and name not in as_written else values
+    return pl.DataFrame(joined)
+
+
+def _typed(text: pl.Series) -> pl.Series:
+    distinct = (values := null_where(text, text.str.contains(_GAP))).drop_nulls().unique()
     for pattern, convert in _READINGS.items():
-        if len(values) and values.str.contains(f"^(?:{pattern})$").all():
-            try:
-                return on_distinct(null_where(text, text.str.contains(_GAP)), convert)
-            except pl.exceptions.PolarsError:
-                break
+        with suppress(pl.exceptions.PolarsError):
+            if len(distinct) and distinct.str.contains(f"^(?:{pattern})$").all():
+                return on_distinct(values, convert)
     return text
 
 
-def is_ours(names: Sequence[str], time: pl.Series) -> bool:
+def is_ours(names: Sequence[str], columns: Mapping[str, pl.Series]) -> bool:
     """Whether a table has our names, and times that are marked as UTC like ours."""
     if not set(OUR_NAMES[:4]) <= set(names):
         return False
-    if time.dtype == pl.String:
-        return bool(time.head(1).str.contains(UTC_TIME).any())
+    if (time := columns["time"]).dtype == pl.String:
+        return time.drop_nulls().head(1).str.contains(_UTC_TIME).any()
     is_in_order = time.dtype.is_temporal() and tuple(names[:4]) == OUR_NAMES[:4]
     return is_in_order or getattr(time.dtype, "time_zone", None) == "UTC"

@@ -2,51 +2,59 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 import polars as pl
 
-from snapexposure.readers.accounting import account
-from snapexposure.readers.audit import Audit
-from snapexposure.readers.files import find_files
-from snapexposure.readers.frames import is_frame
-from snapexposure.readers.kept import typed
+from snapexposure.output.export import unguarded
+from snapexposure.readers import accounting, files, formats, frames, kept
 from snapexposure.readers.options import ReadOptions
-from snapexposure.readers.scanning import Keep, Scanner
+from snapexposure.readers.roles import REQUIRED_ROLES, Wanted, only_named
+from snapexposure.readers.scanning import Shard
+from snapexposure.runtime.cluster import map_on_cluster
+from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.progress import progress_bar
 
-Source = Any
-"""A path, a glob, a list of them, or a pandas or polars frame."""
-
-_LABEL = "Reading"
-
-
-def load_table(path: str, keys: dict[str, str], encoding: str) -> pl.DataFrame:
-    """A table of further columns. Its ``keys`` are renamed, and stay as they were written."""
-    if path.endswith(".parquet"):
-        return pl.read_parquet(path).rename({old: new for new, old in keys.items()})
-    table = pl.read_csv(path, infer_schema=False, encoding=encoding)
-    table = table.rename({old: new for new, old in keys.items()})
-    return pl.DataFrame([c if c.name in keys else typed(c).alias(c.name) for c in table])
+Source = Any  # A path, a folder, a glob, a list of them, or a pandas or polars frame.
 
 
 def load_log(
-    source: Source, options: ReadOptions, keep: Keep, *, client: Any = None, progress: bool
-) -> tuple[pl.DataFrame, Audit]:
-    """Columns ``row, user, product, time, length, rating`` and those of ``keep``, in time order."""
-    scanner = Scanner(options, keep)
-    if is_frame(source):
-        frame = source.collect() if isinstance(source, pl.LazyFrame) else source
-        with progress_bar(_LABEL, total=len(frame), progress=progress, unit="row") as bar:
-            shards = [scanner.scan_frame(frame, bar.update)]
-    elif client is not None:
-        from snapexposure.runtime.cluster import map_on_cluster
+    source: Source, options: ReadOptions, reduce: Any, flags: Any, client: Any, progress: bool
+) -> accounting.Loaded:
+    """Read a log. Of each review's text and ``flags``, only what ``reduce`` makes is left."""
 
-        paths = find_files(source)
-        shards = map_on_cluster(client, scanner.scan_file, paths, label=_LABEL, progress=progress)
-    else:
-        paths = find_files(source)
-        size = sum(path.stat().st_size for path in paths)
-        with progress_bar(_LABEL, total=size, progress=progress, unit="B") as bar:
-            shards = [scanner.scan_file(path, bar.update) for path in paths]
-    return account(shards, options.time_format)
+    def scan(some: list[Shard]) -> list[Shard]:
+        if some and some[0].is_remote:
+            return map_on_cluster(client, Shard.scan, some, label="Reading", progress=progress)
+        size = sum(one.source.stat().st_size if paths else len(one.source) for one in some)
+        unit = "B" if paths else "row"
+        with progress_bar("Reading", total=size, progress=progress and size > 0, unit=unit) as bar:
+            return [shard.scan(bar.update) for shard in some]
+
+    paths = [] if frames.is_frame(source) else files.find_files(source)
+    fields = list(files.fields_in_paths(paths)) if paths else []
+    has_many_files = len({in_path[-1] for in_path in fields}) > 1
+    wanted = Wanted(options.columns, flags, tuple(options.keep.values()), has_many_files)
+    shards = [Shard(p, options, wanted, reduce, f, bool(client)) for p, f in zip(paths, fields)]
+    frame = source.collect() if isinstance(source, pl.LazyFrame) else source
+    shards = scan(shards or [Shard(frame, options, wanted, reduce, ())])
+    filled = sum((part.filled for shard in shards for part in shard.parts), Counter[str]())
+    shards = [shard.settled(filled) for shard in shards if shard.parts]
+    again = iter(scan([shard for shard in shards if not shard.parts]))
+    try:
+        return accounting.account([s if s.parts else next(again) for s in shards], paths, options)
+    except DataError as error:
+        others = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+        raise DataError(f"{paths[0]}{others}: {error}" if paths else error) from None
+
+
+def load_table(source: Source, keys: dict[str, str], encoding: str) -> pl.DataFrame:
+    """A table of further columns. Its ``keys`` are renamed, and stay as they were written."""
+    wanted = Wanted(dict.fromkeys(REQUIRED_ROLES, next(iter(keys.values()))))  # To find the header.
+    read = (formats.read_file(p, encoding, wanted, list, int) for p in files.find_files(source))
+    batches = [parse() for parsers, _ in read for parse in parsers]
+    names = list({name: name for batch in batches for name in batch.names})
+    own = {only_named(column, names): key for key, column in keys.items()}
+    table = kept.kept_columns(batches, as_written=own).rename(own)
+    return table.with_columns(unguarded(table[k]) for k in keys if table[k].dtype == pl.String)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, Union
 
-from snapexposure.readers.kept import OUR_NAMES
-from snapexposure.readers.roles import REQUIRED_ROLES, ROLES
+from snapexposure.readers.identities import Placeholders
+from snapexposure.readers.roles import OUR_NAMES, REQUIRED_ROLES, ROLES
 from snapexposure.readers.times import check_time_format
 from snapexposure.runtime.errors import DataError, require_choice
 
@@ -16,66 +15,37 @@ Columns = Mapping[str, Union[str, int, None]]
 Kept = Union[str, Iterable[str], Mapping[str, str]]
 
 
-@dataclass(frozen=True)
 class ReadOptions:
-    columns: dict[str, str | None]
-    encoding: str
-    time_format: str | None
-    placeholder_users: tuple[str, ...]
-    keep: dict[str, str]
-
-
-def read_options(
-    columns: Columns | None,
-    encoding: str,
-    time_format: str | None,
-    placeholder_users: Iterable[str],
-    keep: Kept = (),
-) -> ReadOptions:
-    try:
-        io.TextIOWrapper(io.BytesIO(), encoding)
-    except (LookupError, TypeError) as error:
-        raise DataError(
-            f"encoding must name a text encoding, such as cp1252 or utf-16; got {encoding!r}."
-        ) from error
-    if time_format is not None:
-        check_time_format(time_format)
-    if isinstance(placeholder_users, str) or not isinstance(placeholder_users, Iterable):
-        placeholder_users = [placeholder_users]
-    placeholders = tuple(str(user).strip() for user in placeholder_users if user is not None)
-    names = _column_names(columns)
-    return ReadOptions(names, encoding or "utf-8", time_format, placeholders, kept_names(keep))
-
-
-def kept_names(keep: Kept | None) -> dict[str, str]:
-    """The source's name for each column to keep."""
-    if not isinstance(keep, Mapping):
-        is_many = isinstance(keep, Iterable) and not isinstance(keep, str)
-        given: Any = keep if is_many else [] if keep is None else [keep]
-        keep = {name: name for name in map(_name, given)}
-    for name, source in keep.items():
-        if _name(name) in OUR_NAMES:
+    def __init__(
+        self, columns: Any, keep: Any, encoding: str, time_format: Any, blank: Any, real: Any
+    ) -> None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding)
+        except (LookupError, TypeError) as error:
+            advice = "encoding must name a text encoding, such as cp1252 or utf-16"
+            raise DataError(f"{advice}; got {encoding!r}.") from error
+        self.encoding, self.time_format = encoding or "utf-8", check_time_format(time_format)
+        if not isinstance(columns := {} if columns is None else columns, Mapping):
             raise DataError(
-                f"Cannot keep {name!r}: that is the name of one of our own columns. Keep it under "
-                f'another, as in keep={{"source_{name}": "{source}"}} '
-                f"(--keep source_{name}={source})."
+                f'columns maps roles to names, like {{"user": "usr"}}; got {columns!r}.'
             )
-    return {_name(name): _name(source) for name, source in keep.items()}
+        for role, name in columns.items():
+            require_choice("Each role in columns={ROLE: NAME}", role, ROLES)
+            if name is None and role in REQUIRED_ROLES:
+                raise DataError(f"Every review needs a {role}, so columns cannot leave it out.")
+        self.columns = {role: None if name is None else str(name) for role, name in columns.items()}
+        names = _names("keep", keep)
+        sources = _names("keep", keep.values()) if isinstance(keep, Mapping) else names
+        self.keep = dict(zip(names, sources))
+        for name, source in (pair for pair in self.keep.items() if pair[0] in OUR_NAMES):
+            advice = f'keep={{"my_{name}": "{source}"}} (--keep my_{name}={source})'
+            raise DataError(f"{name!r} is the name of one of our columns. Rename it with {advice}.")
+        real = None if real is True else _names("real_users", real or ())
+        self.placeholders = Placeholders(_names("placeholder_users", blank), real)
 
 
-def _name(name: object) -> str:
-    if isinstance(name, bool) or not isinstance(name, (str, int)):
-        raise DataError(f'keep takes names of columns, like ["language"]; got {name!r:.60}.')
-    return str(name)
-
-
-def _column_names(columns: Columns | None) -> dict[str, str | None]:
-    if columns is None:
-        return {}
-    if not isinstance(columns, Mapping):
-        raise DataError(f'columns maps roles to names, like {{"user": "usr"}}; got {columns!r}.')
-    for role, name in columns.items():
-        require_choice("Each role in columns={ROLE: NAME}", role, ROLES)
-        if name is None and role in REQUIRED_ROLES:
-            raise DataError(f"Every review needs a {role}, so columns cannot leave it out.")
-    return {role: None if name is None else str(name) for role, name in columns.items()}
+def _names(option: str, given: Any) -> tuple[str, ...]:
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(n is None or isinstance(n, str) or str(n).lstrip("-").isdigit() for n in names):
+        raise DataError(f"{option} takes a list of names; got {given!r:.60}.")
+    return tuple(str(name) for name in names if name is not None)

@@ -1,103 +1,136 @@
-"""Which of a source's fields holds the user, the product, the time, the text and the rating."""
+"""Which of a source's fields holds the user, the product, the time, the text and the rating.
+
+In ``layouts.csv`` an earlier row is better, and the names in one cell are equally good.
+"""
 
 from __future__ import annotations
 
+import csv
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
 
 from snapexposure.runtime.errors import DataError
 
-# Each role's names, best first. Names in one string are equally good.
-KNOWN_NAMES = {
-    "user": [
-        "review/userId user_id reviewerID author_id customer_id",
-        "user username author reviewer",
-        "review/profileName user/profileName profileName reviewerName",
-    ],
-    "product": [
-        "parent_asin",
-        "product/productId beer/beerId wine/wineId product_id item_id beer_id asin business_id "
-        "movieId book_id",
-        "product item beer",
-        "product_name item_name beer/name",
-    ],
-    "time": [
-        "review/timeUnix unixReviewTime",
-        "timestamp",
-        "review/time review_date time date datetime",
-        "created_at",
-    ],
-    "text": ["review/text review_body text review comment"],
-    "rating": ["review/overall review/score review/points overall rating score stars star_rating"],
-}
-ROLES = tuple(KNOWN_NAMES)
-REQUIRED_ROLES = ("user", "product", "time")
-_NAMES_SHOWN = 30
+ROLES = ("user", "product", "time", "text", "rating")
+REQUIRED_ROLES, OUR_NAMES = ROLES[:3], ("row", *ROLES, "length")
+FILE = "<file>"  # A field of every file, which holds its name.
+LAYOUTS = list(csv.DictReader(Path(__file__).with_name("layouts.csv").read_text().splitlines()))
+_NO_PRODUCT = r"|<file>|unnamed0|review.*|.*(?:helpful|vote|like|language|verified|country).*"
+_FULL_ENOUGH = 0.8  # Of the values that the fullest of a role's fields has.
 
 
+class Batch(NamedTuple):
+    """Some consecutive records, as every format is read."""
+
+    size: int
+    names: list[str]
+    columns: dict[str, pl.Series]  # Only the fields that were picked.
+    nested: frozenset[str] = frozenset()  # The fields that hold lists or mappings.
+    is_table: bool = True  # Whether every batch of the source has the same names.
+    typed: frozenset[str] = frozenset()  # In any other field, numbers arrive as strings.
+
+
+class Wanted(NamedTuple):
+    """What to look for in a source."""
+
+    columns: Mapping[str, str | None]
+    flags: tuple[str, ...] = ()
+    kept: tuple[str, ...] | None = None  # None is every field.
+    has_many_files: bool = False
+
+    @property
+    def asked(self) -> list[str]:
+        return [name for name in [*self.columns.values(), *self.flags, *(self.kept or ())] if name]
+
+    def candidates(self, names: Sequence[str]) -> dict[str, dict[str, int]]:
+        """The names that could fill each role, best first, each with its row of the layouts."""
+        given = {role: named(name, names) for role, name in self.columns.items()}
+        taken = {n for one in [*self.columns.values(), *self.flags] for n in named(one, names)}
+        found = {r: {n: at for at, n in _known(tuple(names), r) if n not in taken} for r in ROLES}
+        found |= {role: dict.fromkeys(matches, 0) for role, matches in given.items()}
+        if self.has_many_files and not found["product"] and "product" not in given:
+            others = set(names).difference(taken, self.asked, *found.values())
+            if all(re.fullmatch(_NO_PRODUCT, spelling(name)) for name in others):
+                found["product"] = {FILE: 0}
+        return {role: ranks for role, ranks in found.items() if ranks}
+
+    def score(self, names: Sequence[str]) -> int:
+        return len(self.candidates(names).keys() & REQUIRED_ROLES)
+
+    def pick(self, names: Sequence[str]) -> list[str]:
+        """The fields that may be needed, so that a parser can skip the others."""
+        picked = {n for a in self.asked for n in named(a, names) or named(a.split(".")[0], names)}
+        picked = picked.union(*self.candidates(names).values())
+        is_all = self.kept is None or set(OUR_NAMES[:4]) <= set(names)
+        return [name for name in dict.fromkeys(names) if is_all or name in picked]
+
+    def choose(self, batch: Batch, filled: Counter[str], *, strict: bool) -> dict[str, str]:
+        """The best name for each role, unless a lesser one has many more values."""
+        found, names = {}, batch.names
+        for role, ranks in self.candidates(names).items():
+            most = max(filled[name] - filled[f"placeholders in {name}"] for name in ranks)
+            full = [name for name in ranks if filled[name] >= _FULL_ENOUGH * most]
+            found[role] = [name for name in names if name in full and ranks[name] == ranks[full[0]]]
+        for name in [*self.flags, *(self.kept or ())] if strict else ():
+            only_named(name, names)
+        for role in ROLES if strict else ():
+            best, advice = found.get(role, []), f'columns={{"{role}": NAME}} (--column {role}=NAME)'
+            if len(best) > 1:
+                cause = f"The {role} could be in {' or '.join(map(repr, best[:5]))}"
+                advice += ". Rename one of them first" * (len(set(best)) == 1)
+            elif best and best[0] in batch.nested and role != "rating":
+                cause = f"The field {best[0]!r} holds a list or a mapping, not one value"
+            elif not best and (given := self.columns.get(role)):
+                cause = f"There is no column {given!r} for the {role}"
+            elif not best and role in REQUIRED_ROLES:
+                cause = f"No {role} column was recognised"
+                advice += ". With no header row, give each role's position from 0" * (not found)
+                advice += f'. If each file is one product, NAME is "{FILE}"' * (role == "product")
+            else:
+                continue
+            raise DataError(f"{cause}. {_describe(names)} Choose with {advice}.")
+        return {role: found[role][0] for role in ROLES if role in found}
+
+
+@lru_cache(maxsize=4096)
 def spelling(name: str) -> str:
-    """A name without its case, spaces and punctuation.
-
-    >>> spelling(" Review_Text") == spelling("review/text")
-    True
-    """
-    return re.sub(r"[\W_]", "", name.casefold()) or name.strip()
+    """A name without its case, spaces, punctuation and RecBole's type."""
+    plain = re.sub(r":(?:token|float)(?:_seq)?$|[\W_]", "", name.casefold())
+    return name.strip() if name == FILE or not plain else plain
 
 
-_RANKS = {
-    role: {spelling(name): rank for rank, tier in enumerate(tiers) for name in tier.split()}
-    for role, tiers in KNOWN_NAMES.items()
-}
-
-
-def named(wanted: str, names: Sequence[str]) -> list[str]:
+def named(wanted: str | None, names: Sequence[str]) -> list[str]:
     """The names that equal ``wanted`` or, failing that, are spelled like it."""
     exact = [name for name in names if name == wanted]
-    return exact or [name for name in names if spelling(name) == spelling(wanted)]
+    return exact or [name for name in names if wanted and spelling(name) == spelling(wanted)]
 
 
-def candidates(names: Sequence[str], columns: Mapping[str, str | None]) -> dict[str, list[str]]:
-    """The best of ``names`` for each role that has any. More than one is a tie."""
-    found = {role: named(name, names) for role, name in columns.items() if name is not None}
-    taken = {name for matches in found.values() for name in matches}
-    free = [(name, spelling(name)) for name in names if name not in taken]
-    for role, ranks in _RANKS.items():
-        if role not in columns:
-            ranked = [(ranks[spelled], name) for name, spelled in free if spelled in ranks]
-            best = min((rank for rank, _ in ranked), default=None)
-            found[role] = [name for rank, name in ranked if rank == best]
-    return {role: found[role] for role in ROLES if found.get(role)}
+def only_named(wanted: str, names: Sequence[str]) -> str:
+    if len(matches := named(wanted, names)) != 1:
+        raise DataError(f"Exactly one column must be named {wanted!r}. {_describe(names)}")
+    return matches[0]
 
 
-def choose_roles(names: Sequence[str], columns: Mapping[str, str | None]) -> dict[str, str]:
-    """The name for each role. A tie, or a role that is needed and missing, is an error."""
-    found = candidates(names, columns)
-    for role in ROLES:
-        way_out = f'columns={{"{role}": NAME}} (--column {role}=NAME)'
-        if len(found.get(role, ())) > 1:
-            repeated = len(set(found[role])) == 1
-            raise DataError(
-                f"The {role} could be in {' or '.join(map(repr, found[role][:5]))}. "
-                + ("Rename one of them." if repeated else f"Choose with {way_out}.")
-            )
-        if role not in found and columns.get(role) is not None:
-            raise DataError(
-                f"There is no column {columns[role]!r} for the {role}. {describe(names)} "
-                f"Name one of them with {way_out}."
-            )
-        if role not in found and role in REQUIRED_ROLES:
-            headerless = (
-                " If there is no header row, give each role's position from 0, as in "
-                'columns={"user": 0, "product": 1, "time": 3}.'
-            )
-            raise DataError(
-                f"No {role} column was recognised. {describe(names)} "
-                f"Name it with {way_out}.{'' if found else headerless}"
-            )
-    return {role: matches[0] for role, matches in found.items()}
+def zero_is_unrated(names: Sequence[str], rating: str | None) -> bool:
+    return any(">0" in LAYOUTS[r]["rating"] for r, n in _known((*names,), "rating") if n == rating)
 
 
-def describe(names: Sequence[str]) -> str:
-    """A sentence that lists the columns found."""
-    shown = ", ".join(repr(name[:40]) for name in names[:_NAMES_SHOWN]) or "none"
-    return f"The columns found are: {shown}{' and more' if len(names) > _NAMES_SHOWN else ''}."
+@lru_cache(maxsize=256)
+def _known(names: tuple[str, ...], role: str) -> list[tuple[int, str]]:
+    present, ranks = set(map(spelling, names)), dict[str, int]()
+    for rank, row in enumerate(LAYOUTS):
+        if all(present & {*map(spelling, one.split("|"))} for one in row["Recognised by"].split()):
+            for name in row[role].replace(">0", "").split():
+                ranks.setdefault(spelling(name), -1 if name.startswith("-") else rank)
+    return sorted((rank, name) for name in names if (rank := ranks.get(spelling(name), -1)) >= 0)
+
+
+def _describe(names: Sequence[str]) -> str:
+    shown = ", ".join(repr(name[:40]) for name in names[:30] if name != FILE) or "none"
+    return f"The columns found are: {shown}{' and more' if len(names) > 30 else ''}."

@@ -2,188 +2,143 @@
 
 from __future__ import annotations
 
-import io
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import partial
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from hashlib import blake2b
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from snapexposure.readers.batches import Batch, Records
-from snapexposure.readers.delimited import UnpairedQuotes
-from snapexposure.readers.files import open_file
-from snapexposure.readers.formats import read_text
-from snapexposure.readers.frames import read_frame, read_parquet
-from snapexposure.readers.markup import clean_text
+from snapexposure.readers import formats, frames, kept, mappings, strings, times, values
 from snapexposure.readers.options import ReadOptions
-from snapexposure.readers.roles import ROLES, candidates, choose_roles, describe, named
-from snapexposure.readers.strings import null_where, trimmed
-from snapexposure.readers.text_stream import TextStream
-from snapexposure.readers.times import written_times
-from snapexposure.readers.values import as_flags, as_ids, as_ratings
+from snapexposure.readers.roles import OUR_NAMES, ROLES, Batch, Wanted, named, zero_is_unrated
+from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.errors import DataError
+from snapexposure.runtime.threads import CORES, map_in_threads
 
-_MOST_THREADS = 4  # One thread reads the file and can feed no more. Each costs memory.
-
-
-class Keep(Protocol):
-    """Says what to keep of each review, beside its ids, time, rating and length."""
-
-    @property
-    def flag_names(self) -> Sequence[str]:
-        """Yes-or-no columns to read from the source."""
-
-    def __call__(self, text: pl.Series, flags: list[pl.Series]) -> list[pl.Series]:
-        """The columns to keep for one batch."""
+_THREADS = min(CORES, 4)  # One thread reads the file and can feed no more. Each costs memory.
 
 
-@dataclass(frozen=True)
-class Shard:
-    """Every record of one source. Times stay as written until all shards are in."""
+class Part(NamedTuple):
+    """What is left of a batch. Times stay as written until all shards are in."""
 
-    parts: list[pl.DataFrame]
-    roles: Mapping[str, str]
-    path: Path | None = None
+    frame: pl.DataFrame
+    batch: Batch  # With only the kept columns.
+    wanted: Wanted
+    roles: dict[str, str]
+    filled: Counter[str]  # How many values each field has that could fill a role.
+
+
+class Shard(NamedTuple):
+    """The scan of one file or frame, before and after. It can be sent to a worker."""
+
+    source: Any
+    options: ReadOptions
+    wanted: Wanted
+    reduce: Callable[[pl.Series, list[pl.Series]], list[pl.Series]]  # Of the texts and the flags.
+    in_path: Sequence[tuple[str, str]]  # The fields that the file's path holds.
+    is_remote: bool = False
+    parts: tuple[Part, ...] = ()
     escaped_bytes: int = 0
 
+    def scan(self, advance: Callable[[int], object] = lambda _: None) -> Shard:
+        source, encoding = self.source, self.options.encoding
+        if not isinstance(source, Path):
+            return self._replace(parts=self._parts(frames.read_frame(source, self.wanted, advance)))
+        parts, escaped = formats.read_file(source, encoding, self.wanted, self._parts, advance)
+        return self._replace(parts=parts, escaped_bytes=escaped)
 
-class _Part(NamedTuple):
-    frame: pl.DataFrame
-    names: list[str]
-    used: list[str | None]
-    """The field that was read for each role and then each flag."""
-
-
-@dataclass(frozen=True)
-class Scanner:
-    options: ReadOptions
-    keep: Keep
-    known_names: tuple[str, ...] = ()
-    """Fields that the source is known to have, though a batch may lack them."""
-    quoted: bool = True
-    """Whether quotes in a table can enclose separators and line ends."""
-
-    def scan_frame(self, frame: Any, advance: Callable[[int], object]) -> Shard:
-        return self._scan(read_frame(frame, advance))[0]
-
-    def scan_file(self, path: Path, advance: Callable[[int], object] = lambda _: None) -> Shard:
-        """Scan a file; twice, if a later part shows that the first was misjudged."""
+    def settled(self, filled: Counter[str]) -> Shard:
+        """With the roles that all the records point to; with no parts, if some used others."""
+        names = [*{name: name for part in self.parts for name in part.batch.names}]
+        nested = frozenset(name for part in self.parts for name in part.batch.nested)
         try:
-            with open_file(path, advance) as stream:
-                shard, late_names = self._scan_stream(stream)
-        except UnpairedQuotes:
-            return replace(self, quoted=False).scan_file(path)
-        if late_names:
-            return replace(self, known_names=late_names).scan_file(path)
-        return replace(shard, path=path)
+            roles = self.parts[0].wanted.choose(Batch(0, names, {}, nested), filled, strict=True)
+        except DataError as error:
+            raise DataError(f"{self.source}: {error}" if self.in_path else error) from None
+        best = ({r: n for r, n in roles.items() if n in part.batch.names} for part in self.parts)
+        wanted = self.wanted._replace(columns={role: roles.get(role) for role in ROLES})
+        is_right = all(part.roles == right for part, right in zip(self.parts, best))
+        return self._replace(wanted=wanted, parts=self.parts if is_right else ())
 
-    def _scan_stream(self, stream: Any) -> tuple[Shard, tuple[str, ...]]:
-        if stream.peek(4).startswith(b"PAR1"):
-            return self._scan(read_parquet(stream, self._needed))
-        # The flags are passed like roles, so that they are known as keys and fill no real role.
-        expected = {f"uses {name}": name for name in self.keep.flag_names} | self.options.columns
-        with io.TextIOWrapper(stream, self.options.encoding, errors="surrogateescape") as file:
-            text = TextStream(file)
-            shard, late_names = self._scan(read_text(text, expected, quoted=self.quoted))
-        return replace(shard, escaped_bytes=text.escaped_bytes), late_names
+    def _parts(self, parsers: formats.Parsers) -> tuple[Part, ...]:
+        parts, records = [], 0
+        for part in map_in_threads(lambda parse: self._digest(parse()), parsers, threads=_THREADS):
+            parts.append(part)
+            records += len(part.frame)
+            if len(parts) % 4 == 2:  # polars ends the process when it runs out of memory.
+                advice = "Use find_usage, which lets the text go, or fewer products."
+                needed = _THREADS * 1e8 + 200 * records
+                require_memory(needed, what="The rest of a log of this size", way_out=advice)
+        return tuple(part for part in parts if len(part.frame))
 
-    def _scan(self, records: Records) -> tuple[Shard, tuple[str, ...]]:
-        """The shard and, if some batch made do with a worse field than it should, all the names."""
-        if records.header is not None:
-            self._choose(records.header)
-        parts = list(_in_threads(partial(self._digest, parse) for parse in records.parsers))
-        names = records.header or list(dict.fromkeys(n for part in parts for n in part.names))
-        roles, flags = self._choose(names)
-        chosen = [*map(roles.get, ROLES), *flags]
-        is_settled = bool(self.known_names) or all(
-            used in (None, best) for part in parts for used, best in zip(part.used, chosen)
-        )
-        return Shard([part.frame for part in parts], roles), () if is_settled else tuple(names)
+    def _digest(self, batch: Batch) -> Part:
+        batch, wanted, keep = self._completed(batch), self.wanted, self.options.keep
+        if is_own := kept.is_ours(batch.names, batch.columns):
+            ours: dict[str, Any] = {"text": None} if "length" in batch.names else {}  # A usage.
+            ours |= {role: role for role in ROLES if role in batch.names}
+            wanted = wanted._replace(columns={**ours, **wanted.columns})
+            others = (n for n in batch.names if n not in (*OUR_NAMES, *wanted.flags, "", "<file>"))
+            keep = {n: n for n in others if n.rpartition(".")[0] not in batch.nested} | keep
 
-    def _choose(self, names: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-        flags = []
-        for wanted in self.keep.flag_names:
-            matches = named(wanted, names)
-            if len(matches) != 1:
-                raise DataError(f"Exactly one column must be named {wanted!r}. {describe(names)}")
-            flags += matches
-        for wanted in self.options.keep.values():
-            if len(named(wanted, names)) != 1:
-                raise DataError(f"Exactly one column must be named {wanted!r}. {describe(names)}")
-        return choose_roles([n for n in names if n not in flags], self.options.columns), flags
-
-    def _needed(self, names: Sequence[str]) -> list[str]:
-        roles, flags = self._choose(names)
-        kept = [named(wanted, names)[0] for wanted in self.options.keep.values()]
-        return list(dict.fromkeys([*roles.values(), *flags, *kept]))
-
-    def _digest(self, parse: Callable[[], Batch]) -> _Part:
-        batch = parse()
-        names = self.known_names or batch.names
-        flags = [next(iter(named(wanted, names)), None) for wanted in self.keep.flag_names]
-        found = candidates([name for name in names if name not in flags], self.options.columns)
-        roles = {role: matches[0] for role, matches in found.items()}
-        return _Part(
-            self._values(batch, roles, flags), batch.names, [*map(roles.get, ROLES), *flags]
-        )
-
-    def _values(
-        self, batch: Batch, roles: Mapping[str, str], flags: Sequence[str | None]
-    ) -> pl.DataFrame:
         def column(name: str | None) -> pl.Series:
-            if name is None:
-                return pl.repeat(None, batch.size, dtype=pl.String, eager=True)
-            return batch.column(name)
+            return next((batch.columns[match] for match in named(name, [*batch.columns])), blank)
 
-        for role in ("user", "product", "text"):
-            if role in roles and batch.is_nested(roles[role]):
-                raise DataError(
-                    f"The field {roles[role]!r} holds a list or a mapping, not one {role}. "
-                    f'Flatten it, or name another with columns={{"{role}": NAME}} (--column).'
-                )
-        user = as_ids(column(roles.get("user")), "user")
-        is_placeholder = user.is_in(list(self.options.placeholder_users))
-        text = clean_text(column(roles.get("text")).cast(pl.String))
-        frame = pl.DataFrame(
-            {
-                "user": null_where(user, is_placeholder),
-                "product": as_ids(column(roles.get("product")), "product"),
-                "time": written_times(column(roles.get("time"))),
-                "length": text.str.len_chars(),
-                "text_hash": text.hash(seed=0),
-            }
-        ).hstack(as_ratings(column(roles.get("rating"))))
-        # A string column is a view into the whole chunk that it came from. Arrow copies it out.
-        frame = pl.DataFrame(frame.to_arrow())
-        frame = frame.with_columns(is_header=_is_header(frame, roles))
-        for name, wanted in self.options.keep.items():
-            values = column(next(iter(named(wanted, batch.names)), None))
-            is_text = not hasattr(batch, "column_at")
-            values = pl.Series(trimmed(values).to_arrow()) if is_text else values
-            frame = frame.with_columns(values.alias(f"{'text' if is_text else 'kept'} {name}"))
-        return frame.hstack(self.keep(text, [as_flags(column(n), str(n)) for n in flags]))
+        blank, filled = pl.Series(dtype=pl.String).extend_constant(None, batch.size), Counter[str]()
+        for role, ranks in wanted.candidates(batch.names).items():
+            for name in ranks.keys() - batch.nested:
+                is_text = (cells := column(name)).dtype == pl.String
+                filled[name] = int((cells != "").sum()) if is_text else cells.count()
+                if role == "user" and is_text and len(ranks) > 1:
+                    blanks = self.options.placeholders.among(cells).sum()
+                    filled[f"placeholders in {name}"] = int(blanks)
+        roles = wanted.choose(batch, filled, strict=batch.is_table)
+        chosen = (column(roles.get(role)) for role in ROLES)
+        user, product, time, text, rating = (blank if c.dtype.is_nested() else c for c in chosen)
+        text = strings.clean_text(text.cast(pl.String))
+        ratings, scales = values.as_ratings(rating)
+        if zero_is_unrated(batch.names, roles.get("rating")):
+            ratings = strings.null_where(ratings, ratings == 0)
+        written = times.written_times(time, self.options.time_format)
+        length = column("length") if is_own and "text" not in roles else text.str.len_chars()
+        columns = {
+            "user": values.as_ids(user, "user"),
+            "product": values.as_ids(product, "product"),
+            "written": written,
+            "rating": ratings,
+            "scale": blank.cast(pl.Float32) if scales is None else scales,
+            "length": length.cast(pl.UInt32, strict=False),
+            "text_hash": _portable_hash(text) if self.is_remote else text.hash(seed=0),
+            "own_row": column("row" if is_own else None).cast(pl.Int64, strict=False),
+            # Joining tables with cat leaves their headers among the rows.
+            "is_header": (time if time.dtype == pl.String else blank) == roles.get("time", ""),
+        }
+        flags = [values.as_flags(column(name), name) for name in wanted.flags]
+        typed = frozenset(name for name, old in keep.items() if named(old, [*batch.typed]))
+        rest = batch._replace(columns={new: column(old) for new, old in keep.items()}, typed=typed)
+        frame = pl.DataFrame(columns).hstack(self.reduce(text, flags))
+        return Part(frame, rest, wanted, roles, filled)
+
+    def _completed(self, batch: Batch) -> Batch:
+        """With the fields that the path holds, and those of mappings that were written as text."""
+        added = {n: pl.Series([one]).new_from_index(0, batch.size) for n, one in self.in_path}
+        nested, texts = batch.nested, self.wanted.candidates(batch.names).get("text", ())
+        for name, cells in batch.columns.items():
+            first = cells.drop_nulls().first() if name not in (*texts, *nested) else None
+            if isinstance(first, str) and re.fullmatch(r"""(?s)\{\s*u?["'].*:.*\}\s*""", first):
+                nested, lines = nested | {name}, strings.trimmed(cells).fill_null("{}")
+                with suppress(DataError):
+                    data = (lines.str.replace_all("\n", " ") + "\n").str.join("").item().encode()
+                    inner = mappings.parse_lines(data, 1, Wanted({})).columns
+                    added |= {f"{name}.{key}": field for key, field in inner.items()}
+        names = batch.names + [name for name in added if name not in batch.names]
+        return batch._replace(names=names, columns=added | batch.columns, nested=nested)
 
 
-def _is_header(frame: pl.DataFrame, roles: Mapping[str, str]) -> pl.Expr:
-    """Joining tables with ``cat`` leaves their headers among the rows."""
-    if frame["time"].dtype != pl.String or roles.get("time", "0").isdigit():
-        return pl.lit(False)
-    return pl.all_horizontal(
-        pl.col(role).eq_missing(roles.get(role)) for role in ("product", "time")
-    )
-
-
-def _in_threads(tasks: Iterable[Callable[[], _Part]]) -> Iterator[_Part]:
-    """Each task's result, in order. Few tasks wait at once, so memory stays bounded."""
-    threads = min(pl.thread_pool_size(), _MOST_THREADS)
-    waiting: deque[Future[_Part]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for task in tasks:
-            waiting.append(pool.submit(task))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)
+def _portable_hash(text: pl.Series) -> pl.Series:
+    """polars' own hash changes with its version, in which workers may differ."""
+    digests = (blake2b(one, digest_size=8).digest() for one in text.fill_null("").cast(pl.Binary))
+    return pl.Series([int.from_bytes(digest, "little") for digest in digests], dtype=pl.UInt64)

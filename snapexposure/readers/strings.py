@@ -1,55 +1,66 @@
-"""Operations on columns of strings that the parsers share."""
+"""Operations on columns of strings, up to showing scraped text as its readers saw it."""
 
 from __future__ import annotations
 
+import html
 from collections.abc import Callable
+from html.entities import html5
 
-import numpy as np
 import polars as pl
-import pyarrow as pa
+
+Change = Callable[[pl.Series], pl.Series]
+_ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
+_ATTRIBUTES = r"""(?:\s+[a-z-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s<>]*))*\s*/?"""
+# Only real tags go: reviewers also write "<puke>" and "<3".
+_BREAK = rf"(?i)</?(?:br|p|div|li|ul|ol|hr|blockquote|h[1-6]){_ATTRIBUTES}>"
+_INLINE = rf"(?i)</?(?:a|b|i|u|em|strong|span|font|img|input|sub|sup){_ATTRIBUTES}>"
+_UNCOMPOSED = (  # Every character that Unicode NFC can change, or join to the one before.
+    r"[\p{M}\u0374\u037e\u0387\u0958-\u095f\u09dc-\u09df\u0a33-\u0a5e\u0b5c\u0b5d\u0f43-\u0f69"
+    r"\u1161-\u11c2\u1f71-\u2001\u2126-\u212b\u2329\u232a\u2adc\uf900-\ufb4e\U00016d67"
+    r"\U0001d15e-\U0001d1c0\U0002f800-\U0002fa1d--[\ufe0f]]"
+)
 
 
-def split_lines(data: memoryview) -> pl.Series:
-    """The lines of valid UTF-8, each with its line end. Unlike ``str.split``, it copies nothing."""
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1
-    offsets = np.concatenate([[0], ends, [len(data)]], dtype=np.int64)
-    return pl.Series(
-        pa.LargeStringArray.from_buffers(len(ends) + 1, pa.py_buffer(offsets), pa.py_buffer(data))
-    )
+def clean_text(text: pl.Series) -> pl.Series:
+    """Resolve entities, turn HTML breaks into line feeds, drop formatting tags, and compose."""
+
+    def character(entity: str) -> str:
+        return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)
+
+    def plain(some: pl.Series) -> pl.Series:  # Scrapers often escape twice.
+        some = replace_matches(some.str.replace_all("&(?:amp;)+", "&"), _ENTITY, character)
+        some = some.str.replace_all(_BREAK, "\n").str.replace_all(_INLINE, "")
+        return some.str.replace_many(["\N{NO-BREAK SPACE}", "\N{SOFT HYPHEN}"], [" ", ""])
+
+    return composed(change_where(text, f"{_ENTITY}|<[/A-Za-z]|\xa0|\xad", plain))
 
 
-def find_all(strings: pl.Series, pattern: str) -> tuple[np.ndarray, pl.Series]:
-    """Every match of ``pattern``, and the position of the string that holds it."""
-    matches = strings.str.extract_all(pattern)
-    counts = matches.list.len().fill_null(0).to_numpy()
-    owners = np.repeat(np.arange(len(strings)), counts)
-    return owners, pl.Series(matches.to_arrow().flatten(), dtype=pl.String)
+def composed(values: pl.Series) -> pl.Series:
+    """The values trimmed and in Unicode NFC. Normalising is slow, and few need it."""
+    at = ((values := trimmed(values)).str.len_bytes() > values.str.len_chars()).arg_true()
+    if len(at) and len(at := at.filter(values.gather(at).str.contains(_UNCOMPOSED))):
+        values.scatter(at, values.gather(at).str.normalize("NFC"))
+    return values
 
 
-def split_keys(pairs: pl.Series) -> tuple[np.ndarray, pl.Series, pl.Series]:
-    """Cut at the first colon: each key's code, the keys in code order, and the values."""
-    keys, values = pairs.str.splitn(":", 2).struct.unnest().get_columns()
-    encoded = keys.to_arrow().dictionary_encode()
-    return pl.Series(encoded.indices).to_numpy(), pl.Series(encoded.dictionary), values
+def find_all(strings: pl.Series, pattern: str) -> pl.Series:
+    found = strings.str.extract_all(pattern)
+    return found.filter(found.list.len() > 0).list.explode().drop_nulls()
 
 
-def change_where(
-    strings: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]
-) -> pl.Series:
-    """Apply ``change`` to only the strings that contain ``pattern``."""
-    positions = strings.str.contains(pattern).arg_true()
-    if positions.is_empty():
-        return strings
-    return strings.clone().scatter(positions, change(strings.gather(positions)))
+def change_where(strings: pl.Series, where: str | pl.Series, change: Change) -> pl.Series:
+    """Apply ``change`` to only the strings that contain a pattern, or that a mask chooses."""
+    at = (strings.str.contains(where) if isinstance(where, str) else where).arg_true()
+    return strings.clone().scatter(at, change(strings.gather(at))) if len(at) else strings
 
 
 def replace_matches(strings: pl.Series, pattern: str, replace: Callable[[str], str]) -> pl.Series:
     """Replace each match of ``pattern``, calling ``replace`` once for each distinct match."""
-    found = find_all(strings, pattern)[1].unique().to_list()
+    found = find_all(strings, pattern).unique().to_list()
     return strings.str.replace_many(found, list(map(replace, found))) if found else strings
 
 
-def on_distinct(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+def on_distinct(values: pl.Series, convert: Change) -> pl.Series:
     """``convert(values)``, worked out once for each distinct value."""
     distinct = values.drop_nulls().unique()
     table = pl.DataFrame({"value": distinct, "result": convert(distinct)})
@@ -58,16 +69,16 @@ def on_distinct(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) ->
 
 def trimmed(values: pl.Series) -> pl.Series:
     """The values as strings without surrounding space; null if nothing else is there."""
-    stripped = values.cast(pl.String).str.strip_chars()
-    return null_where(stripped, stripped == "")
+    return null_where(stripped := values.cast(pl.String).str.strip_chars(), stripped == "")
 
 
 def null_where(values: pl.Series, condition: pl.Series) -> pl.Series:
-    if not condition.any():
-        return values
-    return pl.select(pl.when(~condition).then(values)).to_series()
+    return pl.select(pl.when(~condition).then(values)).to_series() if condition.any() else values
 
 
-def well_formed(text: str) -> str:
-    """``text`` with U+FFFD for each half of a surrogate pair that lacks its other half."""
+def as_text(value: object) -> str | None:
+    """A Python value as a file would hold it. Half a surrogate pair becomes U+FFFD."""
+    if value is None or isinstance(value, float):
+        return None if value is None or value != value else str(value).removesuffix(".0")
+    text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

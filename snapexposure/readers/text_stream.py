@@ -5,125 +5,103 @@ from __future__ import annotations
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from snapexposure.runtime.errors import DataError
 
-RECORD_LIMIT = 8_000_000
-"""The most bytes in one record, as UTF-8."""
-READ_SIZE = 250_000
-"""Characters decoded at a time. The first read is the head, which shows the format."""
-PIECE_SIZE = RECORD_LIMIT - 4 * READ_SIZE
-"""Bytes after which a piece ends. So a record that lies within one piece is within the limit."""
-
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
-_NAME_THE_ENCODING = 'give its encoding, such as encoding="cp1252" or "utf-16" (--encoding)'
-
-
-class Chunk(NamedTuple):
-    """Whole records, and the number of their first line in the file."""
-
-    data: memoryview
-    line: int
+RECORD_LIMIT = 8_000_000  # Bytes, as UTF-8.
+PIECE_SIZE = 7_900_000  # Under the limit, so only a piece's first record can be too long.
+HEAD_SIZE = 250_000  # What the format is recognised from.
+Chunk = tuple[bytes, int]  # Whole records, and the number of their first line.
 
 
 class TextStream:
-    """A file as valid UTF-8 in which every line ends in a line feed.
+    """A file as UTF-8 in which every line ends in a line feed."""
 
-    The file must be opened with ``errors="surrogateescape"``. Bytes that are not valid are an
-    error or, with ``escape`` set, are kept as ``\\xNN`` and counted.
-    """
-
-    def __init__(self, file: io.TextIOWrapper) -> None:
-        self.escape = False
-        self.escaped_bytes = 0
-        self._encoding = codecs.lookup(file.encoding).name
-        self._file = file
-        self.line = 1
-        """The line at which the next record starts."""
-        self.head = self._unread = self._read().removeprefix("\ufeff")
-        self._lines_read = 0
+    def __init__(self, file: Any, encoding: str) -> None:
+        self.escaped_bytes: int | None = None  # If it is a count, stray bytes are kept as \xNN.
+        self.line, self._encoding = 1, codecs.lookup(encoding).name.upper().removesuffix("-SIG")
+        if self._encoding != "UTF-8":
+            file = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="")
+        self._file, self._was_return = file, False
+        first = self._read(HEAD_SIZE).removeprefix(codecs.BOM_UTF8)
+        # In a table that we wrote, a carriage return is part of someone's text.
+        self._is_exact = re.match(rb"row,user,product,time\b[^\r\n]*\n[^\n]*\+0000", first)
+        self._unread = self._with_line_feeds(first)
+        self.head = self._unread.decode(errors="surrogateescape")
         if not self.head.strip():
             raise DataError("The file is empty.")
-        if len(_CONTROL.findall(self.head[:1000])) > len(self.head[:1000]) / 20:
-            raise DataError(
-                f"This is a binary file, or text that is not {self._encoding.upper()}. Reviews "
-                "are read from CSV, TSV, JSON lines, Python literals, blocks and Parquet, plain, "
-                f"gzipped or zipped. If it is text, {_NAME_THE_ENCODING}."
-            )
+        if len(re.findall(r"[\x00-\x08\x0e-\x1a]", self.head[:1000])) > len(self.head[:1000]) / 20:
+            raise self._undecodable("it looks binary, and is of no format that is read")
 
     def skip(self, characters: int) -> None:
-        """Leave out the start of the head."""
-        self.take(self._encode(self.head[:characters]))
-        self._unread = self.head[characters:]
+        self.take(skipped := self.head[:characters].encode(errors="surrogateescape"))
+        self._unread = self._unread[len(skipped) :]
 
-    def extend(self, carried: bytes) -> bytes:
-        """``carried``, then the next piece of the file, which is cut anywhere."""
-        parts, size = [carried], 0
-        while size < PIECE_SIZE and (text := self._unread or self._read()):
-            self._unread = ""
-            parts.append(self._encode(text))
-            size += len(parts[-1])
-        return b"".join(parts)
+    def piece(self) -> bytes:
+        """The next bytes, cut anywhere; none at the end."""
+        data, self._unread = self._unread, b""
+        while not data and (raw := self._read(PIECE_SIZE)):
+            data = self._with_line_feeds(raw)
+        return data
 
-    def take(self, data: bytes, end: int | None = None) -> Chunk:
-        """``data[:end]``, which holds the next records, as a chunk."""
-        chunk = Chunk(memoryview(data)[:end], self.line)
-        self.line += _count_lines(chunk.data)
+    def take(self, data: bytes) -> Chunk:
+        chunk = self.valid(data), self.line
+        self.line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         return chunk
 
-    def chunks(self, record_ends: Callable[[bytes], tuple[int, int]]) -> Iterator[Chunk]:
-        """The file, cut between records.
+    def valid(self, data: bytes) -> bytes:
+        try:
+            pl.Series([data]).cast(pl.String)
+            return data
+        except pl.exceptions.PolarsError:
+            text = data.decode(errors="surrogateescape")
+        if self.escaped_bytes is None:
+            line = self.line + re.split("[\udc80-\udcff]", text, maxsplit=1)[0].count("\n")
+            raise self._undecodable(f"line {line:,}")
+        self.escaped_bytes += len(re.findall("[\udc80-\udcff]", text))
+        return data.decode(errors="backslashreplace").encode()
 
-        ``record_ends`` says where the first and the last whole record of some data end, or 0, 0.
-        """
-        carried = b""
-        while len(data := self.extend(carried)) > len(carried):
-            first, last = record_ends(data)
-            self.check_size(first or len(data))
-            if last:
-                yield self.take(data, last)
-            carried = data[last:]
-        if carried:
-            yield self.take(carried)
+    def chunks(self, ending: bytes) -> Iterator[Chunk]:
+        """The file, cut where the pattern ``ending`` last matches in each piece."""
+        carried, up_to_last = b"", re.compile(b"(?s:.*)" + ending)
+        while piece := self.piece():
+            first = re.search(ending, data := carried + piece)
+            self.check_size(first.end() if first else len(data))
+            if end := last.end() if first and (last := up_to_last.match(data)) else 0:
+                yield self.take(data[:end])
+            carried = data[end:]
+        yield from [self.take(carried + b"\n")] if carried else []
 
     def check_size(self, size: int) -> None:
-        """Refuse the next record if it is too long."""
-        if size > RECORD_LIMIT:
-            raise DataError(
-                f"The record that starts at line {self.line:,} is longer than the limit of "
-                f"{RECORD_LIMIT:,} bytes. Look there for a quote that is never closed or "
-                "missing line ends, or remove the record."
-            )
+        check_size(size, f"The record that starts at line {self.line:,}")
 
-    def _read(self) -> str:
+    def _read(self, size: int) -> bytes:
         try:
-            return self._file.read(READ_SIZE)
+            data = self._file.read(size if self._encoding == "UTF-8" else -(-size // 4))
+            return data.encode(errors="surrogateescape") if isinstance(data, str) else data
         except UnicodeError as error:
             raise self._undecodable(str(error)) from None
 
-    def _encode(self, text: str) -> bytes:
-        try:
-            data = text.encode()
-        except UnicodeEncodeError as error:
-            if not self.escape:
-                line = 1 + self._lines_read + text.count("\n", 0, error.start)
-                raise self._undecodable(f"line {line:,}") from None
-            escaped = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
-            self.escaped_bytes += (len(escaped) - len(text)) // 3
-            data = escaped.encode()
-        self._lines_read += _count_lines(data)
-        return data
+    def _with_line_feeds(self, raw: bytes) -> bytes:
+        if self._is_exact:
+            return raw
+        data = raw.removeprefix(b"\n") if self._was_return else raw
+        self._was_return = raw.endswith(b"\r")
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
     def _undecodable(self, where: str) -> DataError:
         return DataError(
-            f"The file is not {self._encoding.upper()} ({where}). "
-            f"Save it as UTF-8, or {_NAME_THE_ENCODING}."
+            f"The file is not {self._encoding} ({where}). If it is text, save it as UTF-8 or give "
+            'its encoding, such as encoding="cp1252" or "utf-16" (--encoding).'
         )
 
 
-def _count_lines(data: bytes | memoryview) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+def check_size(size: float, what: str) -> None:
+    if size > RECORD_LIMIT:
+        advice = "Remove it, or look there for a quote that is never closed or missing line ends"
+        raise DataError(f"{what} is longer than the limit of {RECORD_LIMIT:,} bytes. {advice}.")

@@ -36,7 +36,7 @@ def test_every_record_is_accounted_for_as_a_plain_loop_would(tmp_path_factory, s
         elif not user or identity not in seen:
             seen.add(identity)
             kept.append((time, row))
-    ties = Counter(time for time, _ in kept)
+    ties = Counter((time, everything[row][1]) for time, row in kept)
 
     with tiny_pieces(200):
         reviews, streamed = sx.read_reviews(paths), sx.find_usage(paths, ["cream"])
@@ -65,7 +65,7 @@ def test_the_schema_is_the_same_without_text_or_rating():
         reviews.require("rating", "Fitting")
 
 
-def test_the_audit_prints_in_two_lines_and_survives_json(tmp_path):
+def test_the_audit_prints_a_summary_and_survives_json(tmp_path):
     rows = [
         *[("ann", "p", DAY, "a", "good")] * 2,
         ("", "p", DAY, "b", 4),
@@ -77,7 +77,9 @@ def test_the_audit_prints_in_two_lines_and_survives_json(tmp_path):
     assert str(audit) == (
         "Read 10 records: 3 reviews kept, 1 duplicate dropped, "
         "6 set aside (no product: row 4; no time: rows 5, 6, 7 and 2 more).\n"
-        "Dated 2010-01-13 to 2010-01-14, 66.7% tied in time, 1 blank user, 1 unreadable rating."
+        "Dated 2010-01-13 to 2010-01-14, 66.7% tied on a page, 1 blank user, 1 unreadable rating. "
+        "The busiest account, 'ann', wrote 33.3%.\n"
+        "Columns: user='user', product='product', time='time', text='text', rating='rating'."
     )
     assert audit.first_time == datetime(2010, 1, 13, tzinfo=timezone.utc)
     assert sx.Audit.from_dict(json.loads(json.dumps(audit.to_dict()))) == audit

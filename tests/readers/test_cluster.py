@@ -1,5 +1,6 @@
 """Shards scanned by other processes make the same log."""
 
+import polars as pl
 import pytest
 from review_files import HEADER, write
 
@@ -27,6 +28,18 @@ def test_duplicates_and_date_order_are_decided_across_workers(client, tmp_path):
     assert spread.to_frame().equals(local.to_frame())
     assert spread.audit == local.audit
     assert spread.audit.duplicates == 5
+
+
+def test_workers_whose_hashes_differ_still_find_duplicates(client, tmp_path):
+    def salt_the_hash(dask_worker):
+        plain, salt = pl.Series.hash, hash(dask_worker.address) % 1000
+        pl.Series.hash = lambda self, *_, **__: plain(self, salt)
+
+    client.run(salt_the_hash)
+    for shard in range(8):
+        write(tmp_path, f"user,item,date,text,n\nann,p,2010-01-13,Creamy,{shard}\n", f"{shard}.csv")
+    usage = sx.find_usage(tmp_path, "cream", keep="n", client=client)
+    assert (usage.audit.duplicates, usage.kept.rows()) == (7, [(0,)])
 
 
 def test_a_workers_refusal_reaches_the_caller(client, inputs):

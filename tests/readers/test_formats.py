@@ -1,7 +1,9 @@
 """What published dumps and saved spreadsheets hold, format by format."""
 
+import bz2
 import csv
 import gzip
+import lzma
 import zipfile
 from datetime import date, timedelta, timezone
 
@@ -22,6 +24,7 @@ from review_files import (
 )
 
 import snapexposure as sx
+from snapexposure.readers.files import zstd
 
 RECORD = {"user": "ann", "product": "stout", "time": DAY}
 BLOCK = "beer/beerId: 1\nreview/time: {}\nreview/profileName: ann\nreview/text: {}\n\n"
@@ -136,12 +139,17 @@ def test_only_top_level_keys_are_fields_and_the_last_wins(tmp_path, odd):
 
 
 def test_keys_that_first_appear_late(tmp_path):
-    early = [{"user": str(user), "asin": "a", "time": DAY} for user in range(3)]
-    late = {**early[0], "parent_asin": "parent", "body": "cream"}
-    with tiny_pieces():
-        reviews = read(tmp_path, as_lines([*early, late]), columns={"text": "body"})
-    assert reviews.frame["row", "product", "text"].rows() == [(3, "parent", "cream")]
-    assert reviews.audit.rows_by_reason == {"no product": (0, 1, 2)}
+    early = {"user": "ann", "asin": "a", "time": DAY, "more": "x"}
+    late = [{"user": str(n), "asin": "a", "time": DAY, "parent_asin": "p"} for n in range(9)]
+    last = {"user": "bob", "time": DAY, "parent_asin": "p", "text": "cream"}
+    for size in (64, 10**6):
+        with tiny_pieces(size):
+            reviews = read(tmp_path, as_lines([early, *late, last]))
+        assert reviews.frame["row", "product", "text"].rows()[-2:] == [
+            (9, "p", None),
+            (10, "p", "cream"),
+        ]
+        assert reviews.audit.rows_by_reason == {"no product": (0,)}
 
 
 def test_literals_are_never_run(tmp_path):
@@ -178,14 +186,16 @@ def test_blocks_with_other_keys(tmp_path):
     assert frame["user", "text"].rows() == [("ann", "Gold\nAroma: malt"), ("bob", "Thin")]
 
 
-@pytest.mark.parametrize("kind", ["csv", "parquet", "jsonl"])
-@pytest.mark.parametrize("wrapping", ["plain", "gzip", "zip"])
+@pytest.mark.parametrize("kind", ["csv", "parquet", "ndjson", "json", "ipc", "ipc_stream"])
+@pytest.mark.parametrize(
+    "wrapping", ["plain", gzip, bz2, lzma, zstd, "zip"], ids=lambda w: getattr(w, "__name__", w)
+)
 def test_containers_are_recognised_by_content(tmp_path, worked, kind, wrapping):
     path = tmp_path / "reviews [2010].dat"
-    getattr(worked.frame, "write_ndjson" if kind == "jsonl" else f"write_{kind}")(path)
+    getattr(worked.frame, f"write_{kind}")(path)
     data = path.read_bytes()
-    if wrapping == "gzip":
-        path.write_bytes(gzip.compress(data[:100]) + gzip.compress(data[100:]))
+    if not isinstance(wrapping, str):
+        path.write_bytes(wrapping.compress(data[:100]) + wrapping.compress(data[100:]))
     if wrapping == "zip":
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
             for litter in ["data/", "__MACOSX/data/._reviews", "data/.DS_Store", "README.txt"]:
@@ -202,7 +212,7 @@ def test_shards_are_one_log_in_sorted_path_order(tmp_path, worked, rows):
         write(tmp_path, as_lines(dict(zip(rows[0], row)) for row in rows[5:9]), "part-2"),
         write(tmp_path, as_csv(rows[:5]), "part-0"),
     ]
-    for source in (str(tmp_path / "part-*"), paths, [*paths, paths[0]]):
+    for source in (str(tmp_path / "part-*"), tmp_path, paths, [*paths, paths[0]]):
         reviews = sx.read_reviews(source)
         assert reviews.frame.equals(worked.frame)
         assert reviews.audit.paths == tuple(sorted(map(str, paths)))

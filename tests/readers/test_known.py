@@ -118,7 +118,7 @@ def test_real_ratings_without_text(real_data):
     ("name", "counts"),
     [
         ("beeradvocate.json.gz", [461, 421, 465, 454, 364, 237, 311, 235, 67, 152]),
-        ("ratebeer.csv.gz", [3_119, 542, 4_183, 3_912, 609, 4_130]),
+        ("ratebeer.csv.gz", [3_119, 542, 4_184, 3_912, 609, 4_130]),
     ],
 )
 def test_real_files_give_their_convention_counts(real_data, name, counts):

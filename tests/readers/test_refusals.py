@@ -1,27 +1,35 @@
 """Damaged, oversized and mistaken input is a DataError that names the cause."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
+import pickle
 import random
+import tarfile
 import tracemalloc
 import zipfile
+from unittest import mock
 
 import polars as pl
 import pytest
 from review_files import DAY, HEADER, as_lines, read, tiny_pieces, write
 
 import snapexposure as sx
-from snapexposure.readers.literals import NESTING_LIMIT
+from snapexposure.readers.files import zstd
+from snapexposure.readers.mappings import NESTING_LIMIT
 from snapexposure.readers.text_stream import RECORD_LIMIT
 
 ROW = f"ann,p,{DAY},fine,4\n"
+TABLE = (HEADER + ROW * 9).encode()
 RECORD = {"user": "ann", "product": "p", "time": DAY}
 FRAME = pl.DataFrame(RECORD)
 AROUND_TEXT = {
     "csv": (f"{HEADER}ann,p,{DAY},", ",4\n"),
     "quoted": (f'{HEADER}ann,p,{DAY},"', '",4\n'),
     "json": (json.dumps(RECORD)[:-1] + ', "text": "', '"}\n'),
+    "array": (json.dumps([RECORD])[:-2] + ', "text": "', '"}]'),
     "blocks": (f"review/userId: ann\nbeer/beerId: p\nreview/time: {DAY}\nreview/text: ", "\n\n"),
 }
 
@@ -31,6 +39,14 @@ def zipped(**members):
     with zipfile.ZipFile(file, "w") as archive:
         for name, text in members.items():
             archive.writestr(name, text)
+    return file.getvalue()
+
+
+def tarred():
+    file, member = io.BytesIO(), tarfile.TarInfo("reviews.csv")
+    member.size = len(TABLE)
+    with tarfile.open(fileobj=file, mode="w") as archive:
+        archive.addfile(member, io.BytesIO(TABLE))
     return file.getvalue()
 
 
@@ -56,7 +72,7 @@ REFUSED = {
     "a cut zip": (zipped(a=HEADER + ROW)[:-30], "cut short"),
     "a zip of two": (zipped(a=HEADER, b=HEADER), "one data file"),
     "an empty zip": (zipped(), "one data file"),
-    "a workbook": (zipped(**{"[Content_Types].xml": ""}), "Save the sheet as CSV"),
+    "an office document": (zipped(**{"[Content_Types].xml": ""}), "Save the sheet as CSV"),
     "a gzip without its end": (gzip.compress((HEADER + ROW).encode())[:-4], "cut short"),
     "cut Parquet": (parquet(FRAME)[:-20], "cut short"),
     "a cut row": (HEADER + ROW + "bob,p,126", "cut short"),
@@ -66,9 +82,25 @@ REFUSED = {
     "a cut literal": (f"{RECORD}\n\n{str(RECORD)[:-3]}", "Line 3 is cut short"),
     "two records on a line": (f"{RECORD}{RECORD}\n", "Line 1 .*one record"),
     "a comment": ("# export\n" + as_lines([RECORD] * 3), "Line 1 .*'# export'"),
-    "a JSON array": (json.dumps([RECORD]), "one JSON document"),
-    "indented JSON": (json.dumps(RECORD, indent=2), "one JSON document"),
-    "a nested user": (as_lines([{**RECORD, "user": {"id": 1}}]), "'user' holds a list or a"),
+    "a cut array": (json.dumps([RECORD] * 3)[:-1], "cut short"),
+    "an array cut in a record": (json.dumps([RECORD] * 3, indent=1)[:-20], "cut short"),
+    "a cut reply": (json.dumps({"reviews": [RECORD] * 3})[:-1], "cut short"),
+    "an empty array": ("[]", "no reviews"),
+    "a deep array": ("[" * 100_000 + "]" * 100_000, "limit of 32 levels"),
+    "a deep record in an array": ('[{"a":' + "[" * 40 + "]" * 40 + "}]", "limit of 32 levels"),
+    "cut bzip2": (bz2.compress(TABLE)[:-8], "cut short"),
+    "cut xz": (lzma.compress(TABLE)[:-8], "cut short"),
+    "cut zstd": (zstd.compress(TABLE)[:-8], "cut short"),
+    "cut Arrow": (FRAME.write_ipc(None).getvalue()[:-20], "cut short"),
+    "a broken workbook": (zipped(**{"xl/workbook.xml": "<"}), "workbook cannot be read"),
+    "XML": ('<?xml version="1.0"?>\n<posts><row Id="1"/></posts>', "This is XML"),
+    "HTML": ("<!DOCTYPE html><html>Not found</html>", "an HTML page"),
+    "tar": (tarred(), "a tar archive"),
+    "gzipped tar": (gzip.compress(tarred()), "a tar archive"),
+    "SQLite": (b"SQLite format 3\0" + bytes(99), "SQLite"),
+    "an old workbook": (b"\xd0\xcf\x11\xe0" + bytes(99), "xls"),
+    "a pickle": (pickle.dumps([RECORD]), "pickle"),
+    "a nested user": (as_lines([{**RECORD, "user": {"key": 1}}]), "'user' holds a list or a"),
     "joined blocks": ("beer/beerId: 1\nreview/time: 1\nbeer/beerId: 2\n", "Line 3 repeats"),
     "Latin-1 JSON": (f"{RECORD}\n".encode() + b"{'user': '\xe9'}", r"not UTF-8 \(line 2"),
     "two equal candidates": ("author," + HEADER + "a," + ROW, "'author' or 'user'.*columns="),
@@ -105,7 +137,7 @@ def test_bad_sources(tmp_path):
         (RECORD, "got dict"),
         (FRAME.clear(), "no reviews"),
         (pl.DataFrame(), "No user column"),
-        (FRAME.with_columns(text=pl.lit(["a"])), "'text' holds List"),
+        (FRAME.with_columns(text=pl.lit(["a"])), "'text' holds a list"),
         (FRAME.to_pandas().assign(text=[{"en": "a"}]), "not one value"),
         (FRAME.with_columns(user=2.0**60), "too large"),
     ]:
@@ -169,3 +201,27 @@ def test_a_compressed_giant_is_refused_in_bounded_memory(tmp_path, kind):
 def test_parquet_has_the_same_limit(tmp_path, length):
     with pytest.raises(sx.DataError, match="'text' is longer than the limit"):
         read(tmp_path, parquet(FRAME.with_columns(text=pl.lit("a" * length))))
+
+
+def test_no_flipped_bit_changes_a_parquet_file_of_ours_unnoticed(tmp_path, inputs):
+    reviews = sx.read_reviews(inputs / "worked.csv")
+    reviews.write(tmp_path / "whole.parquet")
+    data = (tmp_path / "whole.parquet").read_bytes()
+    for text in (b"Roasty", b"stout", b"007"):
+        at = data.index(text)
+        with pytest.raises(sx.DataError, match="damaged"):
+            read(tmp_path, data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
+
+
+def test_a_log_that_outgrows_the_memory_is_refused_for_its_size(tmp_path, monkeypatch):
+    monkeypatch.setattr("snapexposure.runtime.capacity._tightest_room", lambda: (10**6, ""))
+    assert len(read(tmp_path, HEADER + ROW)) == 1
+    with tiny_pieces(), pytest.raises(sx.DataError, match=r"this size needs about.*memory"):
+        read(tmp_path, HEADER + ROW * 99)
+
+
+@pytest.mark.parametrize("error", [MemoryError(), zstd.ZstdError("not enough memory")])
+def test_lack_of_memory_is_not_called_damage(tmp_path, monkeypatch, error):
+    monkeypatch.setattr("snapexposure.readers.formats.TextStream", mock.Mock(side_effect=error))
+    with pytest.raises(sx.DataError, match="too large for the memory"):
+        read(tmp_path, TABLE)

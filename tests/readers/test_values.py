@@ -59,6 +59,8 @@ def test_blank_and_placeholder_users_are_kept_without_a_user(placeholders):
 
 def test_ratings():
     readable = {"4": 4, " 4,5 ": 4.5, "-1": -1, "13/20": 13, "4 stars": 4, "\uff14": 4, "": None}
+    readable |= {"★★★☆☆": 3, "★★★½": 3.5, "⭐️⭐️": 2, "Five Stars": 5, "two and a half stars": 2.5}
+    readable |= {"Rating: 4": 4, "3-star": 3, "Recommended": 1, "Not Recommended": 0, "4½": 4.5}
     unreadable = ["n/a", "#DIV/0!", "inf", "3/0", "1,2,3"]
     reviews = read_column("rating", [*readable, *unreadable])
     assert in_file_order(reviews, "rating") == [*readable.values(), *[None] * len(unreadable)]
@@ -66,8 +68,8 @@ def test_ratings():
 
 
 def test_fractions_are_put_on_the_commonest_scale():
-    reviews = read_column("rating", ["13/20", "4 out of 5", "10 / 20", "7"])
-    assert in_file_order(reviews, "rating") == [13, 16, 10, 7]
+    reviews = read_column("rating", ["13/20", "4 out of 5", "10 / 20", "7", "3,0 von 10 Sternen"])
+    assert in_file_order(reviews, "rating") == [13, 16, 10, 7, 6]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,148 @@
+"""A mapping on each line: JSON lines, and the Python literals of the UCSD dumps.
+
+polars parses JSON, and literals once they are respelled. What it refuses or would alter, such as
+NaN, a tuple or a repeated key, goes to the standard library.
+"""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from snapexposure.readers.roles import Batch, Wanted
+from snapexposure.readers.strings import as_text, change_where, find_all, replace_matches
+from snapexposure.runtime.errors import DataError
+
+NESTING_LIMIT = 32
+SYNTAX_LIMIT = 20_000  # Characters outside strings for `ast`, which can overflow the stack.
+DECODER = json.JSONDecoder(parse_int=str, parse_float=lambda x: x.removesuffix(".0"), strict=False)
+_STRING = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*["]"""
+# A stretch that needs only its quotes changed, a string that needs more, or a word.
+_TOKEN = rf"""(?:'[^'"\\\n]*'|[^'"\\\w]|[0-9]+(?:e[+-][0-9])?)+|u?(?:{_STRING})|\w+|."""
+_WORDS = {"None": "null", "nan": "null", "True": "true", "False": "false", "L": ""}
+_ESCAPE = r"""\\U000[1-9a-f][0-9a-f]{4}|\\[\\'"x]|["]"""
+
+
+def parse_lines(data: bytes, line: int, wanted: Wanted) -> Batch:
+    with suppress(ValueError, pl.exceptions.PolarsError):
+        return _parse_json(data if re.match(rb'\s*\{\s*"', data) else _as_json(data), wanted)
+    lines = enumerate(data.decode().split("\n"), line)
+    return from_mappings([_mapping(text, at) for at, text in lines if text.strip()], wanted)
+
+
+def from_mappings(mappings: list[dict[Any, Any]], wanted: Wanted) -> Batch:
+    records = [{".".join(path): value for path, value in fields(one)} for one in mappings]
+    names = list(dict.fromkeys(name for record in records for name in record))
+    values = {name: [record.get(name) for record in records] for name in wanted.pick(names)}
+    nested = {n for n, cells in values.items() if {*map(type, cells)} & {dict, list, tuple, set}}
+    columns = {n: pl.Series(map(as_text, cells), dtype=pl.String) for n, cells in values.items()}
+    return Batch(len(records), names, columns, frozenset(nested), is_table=False)
+
+
+def fields(value: Any, *above: str) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """The path and value of every field of a mapping, nested ones included."""
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield (path := (*above, as_text(key) or "")), inner
+        yield from fields(inner, *path)
+
+
+def check_nesting(texts: Iterable[str], what: str) -> None:
+    if long := [text for text in texts if sum(map(text.count, "[{(")) > NESTING_LIMIT]:
+        for syntax in pl.Series(long).str.replace_all(_STRING, ""):
+            steps = (1 if one in "[{(" else -1 for one in re.findall(r"[][{}()]", syntax))
+            if max(accumulate(steps), default=0) > NESTING_LIMIT:
+                limit = f"the limit of {NESTING_LIMIT} levels"
+                raise DataError(f"{what} is nested deeper than {limit}. Flatten or remove it.")
+
+
+def _as_json(data: bytes) -> bytes:
+    def escape(old: str) -> str:
+        short = {"\\'": "'", '"': '\\"', "\\x": "\\u00"}
+        return chr(int(old[2:], 16)) if old.startswith("\\U") else short.get(old, old)
+
+    def requoted(strings: pl.Series) -> pl.Series:
+        inside = strings.str.strip_prefix("u").str.head(-1).str.tail(-1)
+        return '"' + replace_matches(inside, _ESCAPE, escape) + '"'
+
+    tokens = find_all(pl.Series([data]).cast(pl.String), _TOKEN)
+    tokens = tokens.replace(_WORDS | dict.fromkeys("'\"\\", "?"))
+    is_string = tokens.str.contains(r"""^u'|["\\]""")
+    tokens = change_where(tokens, ~is_string, lambda runs: runs.str.replace_all("'", '"'))
+    return change_where(tokens, is_string, requoted).str.join("").cast(pl.Binary).item()
+
+
+def _parse_json(data: bytes, wanted: Wanted) -> Batch:
+    def plain(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(dict(pairs)) < len(pairs) or any(type(v) is float and v > 1e15 for _, v in pairs):
+            raise ValueError("polars takes a key's first value, and spells out a rounded id")
+        return dict(pairs)
+
+    def schema(paths: list[tuple[str, ...]]) -> dict[str, Any]:
+        below = {top: [p[1:] for p in paths if p[0] == top and p[1:]] for top, *_ in paths}
+        return {top: pl.Struct(schema(rest)) if rest else pl.String for top, rest in below.items()}
+
+    found = [f for one in _samples(data) for f in fields(json.loads(one, object_pairs_hook=plain))]
+    paths = {".".join(path): path for path, _ in found}
+    picked = wanted.pick(list(paths))
+    frame = pl.read_ndjson(data, schema=schema([paths[n] for n in picked]) or {"": pl.String})
+    columns = {name: values for name, values in flattened(frame) if name in picked}
+    if any(c.dtype == pl.String and c.str.contains("\0").any() for c in columns.values()):
+        raise ValueError("polars makes this of half a surrogate pair")
+    nested = frozenset(".".join(path) for path, value in found if isinstance(value, (dict, list)))
+    return Batch(len(frame), list(paths), columns, nested, is_table=False)
+
+
+def flattened(columns: Iterable[pl.Series], above: str = "") -> Iterator[tuple[str, pl.Series]]:
+    """Each column and each field inside it, by its dotted name."""
+    for values in columns:
+        yield above + values.name, values
+        if values.dtype == pl.Struct:
+            yield from flattened(values.struct.unnest(), f"{above}{values.name}.")
+
+
+def _samples(data: bytes) -> list[bytes]:
+    """One line for each set of keys that occurs, so that no field is missed however rare it is."""
+    codes = np.frombuffer(padded := data + bytes(8), np.uint8)
+    marks = np.flatnonzero((codes == ord('"')) | (codes == ord("\n")) | ((codes | 32) == ord("{")))
+    quotes, brackets = marks[(kinds := codes[marks]) == ord('"')], marks[kinds > ord('"')]
+    starts = np.append(0, marks[kinds == ord("\n")] + 1)
+    deep = np.flatnonzero(np.diff(brackets.searchsorted(starts)) > NESTING_LIMIT)
+    check_nesting((data[starts[at] : starts[at + 1]].decode() for at in deep), "A line")
+    is_key = codes[quotes[1:] + 1 + (codes[quotes[1:] + 1] == ord(" "))] == ord(":")
+    first, last = quotes[:-1][is_key] + 1, quotes[1:][is_key]
+    # A key is told by its first and last eight bytes, and by whether a bracket follows it.
+    words: np.ndarray = np.ndarray(len(data), "<u8", padded, strides=1)
+    head = words[first] << (8 * np.clip(8 - last + first, 0, 7)).astype(np.uint64)
+    opens = ((codes[last + 2] | 32) == ord("{")) | ((codes[last + 3] | 32) == ord("{"))
+    keys = pl.Series(head + 31 * (last - first > 8).astype(np.uint64) * words[last - 8] + opens)
+    sums = np.append(np.uint64(0), keys.hash().to_numpy().cumsum())[last.searchsorted(starts)]
+    chosen = np.sort(np.unique(np.diff(sums), return_index=True)[1])
+    return [line for at in chosen if (line := data[starts[at] : starts[at + 1]].strip())]
+
+
+def _mapping(text: str, line: int) -> dict[Any, Any]:
+    check_nesting([text := text.removeprefix("\ufeff").strip()], f"Line {line:,}")
+    with suppress(ValueError):
+        if isinstance(mapping := DECODER.decode(text), dict):
+            return mapping
+    syntax = pl.Series([text]).str.replace_all(_STRING, "s")[0] if text[SYNTAX_LIMIT:] else text
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        if len(syntax) <= SYNTAX_LIMIT and text.endswith("}"):
+            if re.search(r"[0-9]L\b|\bnan\b", syntax):  # Python 2's long, and a float's repr.
+                words = rf"{_STRING}|(?<=[0-9])L\b|\bnan\b"
+                text = re.sub(words, lambda m: {"L": "", "nan": "None"}.get(m[0], m[0]), text)
+            if isinstance(mapping := ast.literal_eval(text), dict):
+                return mapping
+    raise DataError(
+        f"Line {line:,} is cut short, or is not one record: {text[:60]!r}. Each must be a JSON "
+        f"object, or a Python dict within the limit of {SYNTAX_LIMIT:,} characters outside its "
+        "strings. If the file is incomplete, copy or download it again."
+    )
