@@ -81,7 +81,9 @@ class EdgePlan:
         keep = None if adopters_of is None else usage.uses(adopters_of)
         self.nodes = usage if keep is None else usage.filter(keep)
         kinds = [(usage.user, None), (usage.product, self._rule.page_size)]
-        self.runs = tuple(map_in_threads(lambda kind: _runs(*kind, usage.time, keep), kinds))
+        self.runs = tuple(
+            map_in_threads(lambda kind: _runs(kind[0], kind[1], usage.time, keep), kinds)
+        )
 
     @cached_property
     def edges_before(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from functools import cached_property
 from typing import NamedTuple
 
@@ -103,6 +104,18 @@ def _passes(
     if follows_ends:
         return None
     return np.column_stack([mask_bit(resolved, nth) for nth in range(len(origin.usage.names))])
+
+
+def checksum_of(contents: Contents, origin: Origin) -> int:
+    """A number that any edit changes, but for a new attribute of the researcher's own."""
+    tables, checksum = contents.tables, 0
+    attributes = [tables.node_columns.get(name) for name in origin.columns]
+    for values in (tables.ids, *attributes, *contents.edges):
+        if values is not None:
+            is_text = values.dtype == object
+            stored = "\0".join(values).encode() if is_text else values.tobytes()
+            checksum = zlib.crc32(stored, checksum)
+    return checksum
 
 
 def hand_edits(contents: Contents, origin: Origin, adopters_of: str | None) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,7 +50,8 @@ def per_edge(given: Any, contents: Contents, method: str) -> PerEdge:
     values = evaluate(given, table, method)
     if len(values) != count:
         raise DataError(f"{method} needs a value for each of {count:,} edges; got {len(values):,}.")
-    described = f"{method}({' '.join(str(given).split())})"
+    words = re.sub(r"dyn \w+: ", "", str(given)).split()  # Polars prints 4 as "dyn int: 4".
+    described = f"{method}({' '.join(words)})"
     if not _is_same(given, table.drop(unwritten), values):
         reason = (
             "depends on what an edge's target goes on to write. Use the source's columns, and of "

@@ -14,7 +14,14 @@ from snapexposure.exposure.snapshot import Snapshot
 from snapexposure.exposure.traversable import Edge, Traversable
 from snapexposure.network import editing
 from snapexposure.network.building import build_graph, graph_of
-from snapexposure.network.contents import Contents, Origin, contents_of, forward_edges, hand_edits
+from snapexposure.network.contents import (
+    Contents,
+    Origin,
+    checksum_of,
+    contents_of,
+    forward_edges,
+    hand_edits,
+)
 from snapexposure.network.expressions import edge_table, per_edge
 from snapexposure.network.live import LiveGraph
 from snapexposure.network.loading import graph_bytes, without_parallel_edges
@@ -111,10 +118,7 @@ class ExposureNetwork(Traversable):
 
     @property
     def edits(self) -> tuple[str, ...]:
-        """How the network differs from its rule, in words; empty if it does not.
-
-        Edits by hand are listed up to the first ``where``, ``with_weights`` or ``with_ties``.
-        """
+        """How the network differs from its rule, in words; empty if it does not."""
         return self._edits(self._contents())
 
     def uses(self, review: int, convention: str) -> bool:
@@ -251,9 +255,8 @@ class ExposureNetwork(Traversable):
         self._require_whole()
         name = self.conventions[convention_index(self.conventions, convention)]
         contents = self._contents()
-        lineage = Lineage(name, self._edits(contents), self._lineage.foresight)
         tables = editing.kept_nodes(contents, contents.nodes.uses(name))
-        return self._wrapping(graph_of(tables), self._origin, lineage)
+        return self._derived(tables, Lineage(name, self._edits(contents), self._lineage.foresight))
 
     def sources(self) -> list[int]:
         """The reviews with no in-edge.
@@ -394,7 +397,11 @@ class ExposureNetwork(Traversable):
     ) -> ExposureNetwork:
         edits = (*self._edits(contents), edit)
         lineage = Lineage(self.adopters_of, edits, self._lineage.foresight or foresight)
-        return self._wrapping(graph_of(tables), self._origin, lineage)
+        return self._derived(tables, lineage)
+
+    def _derived(self, tables: Tables, lineage: Lineage) -> ExposureNetwork:
+        checksum = checksum_of(contents_of(tables, self._origin), self._origin)
+        return self._wrapping(graph_of(tables), self._origin, lineage._replace(checksum=checksum))
 
     def _tables(self) -> Tables:
         return read_tables(graph_bytes(self._live.graph))
@@ -403,9 +410,13 @@ class ExposureNetwork(Traversable):
         return contents_of(self._tables(), self._origin)
 
     def _edits(self, contents: Contents) -> tuple[str, ...]:
-        if self._lineage.edits or self._is_as_built:
-            return self._lineage.edits
-        return hand_edits(contents, self._origin, self.adopters_of)
+        edits = self._lineage.edits
+        if self._is_as_built:
+            return edits
+        if not edits:
+            return hand_edits(contents, self._origin, self.adopters_of)
+        is_untouched = checksum_of(contents, self._origin) == self._lineage.checksum
+        return edits if is_untouched else (*edits, "by hand: nodes or edges changed")
 
     def _rows(self) -> list[int]:
         return self._live.rows()

@@ -34,6 +34,7 @@ class Lineage(NamedTuple):
     adopters_of: str | None = None
     edits: tuple[str, ...] = ()
     foresight: str | None = None  # Why its features would see the future.
+    checksum: int | None = None  # Of its contents just after the last of those edits.
 
 
 def save_network(path: FilePath, graph: Any, origin: Origin, lineage: Lineage) -> None:
@@ -69,7 +70,7 @@ def load_network(path: FilePath) -> tuple[Any, Origin, Lineage]:
         if _digest(saved) != header["graph_sha256"]:
             raise ValueError("the graph does not match its digest")
         if header["format_version"] == 1:
-            header |= {"edits": (), "foresight": None}
+            header |= {"edits": (), "foresight": None, "checksum": None}
             arrays["rating"] = np.full(len(arrays["row"]), np.nan)
         usage = Usage(
             conventions=tuple(Convention(**fields) for fields in header["conventions"]),
@@ -80,7 +81,8 @@ def load_network(path: FilePath) -> tuple[Any, Origin, Lineage]:
             **{name: arrays[name] for name in _USAGE_ARRAYS},
         )
         origin = Origin(usage, ExposureRule(**header["rule"]))
-        lineage = Lineage(header["adopters_of"], tuple(header["edits"]), header["foresight"])
+        lineage = Lineage(*(header[name] for name in Lineage._fields))
+        lineage = lineage._replace(edits=tuple(lineage.edits))
     return load_graph(saved.tofile), origin, lineage
 
 

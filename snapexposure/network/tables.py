@@ -113,7 +113,7 @@ def _read_nodes(file: _Reader) -> np.ndarray:
         at += 6 + words[at + 5]
         at += 2 + words[at + 1]
     file.at += 4 * at + _TABLE_END_BYTES
-    return np.asarray(words)[np.array(starts, np.int64)[:, None] + [1, 2]]
+    return np.asarray(words)[np.add.outer(np.array(starts, np.int64), [1, 2])]
 
 
 def _read_attributes(file: _Reader, slots: tuple[int, int]) -> list[Columns]:

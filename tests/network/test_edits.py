@@ -153,9 +153,11 @@ def move_edge(graph):
     ],
 )
 def test_every_hand_edit_is_recorded(worked, edit, words):
-    graph = worked.graph
+    graph, derived = worked.graph, worked.where(True)
     assert sx.network_features(worked).edits == ()
     edit(graph)
+    edit(derived.graph)
+    assert derived.edits[1].startswith("by hand")
     assert words in sx.network_features(worked).edits[0]
     assert words in worked.where(True).edits[0]
 

@@ -29,12 +29,19 @@ def test_every_edit_is_kept(snap, described, tmp_path):
     expected = sx.network_features(network, extra=extra)
     for path in (tmp_path / "network", SAVED / "network-2.npz"):
         loaded = sx.ExposureNetwork.load(path)
-        assert (loaded.rule, len(loaded.edits)) == (network.rule, 2)
+        assert (loaded.rule, len(loaded.edits)) == (network.rule, 3)
         assert_frame_equal(loaded.usage.to_frame(), described.to_frame())
         assert_frame_equal(loaded.to_frame(), network.to_frame())
         found = sx.network_features(loaded, extra=extra).to_frame()
         assert_frame_equal(found, expected.to_frame())
         assert found["votes"][3] == (9 + 2) / 2
+
+
+def test_loading_is_no_edit(snap, described, tmp_path):
+    whole = sx.ExposureNetwork(described)
+    for network, edits in [(whole, 0), (whole.adopters("cream"), 0), (whole.with_weights(2), 1)]:
+        network.save(tmp_path / "network")
+        assert len(sx.ExposureNetwork.load(tmp_path / "network").edits) == edits
 
 
 def test_a_subgraph_and_a_look_ahead_are_remembered(worked, tmp_path):
