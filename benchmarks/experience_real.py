@@ -1,68 +1,57 @@
-"""The default recommender against a tuned Surprise SVD, with each user's latest tenth held out.
+"""Every schedule against myfm on real ratings, with default settings, on two splits.
 
-Give it review files, or set SNAPEXPOSURE_DATA to the folder with the two beer logs. Both sides
-are tuned on the same share of the training ratings, and scored by one function on the same rows.
+Give it review files, or set SNAPEXPOSURE_DATA to the folder with the three logs. The peer's figure
+is its best on the test rows, over five sets of inputs. One function scores all on the same rows.
 """
 
 from __future__ import annotations
 
-import itertools
 import os
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-import surprise
+from experience_peer import INPUTS, peer_predictions
 
 import snapexposure as sx
-from snapexposure.data.ids import encode_ids
 from snapexposure.data.intervals import clustered_mean
-from snapexposure.experience.tuning import VALIDATION_SHARE
-from snapexposure.output.display import text_table
 
-SEEDS = 3
-GRID = {
-    "n_factors": (5, 20),
-    "n_epochs": (20, 60, 120),
-    "lr_all": (0.005, 0.01),
-    "reg_all": (0.02, 0.05, 0.1, 0.2, 0.4),
-}
+SPLITS = {"user-latest": 0.1, "time": 0.3}
+SEED = 0
 
 
 def squared_errors(predicted: np.ndarray, test: sx.Reviews) -> np.ndarray:
     return (predicted - test.frame["rating"].to_numpy()) ** 2
 
 
-def svd_errors(train: sx.Reviews, test: sx.Reviews, setting: dict, seed: int) -> np.ndarray:
-    frame = train.frame.select(pl.col("user").fill_null(""), "product", "rating")
-    reader = surprise.Reader(rating_scale=(frame["rating"].min(), frame["rating"].max()))
-    ratings = surprise.Dataset.load_from_df(frame.to_pandas(), reader).build_full_trainset()
-    svd = surprise.SVD(**setting, random_state=seed).fit(ratings)
-    pairs = test.frame.select("user", "product").rows()
-    return squared_errors(np.array([svd.predict(*pair).est for pair in pairs]), test)
+def percent(errors: np.ndarray, rival: np.ndarray, test: sx.Reviews) -> str:
+    change = np.divide(clustered_mean(errors - rival, test.log.user), rival.mean())
+    return "{:+.1%} ({:+.1%} to {:+.1%})".format(*change)
 
 
-def tuned_svd_errors(train: sx.Reviews, test: sx.Reviews, seed: int) -> np.ndarray:
-    inner = train.split(split="user-latest", test_share=VALIDATION_SHARE, rng=seed)
-    settings = [dict(zip(GRID, values)) for values in itertools.product(*GRID.values())]
-    best = min(settings, key=lambda setting: svd_errors(*inner, setting, seed).mean())
-    print(f"Surprise chose {best}", file=sys.stderr)
-    return svd_errors(train, test, best, seed)
-
-
-def trial(reviews: sx.Reviews, seed: int) -> dict[str, object]:
-    train, test = reviews.split(split="user-latest", test_share=0.1, rng=seed)
-    schedules = ("static", "user-uniform", "user-learned")
-    models = {name: sx.fit_experience(train, schedule=name, rng=seed) for name in schedules}
-    errors = {name: squared_errors(model.predict(test), test) for name, model in models.items()}
-    svd = tuned_svd_errors(train, test, seed)
-    change = clustered_mean(errors["user-learned"] - svd, encode_ids(test.frame["user"])[0])
+def trial(reviews: sx.Reviews, split: str) -> dict[str, str]:
+    options = {"split": split, "test_share": SPLITS[split], "rng": SEED}
+    train, test = reviews.split(**options)
+    scores = sx.evaluate_experience(reviews, **options)
+    errors = {
+        name: squared_errors(model.predict(test), test) for name, model in scores.models.items()
+    }
+    started = time.process_time()
+    default = sx.fit_experience(train)
+    seconds = time.process_time() - started
+    ours = squared_errors(default.predict(test), test)
+    peers = {name: peer_predictions(train, test, inputs) for name, inputs in INPUTS.items()}
+    peer = min((squared_errors(predicted, test) for predicted, _ in peers.values()), key=np.mean)
     return {
-        "seed": seed,
-        **{name: f"{values.mean():.4f}" for name, values in {"SVD": svd, **errors}.items()},
-        "learned vs SVD": "{:+.1%} ({:+.1%} to {:+.1%})".format(*np.divide(change, svd.mean())),
-        "off uniform": f"{models['user-learned'].off_uniform:.1%}",
+        **{name: f"{values.mean():.4f}" for name, values in {**errors, "myfm": peer}.items()},
+        "default against myfm": percent(ours, peer, test),
+        "default against calendar": percent(ours, errors["calendar"], test),
+        "default against calendar-uniform": percent(ours, errors["calendar-uniform"], test),
+        "levels help": str(scores.levels_help),
+        "off uniform": f"{default.off_uniform:.0%}",
+        "CPU time / myfm's with all inputs": f"{seconds / peers['all'][1]:.2f}",
     }
 
 
@@ -75,12 +64,18 @@ def sources() -> list[tuple[Path, dict[str, str] | None]]:
     return [
         (folder / "beeradvocate-ratings.csv.gz", {"user": "usr"}),
         (folder / "ratebeer.csv.gz", None),
+        (folder / "boardgames.parquet", None),
     ]
 
 
+def main() -> None:
+    for split in SPLITS:
+        for path, columns in sources():
+            rated = sx.read_reviews(path, columns=columns).filter(pl.col("rating").is_not_null())
+            print(f"\n{path.name}, {split}")
+            for name, value in trial(rated, split).items():
+                print(f"  {name:34}{value}", flush=True)
+
+
 if __name__ == "__main__":
-    for path, columns in sources():
-        log = sx.read_reviews(path, columns=columns)
-        rated = sx.Reviews(log.frame.drop_nulls("rating"), log.audit)
-        table = pl.DataFrame([trial(rated, seed) for seed in range(SEEDS)])
-        print(path.name, text_table(table), sep="\n", flush=True)
+    main()

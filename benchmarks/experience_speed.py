@@ -1,46 +1,48 @@
-"""One fit at fixed settings on 1.6M simulated ratings, against Surprise's static SVD."""
+"""The default fit, the test of the claim and recommendations, at a tenth of the paper's size and
+at all of it. Simulated data. The ratio to the peer's time is in experience_real.py.
+"""
 
 from __future__ import annotations
 
-import resource
-import sys
 import time
+from collections.abc import Callable
 
 import numpy as np
-import surprise
 from paper_shape import paper_frame
 
 import snapexposure as sx
 from snapexposure.data.ids import encode_ids
-from snapexposure.experience import Penalties
 from snapexposure.simulation.ratings import plant_ratings
 
 
 def planted_log(scale: float) -> sx.Reviews:
-    """The paper's shape, with levels to find: ratings that are pure noise converge at once."""
+    """The paper's shape, with levels to find."""
     frame = paper_frame(scale, conventions=0).sort("time", maintain_order=True)
     user, product = (encode_ids(frame[name])[0] for name in ("user", "product"))
-    rating, _ = plant_ratings(user, product, taste_change=1, rng=np.random.default_rng(0))
-    return sx.read_reviews(frame.with_columns(rating=rating))
+    planted = plant_ratings(user, product, taste_change=1, rng=np.random.default_rng(0))
+    return sx.read_reviews(frame.with_columns(rating=planted.rating))
+
+
+def timed(label: str, work: Callable[[], object]) -> object:
+    wall, cpu = time.perf_counter(), time.process_time()
+    result = work()
+    print(f"  {label:36}{time.perf_counter() - wall:8.3f} s{time.process_time() - cpu:8.3f} CPU-s")
+    return result
+
+
+def measure(reviews: sx.Reviews) -> None:
+    print(f"{len(reviews):,} ratings", flush=True)
+    users = reviews.frame["user"].unique(maintain_order=True).head(1000)
+    model = timed("fit_experience", lambda: sx.fit_experience(reviews))
+    timed("recommend, the first call", lambda: model.recommend(users[0]))
+    timed(f"recommend, {len(users):,} calls", lambda: [model.recommend(user) for user in users])
+    timed(f"recommend, {len(users):,} users at once", lambda: model.recommend(users))
+    timed(
+        "the claim", lambda: sx.evaluate_experience(reviews, schedules="calendar-learned").verdict
+    )
 
 
 if __name__ == "__main__":
-    sx.fit_experience(planted_log(0.01), penalties=Penalties())  # Compiles the kernels.
-    reviews = planted_log(1)
-
-    started = time.process_time()
-    model = sx.fit_experience(reviews, levels=5, factors=5, penalties=Penalties())
-    ours = time.process_time() - started
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
-
-    frame = reviews.frame.select("user", "product", "rating").to_pandas()
-    ratings = surprise.Dataset.load_from_df(frame, surprise.Reader()).build_full_trainset()
-    started = time.process_time()
-    surprise.SVD(n_factors=5, n_epochs=60, random_state=0).fit(ratings)
-    theirs = time.process_time() - started
-
-    print(f"{len(reviews):,} ratings; converged: {model.converged}")
-    print(f"user-learned, with its preparation: {ours:.1f} CPU-s; process peak {peak:.2f} GB")
-    print(f"Surprise SVD, without its preparation: {theirs:.1f} CPU-s")
-    print(f"Ratio: {ours / theirs:.2f}")
+    sx.evaluate_experience(planted_log(0.01), schedules="calendar-learned")  # Compiles the kernels.
+    for scale in (0.1, 1):
+        measure(planted_log(scale))

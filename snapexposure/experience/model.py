@@ -66,6 +66,9 @@ class ExperienceModel(Result):
     sources: tuple[str, ...] = ()
     """The files that the training reviews came from, which no output may replace."""
 
+    def __post_init__(self) -> None:
+        _ = self._recommender  # Built now, so that the first recommendation is as quick as any.
+
     @property
     def n_levels(self) -> int:
         """How many levels there are."""

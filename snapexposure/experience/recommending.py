@@ -16,6 +16,7 @@ class Recommender:
     def __init__(self, log: Log, parameters: Parameters, today: np.ndarray) -> None:
         """``today`` is what the calendar adds to each product at the end of the log."""
         self._log, self._parameters, self._today = log, parameters, today
+        self._timeline = log.by_user
         self._codes = {user: code for code, user in enumerate(log.user_ids)}
         self._products_at: dict[int, np.ndarray] = {}
 
@@ -41,6 +42,6 @@ class Recommender:
     def _reviewed_by(self, user: int) -> np.ndarray:
         if user == NO_CODE:
             return np.empty(0, np.int32)
-        timeline = self._log.by_user
+        timeline = self._timeline
         first, stop = timeline.reviews_before[timeline.first_of_owner[user : user + 2]]
         return self._log.product[timeline.members[first:stop]]

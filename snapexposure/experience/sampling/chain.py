@@ -9,7 +9,7 @@ from snapexposure.experience.calendar import DAY, ages, knots_at
 from snapexposure.experience.clocks import Clocks
 from snapexposure.experience.ratings import Ratings
 from snapexposure.experience.sampling.paths import Paths
-from snapexposure.experience.sampling.priors import Prior, draw_variance, stretch, walk_precision
+from snapexposure.experience.sampling.priors import Prior, Walk, draw_variance, stretch
 from snapexposure.experience.sampling.regressions import Columns, Regressions
 from snapexposure.experience.settings import Penalties
 from snapexposure.runtime.threads import Threads
@@ -19,6 +19,7 @@ FEWEST_PRODUCT_KNOTS, MOST_PRODUCT_KNOTS = 4, 12
 LEARNED_DEFAULTS = Penalties(pull=20, climb=0)
 _SITE_STEP_VARIANCE = 0.003
 _TRAIT_VARIANCE = 0.04
+_LARGE_GAINS = 0.1  # Their variance, as a share of the noise's.
 _NOISE_PRIOR_RATINGS = 10  # A user's own noise counts for half once they have this many ratings.
 
 
@@ -76,12 +77,17 @@ class Chain:
         }
         whole = np.array([0, len(ratings)], np.int32)
         self.site = Regressions(whole, np.zeros_like(user), 1, site_groups | by_level)
-        self.products.draw[:, 1 : 1 + factors] = rng.normal(0, 0.2, (ratings.n_products, factors))
+        self._has_factors = False
 
         self.days = tie_groups(ratings.user, ratings.time // DAY)
         self._day = self.days.of_review[by_user.position].astype(np.intp)
         self._day_draw, self.day_mean = np.zeros((2, len(self.days.owner)))
         self._day_variance = 0.02
+
+    def start_factors(self) -> None:
+        """Until now they added nothing to any rating, and were mere draws from their prior."""
+        self.users.draw[:, 1 : self.users.width] = 0
+        self._has_factors = True
 
     def draw_site(self) -> None:
         """The terms that all ratings share, and how biases depend on their owners' traits."""
@@ -92,7 +98,8 @@ class Chain:
         variances["levels"] = self.noise / self.penalties.offset_smoothing
         for name, group in site.groups.items():
             if name in variances:
-                precision[group, group] = walk_precision(group.stop - group.start, variances[name])
+                evenly = np.arange(group.stop - group.start)
+                precision[group, group] = Walk.plain(evenly, variances[name]).precision()
         site.set_levels(self.level)
         prior = precision, np.zeros_like(site.draw)
         site.redraw(np.ones((1, 1)), self._weight, self.residual, *prior, self._rng, self._threads)
@@ -151,24 +158,23 @@ class Chain:
         paths.redraw(self.level, *terms, self._weight, self.residual, self._rng, self._threads)
 
     def gains(self, *, drawn: bool = True) -> np.ndarray:
-        """What each product gains from the first level to the last, for the average rater."""
-        site, users, products = (
-            (terms.draw if drawn else terms.mean)[:, terms.groups["levels"]]
-            for terms in (self.site, self.users, self.products)
-        )
-        value = products + site + np.average(users, axis=0, weights=np.diff(self.users.start))
-        return value[:, -1] - value[:, 0]
+        """What each product's own term gains from the first level to the last."""
+        products = self.products
+        by_level = (products.draw if drawn else products.mean)[:, products.groups["levels"]]
+        return by_level[:, -1] - by_level[:, 0]
 
     def hand_gains_to_levels(self) -> None:
-        """Take out of the factors whatever looks like the products' gains.
+        """Take out of the factors whatever looks like the products' gains, if those are large.
 
         A factor can pass for a user's level, and would hold them at the wrong one for good.
         """
         products, count = self.products, np.diff(self.products.start)
         gain = self.gains(drawn=False)
         gain -= np.average(gain, weights=count)
+        if np.average(gain**2, weights=count) < _LARGE_GAINS * self.noise:
+            return
         factors = products.draw[:, 1 : products.width]
-        alike = (count * gain) @ factors / ((count * gain) @ gain + 1e-12)
+        alike = (count * gain) @ factors / ((count * gain) @ gain)
         factors -= np.outer(gain, alike)
         user_share = self.users.draw[:, 1 : products.width] @ alike
         self.residual += np.repeat(user_share, np.diff(self.users.start)) * gain[self.users.partner]
@@ -177,7 +183,9 @@ class Chain:
         self, prior: Prior, partners: Regressions, weight: np.ndarray, residual: np.ndarray
     ) -> None:
         normal = prior.precision_and_pull(self.noise)
-        prior.terms.redraw(partners.factors(), weight, residual, *normal, self._rng, self._threads)
+        factors = partners.draw[:, : partners.width] * self._has_factors
+        factors[:, 0] = 1
+        prior.terms.redraw(factors, weight, residual, *normal, self._rng, self._threads)
         prior.rescale(weight, residual, self._rng)
         prior.redraw(self._rng)
 
@@ -208,4 +216,4 @@ def _traits(owner: np.ndarray, partner: np.ndarray, time: np.ndarray) -> np.ndar
 
 def _trait_columns(traits: np.ndarray, owner: np.ndarray) -> Columns:
     loads = [trait.astype(np.float32)[owner] for trait in traits.T[1:]]
-    return Columns(len(loads), range(len(loads)), loads)
+    return Columns(np.arange(len(loads)), range(len(loads)), loads)

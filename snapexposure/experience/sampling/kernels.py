@@ -11,7 +11,9 @@ import numpy as np
 
 from snapexposure.runtime.compiling import kernel
 
-_fast_kernel = kernel(error_model="numpy", fastmath={"contract", "reassoc"})
+_fast_kernel = kernel(
+    error_model="numpy", fastmath={"contract"}
+)  # The loops are too short to vectorise.
 
 
 @_fast_kernel
@@ -111,19 +113,25 @@ def draw_levels(
     weight: np.ndarray,
     costs: np.ndarray,
     step: np.ndarray,
+    uniform: np.ndarray,
+    bar: np.ndarray,
     chance: np.ndarray,
     odds: np.ndarray,
     residual: np.ndarray,
     level: np.ndarray,
+    evidence: np.ndarray,
 ) -> None:
     """Redraw each user's whole path, by filtering forward and sampling backward.
 
-    A path's prior is ``exp(-costs)``, times the user's ``step`` for each level that
-    it climbs. ``chance`` holds a uniform number for each tick, and ``odds`` is scratch space.
+    A free path weighs ``exp(-costs)``, times the user's ``step`` for each level that it climbs.
+    ``evidence`` gets the log of the weighted likelihood of all paths, over the likelihood of the
+    ``uniform`` one, which a user keeps to unless that clears their ``bar``. ``chance`` holds a
+    number from 0 to 1 for each tick, and ``odds`` is scratch space.
     """
     levels = costs.shape[1]
     for user in range(len(user_terms)):
         begin, end = np.int64(first_tick[user]), np.int64(first_tick[user + 1])
+        evidence[user] = 0.0
         for tick in range(begin, end):
             row = tick - begin
             for e in range(levels):
@@ -134,6 +142,7 @@ def draw_levels(
                 for e in range(levels):
                     error = residual[r] - user_terms[user, e] - product_terms[p, e]
                     odds[row, e] += 0.5 * weight[r] * error * error
+            misfit = odds[row, uniform[tick]] - costs[tick, uniform[tick]]
             least, reaching, total = odds[row, 0], 0.0, 0.0
             for e in range(levels):
                 if odds[row, e] < least:
@@ -143,20 +152,25 @@ def draw_levels(
                 # The floor leaves some path possible when the ratings contradict them all.
                 odds[row, e] = reaching * (math.exp(least - odds[row, e]) + 1e-100)
                 total += odds[row, e]
+            evidence[user] += math.log(total) - least + misfit
+            scale = 1 / total
             for e in range(levels):
-                odds[row, e] /= total
+                odds[row, e] *= scale
         ceiling = levels - 1
         for tick in range(end - 1, begin - 1, -1):
-            row, total, onward = tick - begin, 0.0, 1.0
-            for e in range(ceiling, -1, -1):
-                odds[row, e] *= onward
-                total += odds[row, e]
-                if tick < end - 1:
-                    onward *= step[user]
-            left = chance[tick] * total - odds[row, ceiling]
-            while left > 0 and ceiling > 0:
-                ceiling -= 1
-                left -= odds[row, ceiling]
+            if evidence[user] > bar[user]:
+                row, total, onward = tick - begin, 0.0, 1.0
+                for e in range(ceiling, -1, -1):
+                    odds[row, e] *= onward
+                    total += odds[row, e]
+                    if tick < end - 1:
+                        onward *= step[user]
+                left = chance[tick] * total - odds[row, ceiling]
+                while left > 0 and ceiling > 0:
+                    ceiling -= 1
+                    left -= odds[row, ceiling]
+            else:
+                ceiling = np.int64(uniform[tick])
             for r in range(np.uint64(first_rating[tick]), np.uint64(first_rating[tick + 1])):
                 level[r] = ceiling
                 residual[r] -= user_terms[user, ceiling] + product_terms[product[r], ceiling]

@@ -14,8 +14,11 @@ _HEAD_START_COST = 1.5  # Log-odds against each level that a user has before the
 
 
 class Paths:
-    """Before the ratings are seen, a user starts low and climbs at random moments, at a rate that
-    would pass through every level by their last rating. ``pull`` and ``climb`` add their costs.
+    """Before the ratings are seen, a user either keeps to the uniform path or is free.
+
+    A free user starts low and climbs at random times, at a rate that would pass through every
+    level by their last rating; ``pull`` and ``climb`` add their costs. The share who are free is
+    learned, so levels leave the uniform ones only in logs that give cause.
     """
 
     def __init__(self, clocks: Clocks, levels: int, penalties: Penalties, noise: float) -> None:
@@ -27,6 +30,8 @@ class Paths:
         self._costs[ticks.first_of_owner[:-1]] += _HEAD_START_COST * np.arange(levels)
         self._shards = shards(ticks.reviews_before[ticks.first_of_owner], 20 * levels, 0)
         self._visits = np.zeros(self._costs.shape, np.uint8)
+        self._uniform, self.free_share = clocks.uniform_path(levels), 0.5
+        self._evidence_of_nothing: np.ndarray | None = None
 
     def redraw(
         self,
@@ -40,8 +45,31 @@ class Paths:
         threads: Threads,
     ) -> None:
         """Overwrite each rating's ``level`` and ``residual``, given the terms at every level."""
+        ratings = product, user_terms, product_terms
+        if self._evidence_of_nothing is None:  # Free paths' weights do not add up to 1.
+            unseen = 0 * weight, residual.copy(), np.zeros(len(user_terms))
+            self._evidence_of_nothing = self._draw(level.copy(), *ratings, *unseen, rng, threads)
+        odds_against = np.log((1 - self.free_share) / self.free_share)
+        bar = self._evidence_of_nothing + odds_against + rng.logistic(size=len(user_terms))
+        is_free = self._draw(level, *ratings, weight, residual, bar, rng, threads) > bar
+        # Short histories say nothing about the share, and their number would hold it still.
+        is_free = is_free[self._length >= np.average(self._length, weights=self._length) / 2]
+        self.free_share = rng.beta(1 + is_free.sum(), 1 + (~is_free).sum())
+
+    def _draw(
+        self,
+        level: np.ndarray,
+        product: np.ndarray,
+        user_terms: np.ndarray,
+        product_terms: np.ndarray,
+        weight: np.ndarray,
+        residual: np.ndarray,
+        bar: np.ndarray,
+        rng: np.random.Generator,
+        threads: Threads,
+    ) -> np.ndarray:
         ticks = self._ticks
-        chance = rng.random(len(ticks.owner))
+        chance, evidence = rng.random(len(ticks.owner)), np.empty(len(bar))
 
         def redraw_shard(users: slice, _: np.random.Generator) -> None:
             kernels.draw_levels(
@@ -53,13 +81,17 @@ class Paths:
                 weight,
                 self._costs,
                 self._step[users],
+                self._uniform,
+                bar[users],
                 chance,
                 np.empty((self._length[users].max(), self._costs.shape[1])),
                 residual,
                 level,
+                evidence[users],
             )
 
         in_shards(redraw_shard, self._shards, rng, threads)
+        return evidence
 
     def record(self, level: np.ndarray) -> None:
         cells = np.arange(0, self._visits.size, self._visits.shape[1])

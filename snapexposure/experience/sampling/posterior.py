@@ -21,8 +21,8 @@ from snapexposure.runtime.threads import CORES, Threads
 
 FEWEST_SWEEPS, MOST_SWEEPS = 40, 70
 _RATINGS_TIMES_SWEEPS = 3e7
-_UNIFORM_SWEEPS, _HANDING_SWEEPS, _BURN_IN = 6, 18, 20
-_SITE_EVERY = 3
+_BIAS_SWEEPS, _UNIFORM_SWEEPS, _BURN_IN = 4, 8, 20
+_SITE_EVERY, _LEVELS_EVERY = 3, 2  # Once settled, these two need drawing less often.
 
 
 class Posterior(NamedTuple):
@@ -61,12 +61,16 @@ def sample(
         rng = np.random.default_rng(seed)
         chain = Chain(ratings, clocks, levels, factors, penalties, rng, threads)
         for sweep in range(sweeps):
+            # A product's drift and a factor for when users joined can together mimic its gain, so
+            # factors wait until gains and drifts have been told apart.
+            if sweep == _BIAS_SWEEPS:
+                chain.start_factors()
             # Levels start uniform, so that the first gains come from change within users alone.
             if learn and sweep == _UNIFORM_SWEEPS:
                 paths = Paths(clocks, levels, chain.penalties, chain.noise)
-            if paths:
-                if sweep < _HANDING_SWEEPS:
-                    chain.hand_gains_to_levels()
+            if levels > 1 and sweep >= _UNIFORM_SWEEPS:
+                chain.hand_gains_to_levels()
+            if paths and (sweep < _BURN_IN or sweep % _LEVELS_EVERY == 0):
                 chain.draw_levels(paths)
             if sweep < _SITE_EVERY or sweep % _SITE_EVERY == 0:
                 chain.draw_site()
@@ -169,9 +173,10 @@ def _as_penalties(chain: Chain) -> Penalties:
     if chain.users.width > 1:
         affinity = np.sum(users.covariance[1:, 1:] * products.covariance[1:, 1:])
         variances["factor_ridge"] = np.sqrt(affinity / (chain.users.width - 1))
-    if "levels" in users.steps:
-        variances["user_smoothing"] = users.steps["levels"]
-        variances["product_smoothing"] = products.steps["levels"]
+    for name, prior in [("user_smoothing", users), ("product_smoothing", products)]:
+        if "levels" in prior.walks:
+            gaps, line, wander = prior.walks["levels"]
+            variances[name] = (line + wander * (len(gaps) - 1)) / len(gaps) ** 2
     learned = {
         name: np.clip(chain.noise / value, WEAKEST, STRONGEST) for name, value in variances.items()
     }

@@ -2,19 +2,51 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from snapexposure.experience.sampling.regressions import Regressions
 
-_FIRST_VARIANCE = {"bias": 0.2, "factors": 0.05, "calendar": 0.005, "levels": 0.005}
+_FIRST_VARIANCE = {"bias": 0.2, "factors": 0.05, "calendar": 0.005, "levels": 0.02}
 _PRIOR_OWNERS = 3  # The first variances count for as much as this many owners.
 _TRAIT_RIDGE = 10.0
 _CENTRING = 1e3  # Holds a curve's mean at zero, which leaves the bias its meaning.
 
 
+class Walk(NamedTuple):
+    """A random curve: a straight line from end to end, and a wandering around it.
+
+    With equal variances it is a plain random walk. Learning them apart keeps a steady drift from
+    being shrunk, which would leave some of it for the levels to claim.
+    """
+
+    gaps: np.ndarray
+    """Between the knots. They add up to 1."""
+    line: float
+    """The variance of the change from end to end."""
+    wander: float
+
+    @classmethod
+    def plain(cls, knots: np.ndarray, step_variance: float) -> Walk:
+        gaps = np.maximum(np.diff(knots) / np.ptp(knots), 0.01)
+        return cls(gaps / gaps.sum(), *[step_variance * len(gaps)] * 2)
+
+    def precision(self) -> np.ndarray:
+        steps = np.diff(np.eye(len(self.gaps) + 1), axis=0)
+        of_steps = (np.diag(1 / self.gaps) - 1) / self.wander + 1 / self.line
+        return steps.T @ of_steps @ steps + _CENTRING
+
+    def redrawn(self, curves: np.ndarray, rng: np.random.Generator) -> Walk:
+        change = curves[:, -1] - curves[:, 0]
+        off_line = (np.diff(curves) - change[:, None] * self.gaps) / np.sqrt(self.gaps)
+        wander = draw_variance(off_line.ravel(), rng, constraints=len(curves))
+        return Walk(self.gaps, draw_variance(change, rng), wander)
+
+
 class Prior:
     """Bias and factors are jointly normal around a linear function of the owner's traits, and each
-    curve is a random walk. ``held`` maps a name of a variance to the penalty that fixes it.
+    curve is a :class:`Walk`. ``held`` maps a name of a variance to the penalty that fixes it.
     """
 
     def __init__(self, terms: Regressions, traits: np.ndarray, held: dict[str, float]) -> None:
@@ -23,8 +55,7 @@ class Prior:
         first = _FIRST_VARIANCE
         self.covariance = np.diag([first["bias"], *[first["factors"]] * (terms.width - 1)])
         self._first_scatter = _PRIOR_OWNERS * self.covariance
-        self.steps = {name: first[name] for name in terms.groups}
-        """The variance of each curve's steps."""
+        self.walks = {name: Walk.plain(terms.knots[name], first[name]) for name in terms.groups}
         ridge = np.diag([1, *[_TRAIT_RIDGE] * (traits.shape[1] - 1)])
         self._trait_covariance = np.linalg.inv(traits.T @ traits + ridge)
 
@@ -35,12 +66,13 @@ class Prior:
             self.covariance = np.diag(
                 noise / np.array([held["bias"], *[held["factors"]] * (width - 1)])
             )
-            self.steps |= {name: noise / held[name] for name in self.steps if name in held}
+            if "levels" in self.walks:
+                self.walks["levels"] = Walk.plain(terms.knots["levels"], noise / held["levels"])
         precision, pull = np.zeros((terms.draw.shape[1],) * 2), np.zeros_like(terms.draw)
         precision[:width, :width] = np.linalg.inv(self.covariance)
         pull[:, :width] = self.centre @ precision[:width, :width]
         for name, group in terms.groups.items():
-            precision[group, group] = walk_precision(group.stop - group.start, self.steps[name])
+            precision[group, group] = self.walks[name].precision()
         return precision, pull
 
     def rescale(self, weight: np.ndarray, residual: np.ndarray, rng: np.random.Generator) -> None:
@@ -48,7 +80,7 @@ class Prior:
         terms = self.terms
         groups = {"factors": slice(1, terms.width), **terms.groups}
         for part, (name, group) in zip(terms.parts, groups.items()):
-            if name not in self._held and group.stop > group.start:
+            if name not in self._held and part.any():
                 terms.draw[:, group] *= stretch(part, weight, residual, rng)
 
     def redraw(self, rng: np.random.Generator) -> None:
@@ -60,16 +92,11 @@ class Prior:
         apart = lasting - self.centre
         self.covariance = (apart.T @ apart + self._first_scatter) / (count + _PRIOR_OWNERS)
         for name, group in terms.groups.items():
-            self.steps[name] = draw_variance(np.diff(terms.draw[:, group]).ravel(), rng)
+            self.walks[name] = self.walks[name].redrawn(terms.draw[:, group], rng)
 
 
-def walk_precision(size: int, step_variance: float) -> np.ndarray:
-    steps = np.diff(np.eye(size), axis=0)
-    return steps.T @ steps / step_variance + _CENTRING
-
-
-def draw_variance(values: np.ndarray, rng: np.random.Generator) -> float:
-    return float((values @ values + 1e-4) / rng.chisquare(len(values) + 2))
+def draw_variance(values: np.ndarray, rng: np.random.Generator, constraints: int = 0) -> float:
+    return float((values @ values + 1e-4) / rng.chisquare(len(values) - constraints + 2))
 
 
 def stretch(

@@ -17,19 +17,20 @@ _OPERATIONS_PER_SHARD = 2e8  # Compiled code does not hear Ctrl-C, so each call 
 class Columns(NamedTuple):
     """A group of terms, and for each rating which of them it uses and how much."""
 
-    size: int
+    knots: np.ndarray
+    """Where each term stands."""
     slot: Sequence[Any]
     load: Sequence[Any]
 
     @classmethod
     def curve(cls, values: np.ndarray, knots: np.ndarray) -> Columns:
         knot, share = between_knots(values, knots)
-        return cls(len(knots), [knot, knot + 1], [1 - share, share])
+        return cls(knots, [knot, knot + 1], [1 - share, share])
 
     @classmethod
     def levels(cls, count: int) -> Columns:
         """Filled in by :meth:`Regressions.set_levels`."""
-        return cls(count, [0], [1])
+        return cls(np.arange(count), [0], [1])
 
 
 class Regressions:
@@ -43,15 +44,16 @@ class Regressions:
     ) -> None:
         self.start, self.partner, self.width = start, partner.astype(np.uint32), width
         self.groups: dict[str, slice] = {}
+        self.knots = {name: columns.knots for name, columns in groups.items()}
         shape = len(partner), sum(len(columns.slot) for columns in groups.values())
         self._slot, self._load = np.empty(shape, np.uint8), np.empty(shape, np.float32)
         size, parts = width, list[int]()
         for name, columns in groups.items():
-            self.groups[name] = slice(size, size + columns.size)
+            self.groups[name] = slice(size, size + len(columns.knots))
             for slot, load in zip(columns.slot, columns.load):
                 self._slot[:, len(parts)], self._load[:, len(parts)] = size + slot, load
                 parts.append(len(self.groups))
-            size += columns.size
+            size += len(columns.knots)
         self._part_of_slot = np.array(parts, np.uint8)
         self.draw, self.mean = np.zeros((2, len(start) - 1, size))
         self.parts = np.zeros((1 + len(groups), len(partner)))
@@ -61,12 +63,6 @@ class Regressions:
     def set_levels(self, level: np.ndarray) -> None:
         if "levels" in self.groups:
             self._slot[:, -1] = self.groups["levels"].start + level
-
-    def factors(self) -> np.ndarray:
-        """What a partner's bias and factors are multiplied by."""
-        table = self.draw[:, : self.width].copy()
-        table[:, 0] = 1
-        return table
 
     def redraw(
         self,
