@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -20,7 +19,6 @@ LOGISTIC, SVM = f"-s 0 -R -e {_TOLERANCE}", "-s 2"
 _HEAD_START_FROM = 2_000_000  # Values in a table. A smaller one is quick enough without.
 _CACHED_VALUES = 2**15
 _SOLVER_BYTES = 80  # For each review, beside the table.
-_of_thread = threading.local()
 
 
 class Linear(NamedTuple):
@@ -53,6 +51,7 @@ def fit_linear(
     if solver == LOGISTIC and len(uses) * len(table) >= _HEAD_START_FROM:
         dense = _standardised(table, centre, scale, slice(None))[:-1]
         start = logistic_start(dense, uses.astype(float), cost, _TOLERANCE)
+        del dense
     return Linear(centre, scale, *_train(table, centre, scale, uses, options, start))
 
 
@@ -94,7 +93,12 @@ def _train(
     from liblinear.liblinearutil import train
 
     reviews, width = len(uses), len(columns)
-    nodes = _room(reviews, width + 2, np.dtype(feature_node))
+    require_memory(
+        reviews * ((width + 2) * np.dtype(feature_node).itemsize + _SOLVER_BYTES),
+        what=f"Training on {reviews:,} reviews",
+        way_out="Train on fewer with among=, or leave out the svm model.",
+    )
+    nodes = np.empty((reviews, width + 2), feature_node)
     index = np.array([*range(1, width + 2), -1], np.intc)
     for rows in _blocks(reviews, width):
         nodes["index"][rows] = index
@@ -112,20 +116,6 @@ def _train(
     model = abandonable(train, table, settings)
     weights, intercept = model.get_decfun(model.get_labels().index(1))
     return np.array(weights), float(intercept)
-
-
-def _room(reviews: int, width: int, node: np.dtype) -> np.ndarray:
-    """A worker thread keeps its table until it ends: fresh memory costs more than filling it."""
-    size = reviews * width * node.itemsize
-    if len(getattr(_of_thread, "room", ())) < size:
-        _of_thread.room = ()
-        require_memory(
-            size + _SOLVER_BYTES * reviews,
-            what=f"Training on {reviews:,} reviews",
-            way_out="Train on fewer with among=, or leave out the svm model.",
-        )
-        _of_thread.room = np.empty(size, np.uint8)
-    return _of_thread.room[:size].view(node).reshape(reviews, width)
 
 
 def _blocks(length: int, width: int) -> Iterator[slice]:

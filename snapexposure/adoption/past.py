@@ -96,8 +96,9 @@ class Tally:
     def __init__(self, past: Past, convention: str, wanted: np.ndarray) -> None:
         self.past, self.convention, self.wanted = past, convention, wanted
         self.in_reach = as_index(np.searchsorted(past.reach, wanted))
-        self.flags = past.usage.uses(convention).astype(float)
-        self._uses = {k: past.sums(k, self.flags, past.decays[k], wanted) for k in KINDS}
+        self.flags = past.usage.uses(convention)
+        values = self.flags.astype(float)
+        self._uses = {k: past.sums(k, values, past.decays[k], wanted) for k in KINDS}
 
     def reviews(self, kind: str, decay: Decay = NO_DECAY) -> np.ndarray:
         """The total weight of the user's or the product's earlier reviews."""

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from logs import CONVENTIONS, logs, rules, usage_of
+from scipy.special import logit
 
 import snapexposure as sx
 from snapexposure.adoption import GROUPS, adopter_statistics, cascades
@@ -44,6 +45,42 @@ def test_related_conventions_are_those_that_correlate_in_training():
     found = related_conventions(sx.usage_from_columns(frame, list(flags)), "own", np.arange(1500))
     near, far = (np.corrcoef(flags["own"][~late], flags[n][~late])[0, 1] for n in ("near", "far"))
     assert found == pytest.approx({"near": near / (near + far), "far": far / (near + far)})
+
+
+def test_the_extended_features_of_a_review_agree_with_their_formulas():
+    usage = sx.find_usage(sx.example_reviews(), ["cream", "A:"])
+    everyone, uses, length = np.arange(6), usage.uses("cream"), np.log1p(usage.length)
+    tally = Tally(Past(usage, everyone, extended=True), "cream", everyone[-1:])
+    options = {"related": {"A:": 1.0}, "groups": GROUPS[:5], "rule": sx.ExposureRule(), "given": {}}
+    found = {name: values.item() for name, values in extended_features(tally, **options).items()}
+
+    def faded(values, ranks):
+        return sum(v * math.exp(-back / ranks) for back, v in enumerate(reversed(values)))
+
+    def site(values, prior):
+        totals = [(faded(values[:r], 2000), faded([1] * r, 2000)) for r in range(6)]
+        return np.array([(part + prior / 2) / (whole + prior or 1) for part, whole in totals])
+
+    rate, other_rate = site(uses, 1), site(usage.uses("A:"), 1)
+    longer = np.append(0, (length - site(length, 0))[1:])
+    expected = {"site_rate": logit(rate[5])}
+    for kind, own, prior, ranks in [("user", [1, 4], 3, 3), ("product", [0, 1, 3], 20, 25)]:
+        n, used, due = len(own), uses[own].sum(), rate[own].sum()
+        month, last = np.exp((np.array(own) - 5) / 30), np.exp(np.arange(1.0 - n, 1))
+        expected |= {
+            f"{kind}_rate": logit((used + prior * rate[5]) / (n + prior)) - logit(rate[5]),
+            f"{kind}_excess": math.log(
+                (used + 0.5) / (due + 0.5) / (n - used + 0.5) * (n - due + 0.5)
+            ),
+            f"{kind}_history": math.log(1 + n),
+            f"{kind}_length": faded(longer[own], ranks) / (faded([1] * n, ranks) + 0.5),
+            f"{kind}_related": math.log(
+                (usage.uses("A:")[own].sum() + 0.5) / (other_rate[own].sum() + 0.5)
+            ),
+            f"{kind}_last_30_days": month @ (uses[own] - rate[5]) / (month.sum() + 1),
+            f"{kind}_last_review": last @ (uses[own] - rate[5]) / (last.sum() + 1),
+        }
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
 def test_a_related_convention_predicts_a_first_use():

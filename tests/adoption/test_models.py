@@ -102,9 +102,11 @@ def test_every_score_follows_from_the_predictions(usage, scores):
                 assert row["low"] < row["difference"] < row["high"]
 
 
-def test_the_mean_difference_of_one_convention_is_its_own(usage):
-    alone = replace(usage, conventions=usage.conventions[:1], bits=usage.bits[:1])
-    own, mean = sx.evaluate_adoption(alone, models=["user_rate", "extended"]).differences().rows()
+def test_the_mean_difference_of_twin_conventions_is_their_own(small):
+    twins = with_uses(small, cream=small.uses("A:"))
+    own, _, mean = (
+        sx.evaluate_adoption(twins, models=["user_rate", "svm"]).differences("svm").rows()
+    )
     assert (own[0], mean[0]) == ("A:", None)
     assert mean[3:] == pytest.approx(own[3:])
 
