@@ -72,7 +72,7 @@ class Discovery(Result):
         """The main list as a table.
 
         The *later period* runs from a term's take-off. For a rising or falling term it is the
-        closing period, which holds as many reviews as the opening one.
+        closing period, the last ``opening_share`` of the reviews.
 
         Returns
         -------
@@ -177,12 +177,12 @@ class Discovery(Result):
         apart = [f"Listed apart, as they only {self._moved}: {listed}"] if names else []
         if self.reason is not None:
             return [f"Nothing was found: {self.reason}.", *apart]
-        share = f"{self.opening_share:.0%} of reviews"
+        opening, closing = self.opening_share, min(self.opening_share, 1 - self.opening_share)
         return [
             self.footing,
-            f"rise: times commoner from take-off than in the first {share}."
+            f"rise: times commoner from take-off than in the first {opening:.0%} of reviews."
             if self.trend == "take-off"
-            else f"opening_rate, later_rate: the term's share of the first and the last {share}.",
+            else f"opening_rate, later_rate: in the first {opening:.0%} and last {closing:.0%} of reviews.",
             "existing_share: the part of the change that is users changing, not who writes.",
             "footing: language if the term's reviews are not in the opening period's."
             if self._is_apart

@@ -68,7 +68,8 @@ def join_pieces(pieces: Iterable[Pieces]) -> Tokens:
     parsed = pl.concat(map(_parse, distinct.to_frame("piece").iter_slices(_PARSED_AT_ONCE)))
     spelling, spellings = _encoded(parsed["spelling"].to_arrow())
     # This letter alone has no lower case that a pattern would match it with.
-    lowered = spellings.str.to_lowercase().str.replace_all(_DOTTED_I.lower(), _DOTTED_I)
+    lowered = spellings.str.replace_all(_DOTTED_I, " ", literal=True).str.to_lowercase()
+    lowered = lowered.str.replace_all(" ", _DOTTED_I, literal=True)
     word_of, words = _encoded(lowered.to_arrow())
 
     first = np.r_[0, np.concatenate([part.counts for part in parts]).cumsum()]

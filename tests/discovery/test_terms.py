@@ -67,6 +67,7 @@ def test_the_index_gives_each_term_just_the_reviews_that_matching_does(first, se
         ("0,33l. 12 oz", {"0,33l", "oz"}),
         ("head T - malt - so", {"head", "t", "T:", "malt", "so"}),
         ("这款IPA很", {"这", "款", "ipa", "很", "这款", "款ipa", "ipa很"}),
+        ("İyi, i\u0307yi, IYI", {"İyi", "i\u0307yi", "iyi"}),
         ("x" * 41, set()),
     ],
 )
