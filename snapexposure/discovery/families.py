@@ -17,6 +17,7 @@ _LENGTH_QUANTILES = [0.25, 0.5, 0.75, 0.9, 0.97]
 _BANDS = len(_LENGTH_QUANTILES) + 1
 _CLOSE_SHARE, _CLOSE_LIFT = 1 / 3, 5
 _LOOSE_EXCESS, _LANGUAGE_EXCESS = 0.5, 0.25
+_TERMS_HELD = 2
 _STANDARD_ERRORS = 4
 _MOST_VARIANTS = 100
 
@@ -63,11 +64,10 @@ class Families:
         members = [member for member in self._holding[name.lower()] if self._free[member]]
         self._free[members] = False
         covered, shared = np.zeros(len(self._cell), bool), np.zeros(len(self._free))
-        joining = [self._candidates[head].used]
-        while joining:
-            earlier = covered.copy()
-            covered[np.concatenate(joining)] = True
-            added = np.flatnonzero(covered & ~earlier)
+        held = np.zeros(len(covered), np.int32)
+        added = self._candidates[head].used
+        while len(added):
+            covered[added] = True
             shared += np.bincount(self._of_review[added].indices, minlength=len(shared))
             close, excess = self._companions(covered, shared)
             if is_language:  # Its words meet less often than a template's, as it has so many.
@@ -75,7 +75,10 @@ class Families:
             found = np.flatnonzero(close | (excess >= _LOOSE_EXCESS))
             self._free[found] = False
             members += found.tolist()
-            joining = [self._used[member] for member in np.flatnonzero(close)]
+            for member in np.flatnonzero(close):
+                held[self._used[member]] += 1
+            # One term does not make a review the family's: two languages can share a word.
+            added = np.flatnonzero((held >= _TERMS_HELD) & ~covered)
         terms = [self._candidates[member].term for member in sorted(members)]
         names = {name, *(term.name for term in terms)}
         # A new word makes a new phrase with every word that it stands beside.

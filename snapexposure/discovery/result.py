@@ -182,7 +182,7 @@ class Discovery(Result):
             self.footing,
             f"rise: times commoner from take-off than in the first {opening:.0%} of reviews."
             if self.trend == "take-off"
-            else f"opening_rate, later_rate: in the first {opening:.0%} and last {closing:.0%} of reviews.",
+            else f"The rates are of the first {opening:.0%} and the last {closing:.0%} of reviews.",
             "existing_share: the part of the change that is users changing, not who writes.",
             "footing: language if the term's reviews are not in the opening period's."
             if self._is_apart

@@ -81,3 +81,15 @@ def test_the_slope_and_its_variance_are_those_of_weighted_least_squares(n_groups
     assert found == pytest.approx(expected)
     if n_groups == 1:
         assert drift.Clusters(line, owner).variance(csr_array(uses)) == pytest.approx(expected)
+
+
+def test_a_fall_is_a_rise_with_time_reversed():
+    # Few users write on both sides of the step, and the many short stays show no slope.
+    user = np.where(chance(0.02, 2), ROW % 15, 100 + ROW // 12)
+    log = log_with({"fix:": (ROW > 1_800) & chance(0.9)}, user=user)
+    rise, fall = (
+        sx.discover_conventions(turned(log, trend), trend=trend).frame
+        for trend in ("rising", "falling")
+    )
+    assert rise["convention"].item() == fall["convention"].item() == "fix:"
+    assert rise["score"].item() == pytest.approx(fall["score"].item(), rel=0.01)

@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 from worded_logs import LATE, ROW, SIZE, chance, log_with, names
 
 import snapexposure as sx
-from snapexposure.discovery import search
+from snapexposure.discovery import screening, search
 
 
 @pytest.fixture(scope="module")
@@ -219,3 +219,29 @@ def test_a_site_that_starts_to_curl_apostrophes_has_no_new_words():
         }
     )
     assert sx.discover_conventions(log).frame["convention", "uses"].rows() == [("y'all", new.sum())]
+
+
+def test_a_larger_vocabulary_needs_more_evidence(monkeypatch):
+    log = log_with({"dank": LATE & chance(0.02), "hazy": LATE & chance(0.2, 2)})
+    assert names(log) == ["hazy", "dank"]
+    monkeypatch.setattr(screening, "_FALSE_ALARMS", screening._FALSE_ALARMS / 10**9)
+    assert names(log) == ["hazy"]
+
+
+def test_a_sample_keeps_light_users_whole_and_thins_heavy_ones():
+    log = log_with({}, user=np.where(ROW % 2, 0, 1 + ROW % 1_500), n_words=1)
+    reviews = sx.read_reviews(log.with_columns(text=pl.lit("ab"), time=pl.col("time") + ROW**2))
+    sample = search._corpus(reviews, np.ones(SIZE, bool), 0.2).sample(4_000)
+    heavy, *light = sorted(np.unique(sample.author, return_counts=True)[1], reverse=True)
+    assert heavy == pytest.approx(1_000, rel=0.1)
+    assert set(light) == {2}
+    assert len(light) == pytest.approx(500, rel=0.1)
+
+
+def test_snippets_are_the_first_uses_by_different_users_on_different_products():
+    marked = LATE & ((ROW < 1_506) | chance(0.2))
+    user, product = ROW % 200, ROW % 97
+    user[1_501], product[1_503] = user[1_500], product[1_502]
+    log = log_with({"dank": marked}, user=user, product=product, n_words=4)
+    (snippets,) = sx.discover_conventions(log).frame["snippets"].to_list()
+    assert snippets == log["text"].gather([1_500, 1_502, 1_504]).to_list()

@@ -123,3 +123,13 @@ def test_a_word_is_not_hidden_by_a_phrase_that_holds_a_few_of_its_uses():
     few = np.random.default_rng(5).integers(12, size=SIZE)
     additions = {"vr": (LATE & chance(0.3, 2)) | chance(0.05, 6), "bao vr": LATE & chance(0.08, 3)}
     assert names(log_with(additions, product=np.where(additions["vr"], few, ROW % 100))) == ["vr"]
+
+
+def test_users_who_only_write_more_have_taken_nothing_up():
+    # Old users write the word at a steady rate a character. Newcomers write it far more.
+    n_words = np.where(LATE, 40, 4)
+    marked = chance(np.where(NEWCOMER, 0.9, 0.002 * n_words))
+    found = sx.discover_conventions(
+        log_with({"dank": marked & (ROW > 600)}, user=users(NEWCOMER), n_words=n_words)
+    )
+    assert apart(found) == [("dank", "newcomers")]
