@@ -84,7 +84,6 @@ def test_the_slope_and_its_variance_are_those_of_weighted_least_squares(n_groups
 
 
 def test_a_fall_is_a_rise_with_time_reversed():
-    # Few users write on both sides of the step, and the many short stays show no slope.
     user = np.where(chance(0.02, 2), ROW % 15, 100 + ROW // 12)
     log = log_with({"fix:": (ROW > 1_800) & chance(0.9)}, user=user)
     rise, fall = (

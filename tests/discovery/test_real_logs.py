@@ -43,6 +43,10 @@ def test_the_commit_rule_is_dated_to_the_day_after_it_was_written(commits):
     assert {"feat:", "chore:"} <= set(table["convention"])
     rising = sx.discover_conventions(commits, trend="rising").frame
     assert {"fix:", "feat:"} <= set(rising.filter(footing="users")["convention"])
+    time = pl.col("time")
+    backward = commits.frame.drop("row").with_columns(time=time.min() + (time.max() - time))
+    falling = sx.discover_conventions(backward, trend="falling").frame
+    assert {"fix:", "feat:"} <= set(falling.filter(footing="users")["convention"])
 
 
 @pytest.mark.parametrize("trend", ["take-off", "rising", "falling"])
