@@ -54,7 +54,7 @@ def two_busy_users():
     rng = np.random.default_rng(2)
     return [
         naive.Review(
-            user=rng.choice(["a", "a", "a", "a", "b", None]),
+            user=rng.choice(["a", "a", "a", "b", "b", "b", None]),
             product=f"p{rng.integers(3)}",
             time=10**18 + int(rng.integers(600)) * 10**12,
             uses={name for name in CONVENTIONS[:1] if rng.random() < 0.4},
