@@ -16,6 +16,7 @@ from snapexposure.runtime.errors import DataError
 
 Loaded = tuple[pl.DataFrame, pl.DataFrame, Audit]  # Reviews in time order, and their kept columns.
 RowsByReason = dict[str, tuple[int, ...]]
+_IS_MOST = pl.col("count") == pl.col("count").max()
 _TIME, _WRITTEN = pl.col("time"), pl.col("written")
 _IS_EMPTY = pl.all_horizontal(pl.col("user", "product", "written", "length", "rating").is_null())
 
@@ -49,10 +50,11 @@ def account(shards: Sequence[Shard], paths: Sequence[Path], options: ReadOptions
         advice = "and a log can span at most 292 years. Correct or remove the stray dates"
         raise DataError(f"The times run from {' to '.join(ends)}, {advice}.")
     reviews = pl.DataFrame([column.gather(order) for column in records.drop("text_hash")])
-    users = reviews["user"].drop_nulls().value_counts().sort("user")
-    users = users.sort("count", descending=True, maintain_order=True)
-    if len(users) and not is_own:
-        placeholders.check(reviews, users, "" if "user" in options.columns else roles["user"])
+    users = reviews["user"].drop_nulls().value_counts()
+    busiest, count = users.filter(_IS_MOST).min().row(0) if len(users) else (None, 0)
+    if busiest and not is_own:
+        guess = "" if "user" in options.columns else roles["user"]
+        placeholders.check(reviews, users["user"], busiest, count, guess)
     tied = reviews["product", "time"].filter((time == time.shift(1)) | (time == time.shift(-1)))
     void = void.filter(pl.col("row").is_in(order.implode())) if len(void) else void
     audit = Audit(
@@ -71,8 +73,8 @@ def account(shards: Sequence[Shard], paths: Sequence[Path], options: ReadOptions
         columns={**roles, "row": "row"} if is_own else roles,
         paths=tuple(map(str, paths)),
         placeholders=dict(void["user"].value_counts().sort("user").rows()),
-        busiest_user=users["user"][0] if len(users) else None,
-        busiest_share=users["count"][0] / len(reviews) if len(users) else 0.0,
+        busiest_user=busiest,
+        busiest_share=count / len(reviews),
     )
     kept = kept_columns([part.batch for part in parts])
     reviews = reviews.with_columns(_TIME.cast(pl.Datetime("ns", "UTC")), row=originals[row])

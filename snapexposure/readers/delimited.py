@@ -16,7 +16,7 @@ from snapexposure.output.export import unguarded
 from snapexposure.readers.kept import is_ours
 from snapexposure.readers.roles import Batch, Wanted
 from snapexposure.readers.strings import change_where, find_all
-from snapexposure.readers.text_stream import RECORD_LIMIT, TextStream
+from snapexposure.readers.text_stream import RECORD_LIMIT, TextStream, positions
 from snapexposure.runtime.errors import DataError
 
 _OPEN_QUOTE = r' *"(?:[^"]|"")*'
@@ -72,7 +72,9 @@ class Table:
             is_stuck = self.quoted and (is_last or len(carried) > RECORD_LIMIT)
             if is_stuck and self.separator == "\t" and b"\t" in carried.rpartition(b'\t"')[2]:
                 raise StrayQuotes
-            stream.check_size(bounds[1] if data else len(carried))
+            sizes = np.diff(bounds, append=bounds[-1] + len(carried))
+            for at in np.flatnonzero(sizes > RECORD_LIMIT):
+                stream.check_size(sizes[at], data[: bounds[at]])
             chunk = stream.take(data)
             if is_last and (carried or (data.strip() and widths[-1] < len(self.header))):
                 cause = "opens a quote that is never closed" if carried else "lacks cells"
@@ -91,7 +93,7 @@ class Table:
         """None if some quote is out of place."""
         codes, mark = np.frombuffer(data, np.uint8), self.separator.encode()
         edges = list(mark + (b'\n"' if self.quoted else b"\n\n"))
-        marks = np.flatnonzero((codes == edges[0]) | (codes == edges[1]) | (codes == edges[2]))
+        marks = positions(codes, lambda c: (c == edges[0]) | (c == edges[1]) | (c == edges[2]))
         quotes = marks[(is_quote := codes[marks] == ord('"'))]
         if not np.isin(codes[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])], edges).all():
             return None

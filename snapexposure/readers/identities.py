@@ -50,19 +50,18 @@ class Placeholders(NamedTuple):
             )
         return ids.is_in(void.append(damaged).implode()).fill_null(False)
 
-    def check(self, reviews: pl.DataFrame, users: pl.DataFrame, column: str) -> None:
-        """``users`` counts each one's reviews, busiest first. ``column`` is our guess, if any."""
-        (name, count), products = users.row(0), reviews["product"]
-        is_real = self.real is None or name in self.real
-        if len(users) > MANY_USERS and 2 * count > len(reviews) and not is_real:
+    def check(self, log: pl.DataFrame, users: pl.Series, name: str, count: int, guess: str) -> None:
+        """The busiest account is ``name``. ``guess`` is the users' column, unless it was given."""
+        is_real, products = self.real is None or name in self.real, log["product"]
+        if len(users) > MANY_USERS and 2 * count > len(log) and not is_real:
             raise DataError(
-                f"One account, {name!r}, wrote {count / len(reviews):.0%} of the reviews. If the "
+                f"One account, {name!r}, wrote {count / len(log):.0%} of the reviews. If the "
                 f"site calls many people that, pass placeholder_users=[{name!r}] "
                 f"(--placeholder-user). If it is one person, real_users=[{name!r}] (--real-user)."
             )
         advice = 'Name the reviewer\'s column with columns={"user": NAME} (--column)'
-        if users["user"].str.contains(_ASIN).all() and products.str.contains(_AMAZON_USER).all():
+        if users.str.contains(_ASIN).all() and products.str.contains(_AMAZON_USER).all():
             raise DataError(f"Amazon's users and products look swapped. {advice}.")
-        pairs = column.lower().startswith("author") and reviews.n_unique(["product", "user"])
-        if pairs and len(users) > 1 and pairs == products.n_unique() < len(reviews) / 3:
-            raise DataError(f"Each product has one {column!r}, who may have made it. {advice}.")
+        pairs = guess.lower().startswith("author") and log.n_unique(["product", "user"])
+        if pairs and len(users) > 1 and pairs == products.n_unique() < len(log) / 3:
+            raise DataError(f"Each product has one {guess!r}, who may have made it. {advice}.")

@@ -19,7 +19,9 @@ import polars as pl
 
 from snapexposure.readers.roles import Batch, Wanted
 from snapexposure.readers.strings import as_text, change_where, find_all, replace_matches
+from snapexposure.readers.text_stream import positions
 from snapexposure.runtime.errors import DataError
+from snapexposure.runtime.threads import stop_if_cancelled
 
 NESTING_LIMIT = 32
 SYNTAX_LIMIT = 20_000  # Characters outside strings for `ast`, which can overflow the stack.
@@ -94,7 +96,8 @@ def _parse_json(data: bytes, wanted: Wanted) -> Batch:
     picked = wanted.pick(list(paths))
     frame = pl.read_ndjson(data, schema=schema([paths[n] for n in picked]) or {"": pl.String})
     columns = {name: values for name, values in flattened(frame) if name in picked}
-    if any(c.dtype == pl.String and c.str.contains("\0").any() for c in columns.values()):
+    texts = (values for values in columns.values() if values.dtype == pl.String)
+    if any(c.str.contains("\0", literal=True).any() for c in texts):
         raise ValueError("polars makes this of half a surrogate pair")
     nested = frozenset(".".join(path) for path, value in found if isinstance(value, (dict, list)))
     return Batch(len(frame), list(paths), columns, nested, is_table=False)
@@ -111,13 +114,13 @@ def flattened(columns: Iterable[pl.Series], above: str = "") -> Iterator[tuple[s
 def _samples(data: bytes) -> list[bytes]:
     """One line for each set of keys that occurs, so that no field is missed however rare it is."""
     codes = np.frombuffer(padded := data + bytes(8), np.uint8)
-    marks = np.flatnonzero((codes == ord('"')) | (codes == ord("\n")) | ((codes | 32) == ord("{")))
+    marks = positions(codes, lambda c: (c == ord('"')) | (c == ord("\n")) | ((c | 32) == ord("{")))
     quotes, brackets = marks[(kinds := codes[marks]) == ord('"')], marks[kinds > ord('"')]
     starts = np.append(0, marks[kinds == ord("\n")] + 1)
     deep = np.flatnonzero(np.diff(brackets.searchsorted(starts)) > NESTING_LIMIT)
     check_nesting((data[starts[at] : starts[at + 1]].decode() for at in deep), "A line")
-    is_key = codes[quotes[1:] + 1 + (codes[quotes[1:] + 1] == ord(" "))] == ord(":")
-    first, last = quotes[:-1][is_key] + 1, quotes[1:][is_key]
+    at = np.flatnonzero(codes[1:][quotes[1:] + (codes[1:][quotes[1:]] == ord(" "))] == ord(":"))
+    first, last = quotes[at] + 1, quotes[at + 1]
     # A key is told by its first and last eight bytes, and by whether a bracket follows it.
     words: np.ndarray = np.ndarray(len(data), "<u8", padded, strides=1)
     head = words[first] << (8 * np.clip(8 - last + first, 0, 7)).astype(np.uint64)
@@ -129,6 +132,7 @@ def _samples(data: bytes) -> list[bytes]:
 
 
 def _mapping(text: str, line: int) -> dict[Any, Any]:
+    stop_if_cancelled()
     check_nesting([text := text.removeprefix("\ufeff").strip()], f"Line {line:,}")
     with suppress(ValueError):
         if isinstance(mapping := DECODER.decode(text), dict):

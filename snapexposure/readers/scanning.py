@@ -127,7 +127,7 @@ class Shard(NamedTuple):
         added = {n: pl.Series([one]).new_from_index(0, batch.size) for n, one in self.in_path}
         nested, texts = batch.nested, self.wanted.candidates(batch.names).get("text", ())
         for name, cells in batch.columns.items():
-            first = cells.drop_nulls().first() if name not in (*texts, *nested) else None
+            first = None if name in (*texts, *nested) else cells.drop_nulls().first()
             if isinstance(first, str) and re.fullmatch(r"""(?s)\{\s*u?["'].*:.*\}\s*""", first):
                 nested, lines = nested | {name}, strings.trimmed(cells).fill_null("{}")
                 with suppress(DataError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import polars as pl
 from snapexposure.runtime.errors import DataError
 
 RECORD_LIMIT = 8_000_000  # Bytes, as UTF-8.
-PIECE_SIZE = 7_900_000  # Under the limit, so only a piece's first record can be too long.
+PIECE_SIZE = 16_000_000  # Smaller pieces take longer, and larger ones more memory.
 HEAD_SIZE = 250_000  # What the format is recognised from.
 Chunk = tuple[bytes, int]  # Whole records, and the number of their first line.
 
@@ -51,7 +51,7 @@ class TextStream:
 
     def take(self, data: bytes) -> Chunk:
         chunk = self.valid(data), self.line
-        self.line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        self.line += len(positions(np.frombuffer(data, np.uint8), lambda c: c == ord("\n")))
         return chunk
 
     def valid(self, data: bytes) -> bytes:
@@ -70,15 +70,16 @@ class TextStream:
         """The file, cut where the pattern ``ending`` last matches in each piece."""
         carried, up_to_last = b"", re.compile(b"(?s:.*)" + ending)
         while piece := self.piece():
-            first = re.search(ending, data := carried + piece)
-            self.check_size(first.end() if first else len(data))
-            if end := last.end() if first and (last := up_to_last.match(data)) else 0:
-                yield self.take(data[:end])
-            carried = data[end:]
+            data, end = carried + piece, 0
+            while last := up_to_last.match(data, end, end + RECORD_LIMIT):
+                end = last.end()
+            yield from [self.take(data[:end])] if end else []
+            self.check_size(len(carried := data[end:]))
         yield from [self.take(carried + b"\n")] if carried else []
 
-    def check_size(self, size: int) -> None:
-        check_size(size, f"The record that starts at line {self.line:,}")
+    def check_size(self, size: int, skipped: bytes = b"") -> None:
+        line = self.line + skipped.count(b"\n")
+        check_size(size, f"The record that starts at line {line:,}")
 
     def _read(self, size: int) -> bytes:
         try:
@@ -105,3 +106,9 @@ def check_size(size: float, what: str) -> None:
     if size > RECORD_LIMIT:
         advice = "Remove it, or look there for a quote that is never closed or missing line ends"
         raise DataError(f"{what} is longer than the limit of {RECORD_LIMIT:,} bytes. {advice}.")
+
+
+def positions(codes: np.ndarray, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Where ``test`` is true. It sees blocks that fit the processor's cache."""
+    starts = range(0, len(codes) + 1, 2**18)
+    return np.concatenate([at + np.flatnonzero(test(codes[at : at + 2**18])) for at in starts])

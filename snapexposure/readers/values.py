@@ -24,7 +24,8 @@ _PAIR = pl.Struct({"rating": pl.Float64, "scale": pl.Float32})
 def as_ids(values: pl.Series, role: str) -> pl.Series:
     """Ids as strings. pandas holds integer ids as floats once one is missing: 7.0 is 7."""
     if not values.dtype.is_float():
-        return composed(values)
+        text = values.cast(pl.String)
+        return composed(text) if text.str.contains("^$|[^!-~]").any() else text
     if (values.abs() >= 2 ** (24 if values.dtype == pl.Float32 else 53)).any():
         raise DataError(f"The {role} ids are floats too large to be exact. Load them as strings.")
     return values.cast(pl.Float64).cast(pl.String).str.strip_suffix(".0")
@@ -32,10 +33,10 @@ def as_ids(values: pl.Series, role: str) -> pl.Series:
 
 def as_ratings(values: pl.Series) -> tuple[pl.Series, pl.Series | None]:
     """The ratings, NaN where they are unreadable, and any scales: the 20 of ``13/20``."""
-    values = values if values.dtype.is_numeric() else trimmed(values)
+    values = values if values.dtype.is_numeric() else values.cast(pl.String)
     numbers, scales = values.cast(pl.Float64, strict=False), None
     if numbers.null_count() > values.null_count():
-        pairs = on_distinct(values, lambda some: pl.Series(map(_rating, some), dtype=_PAIR))
+        pairs = on_distinct(trimmed(values), lambda v: pl.Series(map(_rating, v), dtype=_PAIR))
         numbers, scales = pairs.struct.unnest()
     return numbers.replace([inf, -inf], nan) if numbers.is_infinite().any() else numbers, scales
 
