@@ -50,7 +50,7 @@ def test_the_svm_agrees_with_scikit_learn(usage, scores):
     assert row_of(scores, "cream", "svm")["roc_auc"] == pytest.approx(expected, abs=0.005)
 
 
-def test_basebits_agree_with_plain_counting(usage, scores):
+def test_baselines_agree_with_plain_counting(usage, scores):
     uses, cut = usage.uses("A:"), scores.train_reviews
     p, q = uses[:cut].mean(), uses[cut:].mean()
     frequency = row_of(scores, "A:", "frequency")
