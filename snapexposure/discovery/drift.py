@@ -67,8 +67,8 @@ class Drift:
         is_known = site[weaker] > 0 and self._within[weaker].weight.any()
         share = float(np.clip(own[weaker] / site[weaker], 0, 1)) if is_known else None
         n_opening, closing = self._corpus.n_opening, self._corpus.first_closing
-        opening_rate = max(np.count_nonzero(used < n_opening), 1) / n_opening
-        closing_rate = np.count_nonzero(used >= closing) / (len(self._corpus) - closing)
+        opening_rate = max(len(used[used < n_opening]), 1) / n_opening
+        closing_rate = len(used[used >= closing]) / (len(self._corpus) - closing)
         return Change(closing, False, closing_rate / opening_rate, share)
 
     def _slopes(self, used: np.ndarray) -> np.ndarray:
@@ -92,7 +92,7 @@ class Drift:
     @cached_property
     def _steps(self) -> list[Sides]:
         starts = np.flatnonzero(np.diff(periods(self._corpus.log.time, _STEP_PERIODS))) + 1
-        return [Sides(self._corpus, start, self._direction) for start in starts]
+        return [Sides(self._corpus, start, self._direction) for start in starts.tolist()]
 
 
 class Line:
