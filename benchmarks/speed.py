@@ -91,9 +91,14 @@ class Benchmark:
 
     def accounts(self):
         reviews = round(200_000 * self.scale)
-        for decay in (1, 0.5):
-            small, large = (self.run("one_account", n * reviews, decay) for n in (1, 10))
-            print(f"One account of {reviews:,} reviews, user_decay={decay}: {describe(small)}")
+        for others, decay in [(0, 1), (0, 0.5), (reviews, 1)]:
+            small, large = (
+                self.run("one_account", n * reviews, n * others, decay) for n in (1, 10)
+            )
+            print(
+                f"One account of {reviews:,} reviews beside {others:,} others, "
+                f"user_decay={decay}: {describe(small)}"
+            )
             self.compare("Ten times the reviews", large, small)
 
     def exactness(self):

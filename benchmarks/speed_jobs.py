@@ -67,17 +67,20 @@ def sweep(log, user_decay=1, aggregate=None):
     FIGURES["edges"] = sx.count_edges(usage)
 
 
-def one_account(reviews, user_decay):
+def one_account(reviews, others, user_decay):
+    """One user writes ``reviews``, and people with no account write ``others``."""
+    busy, reviews = reviews, reviews + others
     rng, rule = np.random.default_rng(0), sx.ExposureRule(user_decay=user_decay)
     frame = pl.DataFrame(
         {
+            "user": np.where(rng.permutation(reviews) < busy, "busy", ""),
             "product": rng.integers(reviews // 24, size=reviews),
             "time": 10**9 + rng.integers(1, 200, reviews).cumsum(),
             "cream": rng.random(reviews) < 0.2,
         }
     )
-    usage = sx.usage_from_columns(frame.with_columns(user=pl.lit("busy")), ["cream"])
-    sx.exposure_features(usage.filter(usage.row < 10_000), rule=rule)
+    usage = sx.usage_from_columns(frame, ["cream"])
+    sx.exposure_features(usage.filter(usage.row < 20_000), rule=rule)
     with timed():
         sx.exposure_features(usage, rule=rule)
 

@@ -165,7 +165,10 @@ def _follow_adopters(
         for nth in range(arrivals + one):
             group = np.uint64(next_group[nth]) if nth < arrivals else end
             if is_long:
-                if done < group:
+                last = max(count - 1, 0)
+                if done > first and pieces[2, last] == above and pieces[3, last] == below:
+                    pieces[1, last] = group  # The user's own arrivals change nothing.
+                elif done < group:
                     pieces[0, count], pieces[1, count] = done, group
                     pieces[2, count], pieces[3, count] = above, below
                     count += 1
