@@ -58,6 +58,9 @@ if __name__ == "__main__":
         rho = pl.col("Spearman")
         spread = {"logs": pl.len(), "least": rho.min(), "mean": rho.mean(), "most": rho.max()}
         print(text_table(found.group_by("split").agg(**spread).sort("split")), flush=True)
-    for world in WORLDS if "claims" in parts else []:
-        found = pl.DataFrame([claim_trial(world, seed) for seed in CLAIM_SEEDS])
-        print(text_table(found.group_by("world").mean()), flush=True)
+    trials = []
+    for count, seed in enumerate(CLAIM_SEEDS if "claims" in parts else [], start=1):
+        trials += [claim_trial(world, seed) for world in WORLDS]
+        if count % 10 == 0:
+            means = pl.DataFrame(trials).group_by("world", maintain_order=True).mean()
+            print(f"\nAfter {count} logs a world:\n{text_table(means)}", flush=True)

@@ -79,7 +79,7 @@ class ExperienceModel(Result):
         """Whether :attr:`objective` had settled by the last sweep."""
         if self.calendar is None:
             return has_converged(self.objective)
-        earlier, later = np.array_split(self.objective[len(self.objective) // 2 :], 2)
+        earlier, later = np.array_split(self.objective[-20:], 2)
         return bool(earlier.mean() - later.mean() < max(0.05 * later.mean(), 2 * later.std()))
 
     @property
@@ -252,8 +252,9 @@ class ExperienceModel(Result):
         """Products, from the one that gains most with experience to the one that loses most.
 
         A gain compares the first level with the last for the same users on the same date, so it
-        owes nothing to a changed recipe or to who stays. The paper's schedules cannot tell these
-        apart, so they answer from a model with calendar terms, fitted to the same reviews.
+        owes nothing to a changed recipe or to who stays. It is the product's own: a shift that all
+        products share is left out. The paper's schedules cannot tell these causes apart, so they
+        answer from a model with calendar terms, fitted to the same reviews.
 
         Parameters
         ----------

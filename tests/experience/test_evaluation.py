@@ -1,4 +1,6 @@
-"""The comparison of schedules: planted truth, honest verdicts, the command, and real files."""
+"""The comparison of schedules: planted truth, honest verdicts and real files."""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -6,14 +8,12 @@ import pytest
 from scipy.stats import spearmanr
 
 import snapexposure as sx
-from snapexposure.cli import main
-from snapexposure.experience import SCHEDULES
-from snapexposure.simulation.ratings import plant_ratings
+from snapexposure.experience import CALENDAR_SCHEDULES, SCHEDULES
 
 
-def long_histories(taste_change, size=20_000):
-    shape = {"n_users": size // 130, "n_products": 100, "user_spread": 0.3}
-    return sx.simulate_reviews(size, **shape, taste_change=taste_change, text=False)
+def staggered(**world):
+    shape = {"n_users": 250, "n_products": 60, "user_spread": 0.2, "active_share": 0.55}
+    return sx.simulate_reviews(20_000, **shape, **world, n_conventions=1, text=False)
 
 
 def with_ratings(reviews, rating):
@@ -22,7 +22,7 @@ def with_ratings(reviews, rating):
 
 @pytest.fixture(scope="module")
 def small():
-    return sx.simulate_reviews(2000, n_users=60, n_products=40, text=False)
+    return sx.simulate_reviews(1500, n_users=60, n_products=30, text=False)
 
 
 @pytest.fixture(scope="module")
@@ -30,49 +30,106 @@ def small_scores(small):
     return sx.evaluate_experience(small)
 
 
-def test_planted_levels_rise_at_different_speeds():
-    rng = np.random.default_rng(0)
-    user = np.tile(np.arange(200), 50)
-    rating, level = plant_ratings(user, rng.integers(30, size=len(user)), taste_change=1, rng=rng)
-    by_user = level.reshape(50, 200)
-    assert (np.diff(by_user, axis=0) >= 0).all()
-    assert set(by_user[-1]) == set(range(5))
-    assert rating.min() >= 1 and rating.max() <= 5
-
-
-def test_planted_levels_are_recovered():
-    reviews = long_histories(taste_change=1)
-    scores = sx.evaluate_experience(reviews, split="user-latest", test_share=0.1)
-    both = scores.models["user-learned"].to_frame().join(reviews.truth, on="row")
-    assert spearmanr(both["level"], both["level_right"]).statistic >= 0.8
-    assert scores.mse("user-learned") < 0.9 * scores.mse("static")
-    assert scores.mse("user-learned") < scores.mse("user-uniform")
-    assert scores.levels_help
-    assert "later ratings" in repr(scores)
-
-
-def test_no_change_is_not_called_change():
-    scores = sx.evaluate_experience(long_histories(taste_change=0))
-    assert scores.mse("user-learned") == pytest.approx(scores.mse("static"), rel=0.01)
-    assert not scores.levels_help
-    assert scores.verdict.startswith("No clear sign") and "drift" not in scores.verdict
+@pytest.mark.parametrize("drift", [0, 1])
+def test_planted_experience_is_claimed_and_recovered(drift):
+    reviews = staggered(rating_drift=drift)
+    scores = sx.evaluate_experience(reviews, schedules="calendar-learned")
+    gain = 1 - scores.mse("calendar-learned") / scores.mse("calendar")
+    assert scores.levels_help and gain > 0.05
+    assert scores.verdict.startswith(
+        f"Taste changes with experience: levels cut the error by {gain:.1%}"
+    )
     assert "later ratings" not in repr(scores)
+    model = scores.models["calendar-learned"]
+    both = model.to_frame().join(reviews.truth, on="row")
+    assert spearmanr(both["level"], both["level_right"]).statistic >= 0.8
+    tastes = model.acquired_tastes(min_ratings=5).join(reviews.product_truth, on="product")
+    assert np.corrcoef(tastes["gain"], tastes["gain_right"])[0, 1] > 0.9
+    shift = (
+        tastes["gain_right"] - tastes["gain"]
+    ).mean()  # One that all share is no product's own.
+    assert (tastes["gain_right"] - shift).is_between(tastes["low"], tastes["high"]).mean() > 0.7
+    assert (tastes["high"] - tastes["low"]).mean() < 1
 
 
-def test_site_wide_drift_is_named():
-    reviews = long_histories(taste_change=0, size=8000)
-    drifting = with_ratings(reviews, pl.col("rating") + np.linspace(0, 1, len(reviews)))
-    assert "site-wide drift" in sx.evaluate_experience(drifting).verdict
+def test_drift_fools_the_papers_comparison_and_not_the_claim():
+    reviews = staggered(taste_change=0, rating_drift=1)
+    paper = sx.evaluate_experience(
+        reviews, schedules=SCHEDULES, penalties=sx.experience.Penalties()
+    )
+    assert paper.difference("user-learned").high < 0
+    assert "site-wide drift" in paper.verdict and "not tested" in paper.verdict
+    with pytest.raises(sx.DataError, match="calendar-learned"):
+        _ = paper.levels_help
+
+    scores = sx.evaluate_experience(reviews, schedules="calendar-learned")
+    assert not scores.levels_help and scores.verdict.startswith("No clear sign")
+    assert scores.mse("calendar") < 0.8 * paper.mse("static")
+    for model in (scores.models["calendar-learned"], paper.models["user-uniform"]):
+        tastes = model.acquired_tastes().join(reviews.product_truth, on="product")
+        assert pl.Series((tastes["low"] < 0) & (tastes["high"] > 0)).mean() >= 0.9
+        assert np.corrcoef(tastes["drift"], tastes["drift_right"])[0, 1] > 0.85
+
+
+@pytest.mark.parametrize("schedule", ["calendar-uniform", "calendar-learned"])
+def test_levels_that_cannot_take_up_the_gains_leave_them_to_the_factors(schedule):
+    reviews = sx.simulate_reviews(5000, n_users=400, n_products=30, active_share=0.5, text=False)
+    scores = sx.evaluate_experience(reviews, schedules=schedule, levels=2, split="random")
+    assert scores.mse(schedule) < 1.1 * scores.mse("calendar")
+
+
+def test_gains_are_found_when_everyone_ages_at_one_pace():
+    """A drift of each product, and a factor for when users joined, would fit these as well."""
+    rng = np.random.default_rng(0)
+    user, age = np.divmod(np.arange(12_000), 60)
+    product, gain = rng.integers(40, size=len(user)), rng.normal(size=40)
+    rating = gain[product] * (age // 12 - 2) / 4 + rng.normal(0, 0.3, len(user))
+    time = 10**9 + 86_400 * (user + 4 * age)
+    frame = pl.DataFrame({"user": user, "product": product, "time": time, "rating": rating})
+    tastes = sx.fit_experience(sx.read_reviews(frame).split()[0]).acquired_tastes()
+    planted = gain[tastes["product"].cast(int).to_numpy()]
+    assert np.polyfit(planted, tastes["gain"], 1)[0] == pytest.approx(1, abs=0.25)
+
+
+def test_the_papers_learned_levels_are_recovered():
+    reviews = sx.simulate_reviews(8000, n_users=60, n_products=40, user_spread=0.3, text=False)
+    both = (
+        sx.fit_experience(reviews, schedule="user-learned").to_frame().join(reviews.truth, on="row")
+    )
+    assert spearmanr(both["level"], both["level_right"]).statistic >= 0.8
+
+
+def with_errors(scores, control, learned, uniform=None):
+    """The same scores, had the models missed each rating by so much."""
+    errors = {"calendar": control, "calendar-learned": learned}
+    errors["calendar-uniform"] = control if uniform is None else uniform
+    columns = {name: pl.col("rating") + error for name, error in errors.items()}
+    return replace(scores, predictions=scores.predictions.with_columns(**columns))
+
+
+def test_a_claim_needs_a_gain_that_is_large_and_widespread(small_scores):
+    assert with_errors(small_scores, 1, 0.99).levels_help
+    assert not with_errors(small_scores, 1, 0.999).levels_help
+    assert not with_errors(small_scores, 1, 1.1).levels_help
+    for role, other in [("product", "user"), ("user", "product")]:
+        busiest = small_scores.predictions[role].mode().sort()[0]
+        narrow = with_errors(small_scores, 1, (pl.col(role) != busiest).cast(float))
+        assert narrow.mse() < 0.99 and not narrow.levels_help, other
+    assert "pace beats" in with_errors(small_scores, 1, 0.5, 0.6).verdict
+    assert "not clearly better" in with_errors(small_scores, 1, 0.6, 0.5).verdict
 
 
 def test_scores_are_those_of_models_fitted_alone(small, small_scores):
     train, test = small.split()
-    assert small_scores.to_frame()["schedule"].to_list() == list(SCHEDULES)
-    for schedule, mse in small_scores.to_frame().select("schedule", "mse").rows():
+    frame = small_scores.to_frame()
+    assert frame["schedule"].to_list() == [*SCHEDULES, *CALENDAR_SCHEDULES]
+    assert frame["baseline"].to_list() == ["static"] * 5 + ["calendar"] * 3
+    mse = dict(frame.select("schedule", "mse").rows())
+    for schedule in ("static", "community-uniform", "user-learned", "calendar", "calendar-learned"):
         model = sx.fit_experience(train, schedule=schedule, validation="time")
-        assert mse == pytest.approx(
-            np.mean((model.predict(test) - test.frame["rating"].to_numpy()) ** 2)
-        )
+        assert mse[schedule] == pytest.approx(np.mean((model.predict(test) - test.log.rating) ** 2))
+    for schedule, _, baseline, percent, *_ in small_scores.summary().rows():
+        assert percent == pytest.approx(100 * (mse[schedule] / mse[baseline] - 1))
 
 
 def test_intervals_agree_with_a_bootstrap_over_users(small_scores):
@@ -85,49 +142,45 @@ def test_intervals_agree_with_a_bootstrap_over_users(small_scores):
     assert high - low == pytest.approx(4 * spread, rel=0.25)
 
 
-def test_held_out_ratings_change_no_prediction(small, small_scores):
+def test_held_out_reviews_change_no_other_prediction(small, small_scores):
     held_out = pl.col("row").is_in(small_scores.predictions["row"].to_list())
     flipped = with_ratings(small, pl.when(held_out).then(60 - pl.col("rating")).otherwise("rating"))
-    found = sx.evaluate_experience(flipped).predictions
-    assert found.drop("rating").equals(small_scores.predictions.drop("rating"))
+    found = sx.evaluate_experience(flipped, schedules=["user-uniform", "calendar-learned"])
+    for schedule in found.models:
+        assert found.predictions[schedule].equals(small_scores.predictions[schedule])
+    first = small.split()[1].filter(pl.int_range(pl.len()) < 50)
+    alone = found.models["calendar-learned"].predict(first)
+    np.testing.assert_array_equal(alone, found.predictions["calendar-learned"][:50])
 
 
-def test_missing_and_constant_ratings(small):
-    scores = sx.evaluate_experience(with_ratings(small, pl.when(pl.col("row") % 3 > 0).then(4.0)))
-    assert scores.to_frame()["mse"].to_list() == [0] * 5
+@pytest.mark.parametrize("missing", [None, float("nan")])
+def test_missing_and_constant_ratings(small, missing):
+    rating = pl.when(pl.col("row") % 3 > 0).then(4.0).otherwise(missing)
+    scores = sx.evaluate_experience(
+        with_ratings(small, rating), schedules=["static", "calendar-learned"]
+    )
+    assert scores.to_frame()["mse"].to_list() == [0] * 3
     assert not scores.levels_help and "nan" not in repr(scores).lower()
+    early = pl.when(pl.col("row") < 9).then("rating").otherwise(missing)
     with pytest.raises(sx.DataError, match="No held-out review has a rating"):
-        sx.evaluate_experience(with_ratings(small, pl.when(pl.col("row") < 9).then("rating")))
+        sx.evaluate_experience(with_ratings(small, early))
 
 
 def test_a_single_user_gets_no_interval_and_no_verdict():
-    scores = sx.evaluate_experience(sx.simulate_reviews(300, n_users=1, text=False))
-    assert scores.to_frame()["low"].null_count() == 5
-    assert "cannot be told apart" in scores.verdict
+    reviews = sx.simulate_reviews(300, n_users=1, text=False)
+    scores = sx.evaluate_experience(reviews, schedules="calendar-learned", split="user-latest")
+    assert scores.to_frame()["low"].null_count() == 2
+    assert "cannot be told apart" in scores.verdict and "later ratings" in repr(scores)
 
 
-def test_command_prints_and_writes_the_scores(small, small_scores, tmp_path, capsys):
-    small.frame.drop("row", "text").write_csv(tmp_path / "log.csv")
-    assert main(["experience", str(tmp_path / "log.csv"), "-o", str(tmp_path / "out.csv")]) == 0
-    assert capsys.readouterr().out == f"{small_scores}\n"
-    np.testing.assert_allclose(
-        pl.read_csv(tmp_path / "out.csv")["mse"], small_scores.to_frame()["mse"]
-    )
-    assert main(["experience", str(tmp_path / "log.csv"), "--levels", "0"]) == 1
-    assert "levels must be" in capsys.readouterr().err
+@pytest.mark.parametrize("schedules", ["learned", [], 5, [["static"]]])
+def test_bad_schedules_are_named(small, schedules):
+    with pytest.raises(sx.DataError, match="schedules"):
+        sx.evaluate_experience(small, schedules=schedules)
 
 
-def test_learned_levels_do_not_chase_noise_in_real_ratings(real_data):
-    reviews = sx.read_reviews(real_data / "beeradvocate-ratings.csv.gz", columns={"user": "usr"})
+def test_the_default_beats_the_peers_error_on_real_ratings(real_data):
+    reviews = sx.read_reviews(real_data / "boardgames.parquet")
     train, test = reviews.split(split="user-latest", test_share=0.1)
-    static, learned = (
-        np.mean(
-            (
-                sx.fit_experience(train, schedule=name).predict(test)
-                - test.frame["rating"].to_numpy()
-            )
-            ** 2
-        )
-        for name in ("static", "user-learned")
-    )
-    assert learned < 0.99 * static
+    error = np.mean((sx.fit_experience(train).predict(test) - test.log.rating) ** 2)
+    assert error < 0.99 * 1.3208  # myfm's best on these rows, from benchmarks/experience_real.py.

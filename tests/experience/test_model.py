@@ -1,6 +1,8 @@
 """What a fitted model promises, on ordinary and on awkward logs."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,13 +12,13 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import snapexposure as sx
-from snapexposure.experience import SCHEDULES, Penalties
+from snapexposure.experience import CALENDAR_SCHEDULES, SCHEDULES, Penalties
 
 
-def log_of(lines):
+def log_of(rows):
     """Reviews from (user, product, day, rating)."""
     schema = {"user": pl.String, "product": pl.String, "time": pl.Int64, "rating": pl.Float64}
-    frame = pl.DataFrame(lines, schema, orient="row")
+    frame = pl.DataFrame(rows, schema, orient="row")
     return sx.read_reviews(frame.with_columns(time=10**9 + 86_400 * pl.col("time")))
 
 
@@ -26,7 +28,7 @@ def changed(reviews, **columns):
 
 @pytest.fixture(scope="module")
 def reviews():
-    return sx.simulate_reviews(4000, n_users=50, n_products=60, daily=True, text=False, rng=1)
+    return sx.simulate_reviews(3000, n_users=50, n_products=60, daily=True, text=False, rng=1)
 
 
 @pytest.fixture(scope="module")
@@ -53,13 +55,13 @@ small_logs = st.lists(
     ),
     min_size=1,
     max_size=25,
-).filter(lambda lines: any(line[3] for line in lines))
+).filter(lambda rows: any(row[3] for row in rows))
 
 
 @settings(max_examples=30)
-@given(small_logs, small_logs, st.sampled_from(SCHEDULES), st.integers(1, 7))
-def test_levels_follow_the_clock_on_any_log(lines, new_lines, schedule, levels):
-    train, new = log_of(lines), log_of(new_lines)
+@given(small_logs, small_logs, st.sampled_from(SCHEDULES + CALENDAR_SCHEDULES), st.integers(1, 7))
+def test_levels_follow_the_clock_on_any_log(rows, new_rows, schedule, levels):
+    train, new = log_of(rows), log_of(new_rows)
     model = sx.fit_experience(
         train, schedule=schedule, levels=levels, penalties=Penalties(pull=0.1)
     )
@@ -69,7 +71,7 @@ def test_levels_follow_the_clock_on_any_log(lines, new_lines, schedule, levels):
 
     def expected_level(user, time):
         earlier = rated.filter(pl.col("time") <= time)
-        if schedule.startswith("user"):
+        if not schedule.startswith("community"):
             earlier = earlier.filter(pl.col("user") == (user or ""))
         return earlier["level"].max() or 0
 
@@ -78,7 +80,7 @@ def test_levels_follow_the_clock_on_any_log(lines, new_lines, schedule, levels):
         assert level == expected_level(user, time)
     found = model.predictions(new)
     assert found["level"].to_list() == [
-        expected_level(*line) for line in new.frame.select("user", "time").rows()
+        expected_level(*row) for row in new.frame.select("user", "time").rows()
     ]
     assert found["prediction"].is_between(rated["rating"].min(), rated["rating"].max()).all()
     for role in ("user", "product"):
@@ -94,11 +96,15 @@ def test_uniform_levels_are_equal_shares_of_each_clock():
 
     assert levels("static") == [0] * 12
     assert levels("community-uniform") == [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3]
-    assert levels("user-uniform") == [0, 1, 2, 3, 0, 0, 1, 1, 2, 2, 3, 3]
+    assert levels("calendar") == [0] * 12
+    assert (
+        levels("calendar-uniform") == levels("user-uniform") == [0, 1, 2, 3, 0, 0, 1, 1, 2, 2, 3, 3]
+    )
 
 
-def test_unknown_users_and_products_fall_back_to_the_known_terms(model):
-    user, product = model.history.user_ids[0], model.history.product_ids[0]
+def test_unknown_users_and_products_fall_back_to_the_known_terms(train):
+    model = sx.fit_experience(train, schedule="user-uniform", penalties=Penalties())
+    user, product = model.log.user_ids[0], model.log.product_ids[0]
     found = model.predictions(
         log_of(
             [
@@ -121,6 +127,16 @@ def test_unknown_users_and_products_fall_back_to_the_known_terms(model):
     np.testing.assert_allclose(
         found["prediction"], model.scale.mean + model.scale.deviation * np.array(terms)
     )
+
+
+def test_an_unknown_user_or_product_is_like_the_latest_to_arrive():
+    rng = np.random.default_rng(0)
+    rows = [
+        (f"u{n // 4}", f"p{rng.integers(n // 20 + 1)}", n, n / 1000 + rng.normal(0, 0.2))
+        for n in range(2000)
+    ]
+    found = sx.fit_experience(log_of(rows)).predict(log_of([("?", "?", 5000, None)]))
+    assert 1.6 < found[0] < 2.1  # The mean of the whole log is 1, and of its end 2.
 
 
 def test_a_prediction_never_reads_a_new_rating(model, later):
@@ -175,6 +191,28 @@ def test_recommendations_are_the_best_unseen_products(model, train):
         model.recommend(user, level=5)
 
 
+def test_many_users_get_what_each_would_alone(model):
+    users = ["user3", "nobody", "user1", None, "user3"]
+    alone = pl.concat([model.recommend(user, top=2) for user in users])
+    for many in (users, np.array(users, object), pl.Series(users)):
+        assert_frame_equal(model.recommend(many, top=2), alone)
+    assert alone["user"].to_list()[::2] == users
+    assert alone["unknown_user"].to_list()[::2] == [False, True, False, True, False]
+    assert model.recommend([]).schema == alone.schema
+    with pytest.raises(sx.DataError, match="user id"):
+        model.recommend(model)
+
+
+def test_ids_mean_what_they_do_in_a_file():
+    rows = [("7", "p", 0, 1.0), ("8", "q", 1, 2.0), ("9", "p", 2, None), ("8", "r", 2, None)]
+    model = sx.fit_experience(log_of(rows))
+    assert (
+        model.recommend([7, 7.0, "7"]).select("product", "unknown_user").rows()
+        == [("q", False)] * 3
+    )
+    assert model.recommend(9).select("product", "unknown_user").rows() == [("q", True)]
+
+
 def test_paths_summarise_each_users_levels():
     log = log_of([("a", "p", 0, 1.0), ("a", "q", 1, 2.0), (None, "p", 1, 2.0), ("a", "r", 2, 3.0)])
     paths = sx.fit_experience(log, schedule="user-uniform", levels=2).paths()
@@ -182,38 +220,101 @@ def test_paths_summarise_each_users_levels():
     assert paths.select("user", "level", "reviews", days).rows() == [("a", 0, 2, 1), ("a", 1, 1, 0)]
 
 
-def test_acquired_tastes_find_the_planted_products():
+def test_an_acquired_taste_is_told_from_a_changed_recipe():
     rng = np.random.default_rng(0)
-    gains = {"bitter": 1.0, "sweet": -1.0, **{f"plain{n}": 0.0 for n in range(8)}}
-    lines = [
-        (f"u{user}", str(product), day, 3 + gains[product] * (day >= 5) + rng.normal(0, 0.1))
-        for user in range(100)
-        for day, product in enumerate(rng.permutation(list(gains)))
-    ]
-    log = log_of([*lines, ("u0", "rare", 0, 1.0), ("u1", "rare", 9, 5.0)])
-    tastes = sx.fit_experience(log, schedule="user-uniform", levels=2).acquired_tastes()
+    gains = {"bitter": 1.0, "sweet": -1.0, "remade": 0.0, **{f"plain{n}": 0.0 for n in range(7)}}
+    rows = []
+    for user in range(200):
+        for nth, product in enumerate(rng.permutation(list(gains)).tolist()):
+            day = user + 20 * nth
+            change = gains[product] * (nth >= 5) + (product == "remade") * day / 200
+            rows.append((f"u{user}", product, day, 3 + change + rng.normal(0, 0.1)))
+    log = log_of([*rows, ("u0", "rare", 0, 1.0), ("u1", "rare", 300, 5.0)])
+    tastes = sx.fit_experience(log, schedule="calendar-uniform", levels=2).acquired_tastes()
     assert tastes["product"].gather([0, -1]).to_list() == ["bitter", "sweet"]
     np.testing.assert_allclose(
         tastes["gain"], [gains[name] for name in tastes["product"]], atol=0.15
     )
     assert tastes["experienced_mean"][0] == pytest.approx(4, abs=0.1)
+    remade = tastes.filter(product="remade").row(0, named=True)
+    assert remade["experienced_mean"] - remade["beginner_mean"] > 0.4 and remade["drift"] > 1.5
     with pytest.raises(sx.DataError, match="two levels"):
-        sx.fit_experience(log, schedule="static").acquired_tastes()
+        sx.fit_experience(log, schedule="calendar").acquired_tastes()
 
 
-def test_convention_use_counts_training_reviews_by_level(model, reviews):
-    expected = (
-        model.to_frame()
-        .join(reviews.truth.select("row", "cream"), on="row")
-        .group_by("level")
-        .agg(reviews=pl.len(), share=pl.mean("cream"))
-        .sort("level")
+def test_a_users_mood_lasts_for_the_day():
+    rng = np.random.default_rng(0)
+    mood = rng.normal(size=(30, 10))
+    log = log_of(
+        [
+            (f"u{user}", f"p{product}", 2 * day, mood[user, day] + rng.normal(0, 0.1))
+            for user, day in np.ndindex(mood.shape)
+            for product in rng.choice(40, 4, replace=False)
+        ]
     )
-    found = model.convention_use(reviews.usage()).filter(convention="cream")
-    assert_frame_equal(found.select(expected.columns), expected, check_dtypes=False)
-    assert found.select(pl.col("share").is_between("low", "high").all()).item()
-    with pytest.raises(sx.DataError, match="same log"):
-        model.convention_use(sx.simulate_reviews(500, text=False).usage())
+    model = sx.fit_experience(log)
+    same, after = (
+        model.predict(log_of([(f"u{user}", "p0", day, None) for user in range(30)]))
+        for day in (8, 9)
+    )
+    assert np.std(same - mood[:, 4]) < 0.25 and np.std(after - mood[:, 4]) > 0.6
+
+
+def test_skewed_ratings_are_fitted_at_their_mean():
+    rng = np.random.default_rng(0)
+    log = log_of([(f"u{n}", f"p{n % 5}", n, float(rng.random() < 0.85)) for n in range(3000)])
+    assert sx.fit_experience(log).predict(log).mean() == pytest.approx(0.85, abs=0.015)
+
+
+@pytest.mark.parametrize("schedule", ["calendar-learned", "user-uniform"])
+def test_given_penalties_are_kept_and_obeyed(train, schedule):
+    def spread(name, terms):
+        firm = replace(Penalties(), **{name: 1e6})
+        models = [
+            sx.fit_experience(train, schedule=schedule, penalties=p) for p in (firm, Penalties())
+        ]
+        assert models[0].penalties == firm and models[0].validation is None
+        return np.divide(*(terms(model.parameters).std() for model in models))
+
+    assert spread("factor_ridge", lambda terms: terms.user[:, :, 1:]) < 0.1
+    assert spread("product_smoothing", lambda terms: np.diff(terms.product[:, :, 0])) < 0.1
+
+
+def test_learned_penalties_can_be_reused(model, train, later):
+    again = sx.fit_experience(train, penalties=model.penalties)
+    errors = [np.mean((fit.predict(later) - later.log.rating) ** 2) for fit in (again, model)]
+    assert errors[0] < 1.15 * errors[1] and model.converged
+
+
+def test_the_cores_change_no_result(monkeypatch):
+    log = sx.simulate_reviews(9000, n_conventions=1, text=False)
+    fits = []
+    for cores in (1, 3):
+        monkeypatch.setattr("snapexposure.experience.sampling.posterior.CORES", cores)
+        fits.append(sx.fit_experience(log, factors=1).predict(log))
+    np.testing.assert_array_equal(*fits)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_saved_files_predict_what_they_did(inputs, version, tmp_path):
+    saved = Path(__file__).parents[1] / "saved"
+    reviews = sx.read_reviews(inputs / "worked.csv")
+    answers = json.loads((saved / ["answers.json", "experience-2.json"][version - 1]).read_text())
+    model = sx.ExperienceModel.load(saved / f"experience-{version}.npz")
+    model.save(tmp_path / "again")
+    for opened in (model, sx.ExperienceModel.load(tmp_path / "again")):
+        np.testing.assert_allclose(opened.predict(reviews), answers[f"experience-{version}.npz"])
+        assert opened.acquired_tastes(min_ratings=1)["gain"].is_finite().all()
+        assert not opened.recommend("007")["unknown_user"].any()
+
+
+def test_no_output_replaces_the_input(train, tmp_path):
+    train.write(path := tmp_path / "log.parquet")
+    reviews = sx.read_reviews(path)
+    scores = sx.evaluate_experience(reviews, schedules="calendar")
+    for write in (scores.write, scores.models["calendar"].write, scores.models["calendar"].save):
+        with pytest.raises(sx.DataError, match="is the input"):
+            write(path)
 
 
 def test_a_saved_model_is_the_same_model(model, later, tmp_path):
@@ -228,7 +329,7 @@ def test_a_saved_model_is_the_same_model(model, later, tmp_path):
 def test_damaged_files_are_refused(model, tmp_path):
     model.save(tmp_path / "cut")
     (tmp_path / "cut").write_bytes((tmp_path / "cut").read_bytes()[:-500])
-    replace(model, levels=model.levels + 9).save(tmp_path / "inconsistent")
+    replace(model, levels=model.levels - 1).save(tmp_path / "inconsistent")
     for name in ("cut", "inconsistent"):
         with pytest.raises(sx.DataError, match="damaged"):
             sx.ExperienceModel.load(tmp_path / name)
@@ -261,8 +362,9 @@ def test_unusable_input_is_refused(train):
     with pytest.raises(sx.DataError, match="Rescale"):
         sx.fit_experience(changed(train, rating=pl.col("rating") * 1e200))
     for unrated in (
+        changed(train, rating=pl.lit(float("nan"))),
         changed(train, rating=pl.lit(None, pl.Float64)),
         sx.Reviews(train.frame.clear(), train.audit),
     ):
-        with pytest.raises(sx.DataError, match="rating"):
+        with pytest.raises(sx.DataError, match=r"rating|needs reviews"):
             sx.fit_experience(unrated)

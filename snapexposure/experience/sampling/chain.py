@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from snapexposure.data.timeline import stable_order, tie_groups
@@ -19,6 +21,7 @@ FEWEST_PRODUCT_KNOTS, MOST_PRODUCT_KNOTS = 4, 12
 LEARNED_DEFAULTS = Penalties(pull=20, climb=0)
 _SITE_STEP_VARIANCE = 0.003
 _TRAIT_VARIANCE = 0.04
+_SITE_EVERY, _LEVELS_EVERY = 3, 2  # Once settled, these two need drawing less often.
 _LARGE_GAINS = 0.1  # Their variance, as a share of the noise's.
 _NOISE_PRIOR_RATINGS = 10  # A user's own noise counts for half once they have this many ratings.
 
@@ -35,8 +38,12 @@ class Chain:
         penalties: Penalties | None,
         rng: np.random.Generator,
         threads: Threads,
+        on_sweep: Callable[[], object],
     ) -> None:
-        self._rng, self._threads = rng, threads
+        self._clocks, self._levels = clocks, levels
+        self._rng, self._threads, self._on_sweep = rng, threads, on_sweep
+        self.paths: Paths | None = None
+        self.errors: list[float] = []
         self.penalties = penalties or LEARNED_DEFAULTS
         by_user, by_product = ratings.by_user, ratings.by_product
         user, product, time = (
@@ -77,19 +84,38 @@ class Chain:
         }
         whole = np.array([0, len(ratings)], np.int32)
         self.site = Regressions(whole, np.zeros_like(user), 1, site_groups | by_level)
-        self._has_factors = False
+        self._has_factors = self._handed = False
 
         self.days = tie_groups(ratings.user, ratings.time // DAY)
         self._day = self.days.of_review[by_user.position].astype(np.intp)
         self._day_draw, self.day_mean = np.zeros((2, len(self.days.owner)))
         self._day_variance = 0.02
 
+    def run(self, sweeps: int, *, handing: bool = False, settled: bool = False) -> bool:
+        """Redraw everything so many times. Returns whether gains were handed over the last time."""
+        for sweep in range(len(self.errors), len(self.errors) + sweeps):
+            self._handed = handing and self.paths is not None and self._hand_gains_to_levels()
+            if self.paths and (not settled or sweep % _LEVELS_EVERY == 0):
+                self._draw_levels(self.paths)
+            if sweep < _SITE_EVERY or sweep % _SITE_EVERY == 0:
+                self._draw_site()
+            self._draw_users()
+            self._draw_products()
+            self._draw_days()
+            self._weigh_ratings()
+            self.errors.append(self.noise)
+            self._on_sweep()
+        return self._handed
+
+    def start_learning_levels(self) -> None:
+        self.paths = Paths(self._clocks, self._levels, self.penalties, self.noise)
+
     def start_factors(self) -> None:
         """Until now they added nothing to any rating, and were mere draws from their prior."""
         self.users.draw[:, 1 : self.users.width] = 0
         self._has_factors = True
 
-    def draw_site(self) -> None:
+    def _draw_site(self) -> None:
         """The terms that all ratings share, and how biases depend on their owners' traits."""
         site = self.site
         precision = np.eye(site.draw.shape[1]) / _TRAIT_VARIANCE
@@ -113,18 +139,18 @@ class Chain:
             owners.centre[:, 0] += explained
             site.draw[0, site.groups[name]] = 0
 
-    def draw_users(self) -> None:
+    def _draw_users(self) -> None:
         self.users.set_levels(self.level)
         self._draw_owners(self.user_prior, self.products, self._weight, self.residual)
 
-    def draw_products(self) -> None:
+    def _draw_products(self) -> None:
         order = self._by_product
         self.products.set_levels(self.level[order])
         residual = self.residual[order]
         self._draw_owners(self.product_prior, self.users, self._weight[order], residual)
         self.residual[order] = residual
 
-    def draw_days(self) -> None:
+    def _draw_days(self) -> None:
         """The term that one user's ratings of one day share."""
         day, weight, rng = self._day, self._weight, self._rng
         total = np.bincount(day, weight)
@@ -137,7 +163,7 @@ class Chain:
         self._day_draw = drawn * stretch(drawn[day], weight, self.residual, rng)
         self._day_variance = draw_variance(self._day_draw, rng)
 
-    def weigh_ratings(self) -> None:
+    def _weigh_ratings(self) -> None:
         """Trust a rating by how well its user's other ratings are fitted.
 
         Its own error is left out, or skewed ratings would be fitted at their mode, not their mean.
@@ -149,7 +175,7 @@ class Chain:
         self._weight = np.repeat(count - 1 + prior, count) / (np.repeat(total, count) - squares)
         self._weight *= (len(squares) + 1) / (self._weight @ squares + 1)
 
-    def draw_levels(self, paths: Paths) -> None:
+    def _draw_levels(self, paths: Paths) -> None:
         site, users, products = (
             terms.draw[:, terms.groups["levels"]]
             for terms in (self.site, self.users, self.products)
@@ -163,21 +189,22 @@ class Chain:
         by_level = (products.draw if drawn else products.mean)[:, products.groups["levels"]]
         return by_level[:, -1] - by_level[:, 0]
 
-    def hand_gains_to_levels(self) -> None:
-        """Take out of the factors whatever looks like the products' gains, if those are large.
+    def _hand_gains_to_levels(self) -> bool:
+        """If the products' gains are large, take whatever looks like them out of the factors.
 
-        A factor can pass for a user's level, and would hold them at the wrong one for good.
+        A factor can pass for a user's level, and would hold them at the wrong one for good. Beside
+        a drift of each product, it can even explain all that steady experience does.
         """
-        products, count = self.products, np.diff(self.products.start)
-        gain = self.gains(drawn=False)
+        users, products, width = self.users, self.products, self.users.width
+        count, gain = np.diff(products.start), self.gains(drawn=False)
         gain -= np.average(gain, weights=count)
         if np.average(gain**2, weights=count) < _LARGE_GAINS * self.noise:
-            return
-        factors = products.draw[:, 1 : products.width]
-        alike = (count * gain) @ factors / ((count * gain) @ gain)
-        factors -= np.outer(gain, alike)
-        user_share = self.users.draw[:, 1 : products.width] @ alike
-        self.residual += np.repeat(user_share, np.diff(self.users.start)) * gain[self.users.partner]
+            return False
+        alike = (count * gain) @ products.draw[:, 1:width] / ((count * gain) @ gain)
+        products.draw[:, 1:width] -= np.outer(gain, alike)
+        of_user = users.draw[:, 1:width] @ alike
+        self.residual += np.repeat(of_user, np.diff(users.start)) * gain[users.partner]
+        return True
 
     def _draw_owners(
         self, prior: Prior, partners: Regressions, weight: np.ndarray, residual: np.ndarray
@@ -186,7 +213,8 @@ class Chain:
         factors = partners.draw[:, : partners.width] * self._has_factors
         factors[:, 0] = 1
         prior.terms.redraw(factors, weight, residual, *normal, self._rng, self._threads)
-        prior.rescale(weight, residual, self._rng)
+        # Factors that are cut back at every sweep would be stretched without end.
+        prior.rescale(weight, residual, self._rng, factors=not self._handed)
         prior.redraw(self._rng)
 
 

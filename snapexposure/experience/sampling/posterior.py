@@ -14,15 +14,15 @@ from snapexposure.experience.clocks import Clocks
 from snapexposure.experience.parameters import Parameters
 from snapexposure.experience.ratings import Ratings
 from snapexposure.experience.sampling.chain import Chain
-from snapexposure.experience.sampling.paths import Paths
 from snapexposure.experience.sampling.regressions import Regressions
 from snapexposure.experience.settings import STRONGEST, WEAKEST, Penalties
 from snapexposure.runtime.threads import CORES, Threads
 
-FEWEST_SWEEPS, MOST_SWEEPS = 40, 70
-_RATINGS_TIMES_SWEEPS = 3e7
-_BIAS_SWEEPS, _UNIFORM_SWEEPS, _BURN_IN = 4, 8, 20
-_SITE_EVERY, _LEVELS_EVERY = 3, 2  # Once settled, these two need drawing less often.
+# Burn-in has stages. Factors start late and levels uniform, so that the first gains come from
+# change within users alone, and are told from drift before a factor can mimic either.
+_BIAS_SWEEPS, _UNIFORM_SWEEPS, _HANDING_SWEEPS, _RELEASE_SWEEPS = 4, 4, 10, 2
+_GAIN_SWEEPS = 16
+_FEWEST_KEPT, _MOST_KEPT, _RATINGS_TIMES_KEPT = 20, 50, 2e7
 
 
 class Posterior(NamedTuple):
@@ -38,9 +38,9 @@ class Posterior(NamedTuple):
     """The mean squared error of each sweep's draw."""
 
 
-def sweeps_for(n_ratings: int) -> int:
-    """A large log pins the shared terms down sooner."""
-    return int(np.clip(_RATINGS_TIMES_SWEEPS / n_ratings, FEWEST_SWEEPS, MOST_SWEEPS))
+def kept_sweeps(n_ratings: int) -> int:
+    """A large log's terms are better known, so fewer draws average out their noise."""
+    return int(np.clip(_RATINGS_TIMES_KEPT / n_ratings, _FEWEST_KEPT, _MOST_KEPT))
 
 
 def sample(
@@ -54,70 +54,72 @@ def sample(
     seed: int,
     on_sweep: Callable[[], object],
 ) -> Posterior:
-    sweeps, learn = sweeps_for(len(ratings)), learn and levels > 1
-    totals: dict[str, np.ndarray] = {}
-    errors, paths = [], None
+    means, gains = _Means(), _Means()
     with Threads(CORES) as threads:
         rng = np.random.default_rng(seed)
-        chain = Chain(ratings, clocks, levels, factors, penalties, rng, threads)
-        for sweep in range(sweeps):
-            # A product's drift and a factor for when users joined can together mimic its gain, so
-            # factors wait until gains and drifts have been told apart.
-            if sweep == _BIAS_SWEEPS:
-                chain.start_factors()
-            # Levels start uniform, so that the first gains come from change within users alone.
-            if learn and sweep == _UNIFORM_SWEEPS:
-                paths = Paths(clocks, levels, chain.penalties, chain.noise)
-            if levels > 1 and sweep >= _UNIFORM_SWEEPS:
-                chain.hand_gains_to_levels()
-            if paths and (sweep < _BURN_IN or sweep % _LEVELS_EVERY == 0):
-                chain.draw_levels(paths)
-            if sweep < _SITE_EVERY or sweep % _SITE_EVERY == 0:
-                chain.draw_site()
-            chain.draw_users()
-            chain.draw_products()
-            chain.draw_days()
-            chain.weigh_ratings()
-            errors.append(chain.noise)
-            if sweep >= _BURN_IN:
-                if paths:
-                    paths.record(chain.level)
-                for name, value in _observed(chain, levels).items():
-                    totals[name] = totals.setdefault(name, np.zeros(value.shape)) + value
-            on_sweep()
-    kept = sweeps - _BURN_IN
-    means = {name: total / kept for name, total in totals.items()}
-    gains = np.zeros((ratings.n_products, 3))
-    if levels > 1:
-        gain = means["gain"]
-        variance = means["drawn gain squared"] - 2 * gain * means["drawn gain"] + gain**2
-        _, low, high = t_interval(0, 1, kept - 1)
-        gains = gain[:, None] + np.sqrt(variance.clip(0))[:, None] * np.array([0, low, high])
+        chain = Chain(ratings, clocks, levels, factors, penalties, rng, threads, on_sweep)
+        chain.run(_BIAS_SWEEPS)
+        chain.start_factors()
+        chain.run(_UNIFORM_SWEEPS)
+        if learn and levels > 1:
+            chain.start_learning_levels()
+        handed = chain.run(_HANDING_SWEEPS, handing=True)
+        # Handing tells gains from their mimics, but costs fit, so predictions are drawn without it.
+        for _ in range(_GAIN_SWEEPS if handed else 0):
+            chain.run(1, handing=True)
+            gains.add(_gains(chain))
+        chain.run(_RELEASE_SWEEPS * (1 + handed))
+        for _ in range(kept_sweeps(len(ratings))):
+            chain.run(1, settled=True)
+            means.add(_terms(chain))
+            if chain.paths:
+                chain.paths.record(chain.level)
+            if levels > 1 and not handed:
+                gains.add(_gains(chain))
     return Posterior(
         _parameters(chain, means, levels),
         _calendar(chain, means, clocks),
-        paths.median() if paths else clocks.uniform_path(levels),
-        gains,
+        chain.paths.median() if chain.paths else clocks.uniform_path(levels),
+        _with_bounds(gains) if levels > 1 else np.zeros((ratings.n_products, 3)),
         penalties or _as_penalties(chain),
-        tuple(errors),
+        tuple(chain.errors),
     )
 
 
-def _observed(chain: Chain, levels: int) -> dict[str, np.ndarray]:
+class _Means:
+    """Running means of named arrays."""
+
+    def __init__(self) -> None:
+        self._totals: dict[str, np.ndarray] = {}
+        self.count = 0
+
+    def add(self, arrays: dict[str, np.ndarray]) -> None:
+        self.count += 1
+        for name, values in arrays.items():
+            self._totals.setdefault(name, np.zeros(values.shape))[...] += values
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._totals[name] / self.count
+
+
+def _terms(chain: Chain) -> dict[str, np.ndarray]:
     """The means that terms were drawn around average to the same as the draws, with less noise."""
-    observed = {name: getattr(chain, name).mean for name in ("users", "products")}
-    observed |= {"site": chain.site.draw[0], "day": chain.day_mean}
-    if levels > 1:
-        drawn = chain.gains()
-        observed |= {
-            "gain": chain.gains(drawn=False),
-            "drawn gain": drawn,
-            "drawn gain squared": drawn**2,
-        }
-    return observed
+    owners = {"users": chain.users.mean, "products": chain.products.mean}
+    return {**owners, "site": chain.site.draw[0], "day": chain.day_mean}
 
 
-def _parameters(chain: Chain, means: dict[str, np.ndarray], levels: int) -> Parameters:
+def _gains(chain: Chain) -> dict[str, np.ndarray]:
+    drawn = chain.gains()
+    return {"mean": chain.gains(drawn=False), "drawn": drawn, "squared": drawn**2}
+
+
+def _with_bounds(gains: _Means) -> np.ndarray:
+    mean = gains["mean"]
+    variance = np.maximum(gains["squared"] - 2 * mean * gains["drawn"] + mean**2, 0)
+    return mean[:, None] + np.outer(np.sqrt(variance), np.array(t_interval(0, 1, gains.count - 1)))
+
+
+def _parameters(chain: Chain, means: _Means, levels: int) -> Parameters:
     """Terms measured from those of a newcomer, so that an unknown user or product adds none."""
     site, width = means["site"], chain.users.width
     offset = site[0] + (site[chain.site.groups["levels"]] if levels > 1 else np.zeros(1))
@@ -151,7 +153,7 @@ def _like_a_newcomer(arrival: np.ndarray) -> np.ndarray:
     return np.exp(-later / (0.1 * len(order) + 20))
 
 
-def _calendar(chain: Chain, means: dict[str, np.ndarray], clocks: Clocks) -> Calendar:
+def _calendar(chain: Chain, means: _Means, clocks: Clocks) -> Calendar:
     day = np.empty(len(clocks.size))
     day[clocks.tick] = means["day"][chain.days.of_review]
     return Calendar(

@@ -75,12 +75,14 @@ class Prior:
             precision[group, group] = self.walks[name].precision()
         return precision, pull
 
-    def rescale(self, weight: np.ndarray, residual: np.ndarray, rng: np.random.Generator) -> None:
+    def rescale(
+        self, weight: np.ndarray, residual: np.ndarray, rng: np.random.Generator, *, factors: bool
+    ) -> None:
         """Stretch each group of terms as far as the ratings ask."""
         terms = self.terms
         groups = {"factors": slice(1, terms.width), **terms.groups}
         for part, (name, group) in zip(terms.parts, groups.items()):
-            if name not in self._held and part.any():
+            if name not in self._held and (factors or name != "factors") and part.any():
                 terms.draw[:, group] *= stretch(part, weight, residual, rng)
 
     def redraw(self, rng: np.random.Generator) -> None:
