@@ -294,6 +294,14 @@ class AdoptionScores(Result):
         return {(row[:2] if self._by() else row[0]): row[-1] for row in noted.rows()}
 
     def summary(self) -> pl.DataFrame:
+        """The table that the result prints.
+
+        Returns
+        -------
+        polars.DataFrame
+            The scored rows of :meth:`to_frame`: ``convention``, ``model``, the seven metrics, and
+            PR-AUC's interval as text.
+        """
         frame = self.to_frame().drop_nulls("accuracy")
         bounds = frame.select("pr_auc_low", "pr_auc_high").iter_rows()
         spans = [None if low is None else f"{low:.3f} to {high:.3f}" for low, high in bounds]

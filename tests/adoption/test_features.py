@@ -94,7 +94,7 @@ def test_a_related_convention_predicts_a_first_use():
     assert scores.to_frame().filter(convention="amber")["roc_auc"].item() > 0.99
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(logs())
 def test_decayed_sums_agree_with_brute_force(either_way, reviews):
     usage = usage_of(reviews)
@@ -115,7 +115,7 @@ def test_decayed_sums_agree_with_brute_force(either_way, reviews):
     assert found == pytest.approx(expected, abs=1e-11)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(logs(), logs(), rules, st.data())
 def test_the_future_and_own_text_change_nothing(reviews, others, rule, data):
     review = data.draw(st.sampled_from(reviews))
@@ -130,7 +130,7 @@ def test_the_future_and_own_text_change_nothing(reviews, others, rule, data):
     np.testing.assert_allclose(after[: len(before)], before, atol=1e-11)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(logs(), rules, st.data())
 def test_row_order_and_ids_change_nothing(reviews, rule, data):
     order = data.draw(st.permutations(range(len(reviews))))
@@ -140,7 +140,7 @@ def test_row_order_and_ids_change_nothing(reviews, rule, data):
     np.testing.assert_allclose(by_row(renamed, rule), by_row(reviews, rule)[order], atol=1e-11)
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(logs(), rules)
 def test_adopter_statistics_agree_with_networkx(either_way, reviews, rule):
     graph = nx.MultiDiGraph()

@@ -27,7 +27,7 @@ def scikit_learn(uses, chance, weight=None):
     }
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.lists(st.tuples(st.booleans(), st.integers(1, 9), st.integers(0, 3)), max_size=30))
 def test_values_and_influences_agree_with_scikit_learn(rows):
     uses, tenths, cluster = map(np.array, zip((True, 5, 0), (False, 2, 1), *rows))

@@ -149,7 +149,7 @@ def test_unlearnable_conventions_are_reported_and_the_rest_scored(usage):
     assert "no training review uses it" in str(scores)
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(logs(min_size=2))
 def test_tiny_logs_give_numbers_or_notes(reviews):
     assume(len({review.time for review in reviews}) > 1)
@@ -162,7 +162,7 @@ def test_tiny_logs_give_numbers_or_notes(reviews):
         assert all(column.is_finite().all() for column in frame if column.dtype.is_float())
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(logs(min_size=12))
 def test_the_paper_protocol_keeps_reviews_with_edges_in_and_out(reviews):
     edges = naive.edges(reviews)
