@@ -69,7 +69,7 @@ def read_arrow(stream: Any, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
         parts = map(file.get_batch, range(file.num_record_batches)) if is_file else file
         rows = int(min(ARROW_ROWS, 2e7 / longest))
         for part in file.iter_batches(rows, None, tops, use_threads=False) if is_parquet else parts:
-            part.validate(full=not is_parquet)
+            part.validate(full=True)
             yield from (partial(parse, part.slice(at, rows)) for at in range(0, len(part), rows))
     except (pa.ArrowException, OSError, UnicodeError) as error:
         if isinstance(error, MemoryError) or "alloc" in str(error).lower():
