@@ -9,7 +9,6 @@ import polars as pl
 
 from snapexposure.readers.audit import Audit
 from snapexposure.readers.kept import kept_columns
-from snapexposure.readers.options import ReadOptions
 from snapexposure.readers.scanning import Shard
 from snapexposure.readers.times import as_datetime, is_zero, parse_times
 from snapexposure.runtime.errors import DataError
@@ -21,10 +20,10 @@ _TIME, _WRITTEN = pl.col("time"), pl.col("written")
 _IS_EMPTY = pl.all_horizontal(pl.col("user", "product", "written", "length", "rating").is_null())
 
 
-def account(shards: Sequence[Shard], paths: Sequence[Path], options: ReadOptions) -> Loaded:
+def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
     if not (parts := [part for shard in shards for part in shard.parts]):
         raise DataError("There are no reviews: the table has no rows.")
-    frames, placeholders = [part.frame for part in parts], options.placeholders
+    frames, options = [part.frame for part in parts], shards[0].options
     if len({frame["written"].dtype for frame in frames}) > 1:
         frames = [frame.with_columns(_WRITTEN.cast(pl.String)) for frame in frames]
     records = pl.concat(frames, rechunk=False)
@@ -32,7 +31,7 @@ def account(shards: Sequence[Shard], paths: Sequence[Path], options: ReadOptions
     records = records.with_columns(time=times, row=pl.int_range(pl.len(), dtype=pl.Int64))
     roles = {role: name for role, name in shards[0].wanted.columns.items() if name is not None}
     is_usable, rows_by_reason = _set_aside(records, shards)
-    is_void = placeholders.is_void(records["user"])
+    is_void = options.placeholders.is_void(records["user"])
     void = records.select("row", "user").filter(is_void)
     ratings, scales = records["rating"], records["scale"]
     if scales.drop_nulls().n_unique() > 1:  # Among twentieths, 4/5 is 16.
@@ -54,7 +53,7 @@ def account(shards: Sequence[Shard], paths: Sequence[Path], options: ReadOptions
     busiest, count = users.filter(_IS_MOST).min().row(0) if len(users) else (None, 0)
     if busiest and not is_own:
         guess = "" if "user" in options.columns else roles["user"]
-        placeholders.check(reviews, users["user"], busiest, count, guess)
+        options.placeholders.check(reviews, users["user"], busiest, count, guess)
     tied = reviews["product", "time"].filter((time == time.shift(1)) | (time == time.shift(-1)))
     void = void.filter(pl.col("row").is_in(order.implode())) if len(void) else void
     audit = Audit(

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from snapexposure.readers.roles import ROLES, Batch, Wanted
-from snapexposure.readers.text_stream import TextStream
+from snapexposure.readers.text_stream import TextStream, positions
 from snapexposure.runtime.errors import DataError
 
 SNAP_KEY = r"(?:review|product|user|beer|wine)/[A-Za-z0-9_]+"
@@ -43,7 +43,11 @@ def _key_pattern(found: list[str], wanted: Wanted) -> str:
 
 
 def _parse(data: bytes, line: int, key: str, wanted: Wanted) -> Batch:
-    lines = pl.Series([data]).cast(pl.String).str.split("\n", inclusive=True).item()
+    import pyarrow as pa  # It cuts the lines without a copy.
+
+    ends = np.append(0, positions(np.frombuffer(data, np.uint8), lambda c: c == ord("\n")) + 1)
+    buffers = map(pa.py_buffer, [ends, data])
+    lines = pl.Series(pa.LargeStringArray.from_buffers(len(ends) - 1, *buffers))
     keys, values = lines.str.splitn(":", 2).struct.unnest().get_columns()
     distinct = keys.filter(values.is_not_null()).unique(maintain_order=True)
     names = distinct.filter(distinct.str.contains(f"^{key}$")).to_list()

@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 from typing import Any
 from zipfile import ZipFile
 
-from snapexposure.readers import blocks, delimited, documents, files, frames, mappings, workbooks
+from snapexposure.readers import blocks, delimited, files, frames, mappings, workbooks
 from snapexposure.readers.roles import Batch, Wanted
 from snapexposure.readers.text_stream import TextStream
 from snapexposure.runtime.errors import DataError
@@ -55,7 +55,7 @@ def read_file(path: Path, encoding: str, wanted: Wanted, use: Any, advance: Any)
 
 
 def _read_text(stream: TextStream, wanted: Wanted, quoted: bool) -> Parsers:
-    if document := documents.read_document(stream, wanted):
+    if document := mappings.read_document(stream, wanted):
         return document
     if re.match(rf"{blocks.SNAP_KEY}:\s", head := stream.head.lstrip()):
         return blocks.read_blocks(stream, wanted)

@@ -43,7 +43,7 @@ def load_log(
     shards = [shard.settled(filled) for shard in shards if shard.parts]
     again = iter(scan([shard for shard in shards if not shard.parts]))
     try:
-        return accounting.account([s if s.parts else next(again) for s in shards], paths, options)
+        return accounting.account([s if s.parts else next(again) for s in shards], paths)
     except DataError as error:
         others = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
         raise DataError(f"{paths[0]}{others}: {error}" if paths else error) from None
