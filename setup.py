@@ -63,8 +63,8 @@ setup(
         "dev": [*TEST, *DOCS, "ruff", "mypy"],
         "benchmark": [
             "duckdb>=1.1",
-            'scikit-surprise>=1.1.5; python_version >= "3.11"',
-            'myfm>=0.4; python_version >= "3.11"',
+            'myfm>=0.3.6; python_version < "3.12"',
+            'setuptools<80; python_version < "3.12"',  # myfm imports pkg_resources.
             *DISTRIBUTED,
         ],
     },

@@ -57,7 +57,9 @@ def write_logs(folder: Path, scale: float) -> list[Path]:
     logs = {"paper": with_text(paper_frame(scale))}
     if real := os.environ.get("SNAPEXPOSURE_DATA"):
         steam = pl.read_parquet(Path(real) / "steam.parquet")
-        copies = range(max(1, round(8 * scale)))  # Each has its own products, or it would be dropped.
+        copies = range(
+            max(1, round(8 * scale))
+        )  # Each has its own products, or it would be dropped.
         logs["steam"] = pl.concat(
             steam.with_columns(product=pl.format("{}-{}", "product", pl.lit(n))) for n in copies
         )

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from snapexposure.readers.audit import Audit
 from snapexposure.readers.kept import kept_columns
-from snapexposure.readers.scanning import Shard
+from snapexposure.readers.scanning import Shard, require_room
 from snapexposure.readers.times import as_datetime, is_zero, parse_times
 from snapexposure.runtime.errors import DataError
 
 Loaded = tuple[pl.DataFrame, pl.DataFrame, Audit]  # Reviews in time order, and their kept columns.
-RowsByReason = dict[str, tuple[int, ...]]
-_IS_MOST = pl.col("count") == pl.col("count").max()
-_TIME, _WRITTEN = pl.col("time"), pl.col("written")
+_TIME, _WRITTEN, _COUNT = pl.col("time"), pl.col("written"), pl.col("count")
 _IS_EMPTY = pl.all_horizontal(pl.col("user", "product", "written", "length", "rating").is_null())
 
 
 def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
     if not (parts := [part for shard in shards for part in shard.parts]):
         raise DataError("There are no reviews: the table has no rows.")
+    require_room(300 * sum(len(part.frame) for part in parts))
     frames, options = [part.frame for part in parts], shards[0].options
     if len({frame["written"].dtype for frame in frames}) > 1:
         frames = [frame.with_columns(_WRITTEN.cast(pl.String)) for frame in frames]
@@ -32,7 +32,7 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
     roles = {role: name for role, name in shards[0].wanted.columns.items() if name is not None}
     is_usable, rows_by_reason = _set_aside(records, shards)
     is_void = options.placeholders.is_void(records["user"])
-    void = records.select("row", "user").filter(is_void)
+    void = records["user"].filter(is_void & is_usable)
     ratings, scales = records["rating"], records["scale"]
     if scales.drop_nulls().n_unique() > 1:  # Among twentieths, 4/5 is 16.
         ratings = (ratings * scales.drop_nulls().mode().max() / scales).fill_null(ratings)
@@ -50,12 +50,11 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
         raise DataError(f"The times run from {' to '.join(ends)}, {advice}.")
     reviews = pl.DataFrame([column.gather(order) for column in records.drop("text_hash")])
     users = reviews["user"].drop_nulls().value_counts()
-    busiest, count = users.filter(_IS_MOST).min().row(0) if len(users) else (None, 0)
+    busiest, count = users.filter(_COUNT.max() == _COUNT).min().row(0) if len(users) else (None, 0)
     if busiest and not is_own:
         guess = "" if "user" in options.columns else roles["user"]
         options.placeholders.check(reviews, users["user"], busiest, count, guess)
     tied = reviews["product", "time"].filter((time == time.shift(1)) | (time == time.shift(-1)))
-    void = void.filter(pl.col("row").is_in(order.implode())) if len(void) else void
     audit = Audit(
         records=len(records),
         kept=len(reviews),
@@ -71,7 +70,7 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
         has_rating=reviews["rating"].count() > 0,
         columns={**roles, "row": "row"} if is_own else roles,
         paths=tuple(map(str, paths)),
-        placeholders=dict(void["user"].value_counts().sort("user").rows()),
+        placeholders=dict(void.value_counts().sort("user").rows()),
         busiest_user=busiest,
         busiest_share=count / len(reviews),
     )
@@ -80,7 +79,7 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
     return reviews, kept[order] if kept.width else kept, audit
 
 
-def _set_aside(records: pl.DataFrame, shards: Sequence[Shard]) -> tuple[pl.Series, RowsByReason]:
+def _set_aside(records: pl.DataFrame, shards: Sequence[Shard]) -> tuple[pl.Series, dict[str, Any]]:
     reasons = {  # The first that applies is given.
         "empty record": _IS_EMPTY,
         "repeated header": pl.col("is_header").fill_null(False) & _TIME.is_null(),

@@ -51,7 +51,8 @@ def _expand(pattern: object) -> list[Path]:
         raise DataError(f"Reviews come from {kinds}; got {type(pattern).__name__}.")
     found, cause = [path := Path(pattern).expanduser()], "is a folder with no data file"
     if path.is_dir():
-        found = [p for p in path.rglob("*") if not re.search(_LITTER, _below(path, p))]
+        below = (one.relative_to(path).as_posix() for one in path.rglob("*"))
+        found = [path / name for name in below if not re.search(_LITTER, name)]
     elif not path.exists():  # "reviews [2020].csv" is a name and not a glob.
         found = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
         cause = "does not exist: no file has or matches that name"
@@ -60,17 +61,14 @@ def _expand(pattern: object) -> list[Path]:
     return files
 
 
-def _below(folder: Path | str, path: Path) -> str:
-    return path.relative_to(folder).as_posix()
-
-
 def fields_in_paths(paths: Sequence[Path]) -> Iterator[list[tuple[str, str]]]:
     """What each path says: partitions such as ``year=2010/``, and its name among the others."""
     root = os.path.commonpath([path.parent for path in paths])
     for path in paths:
         pairs = re.findall(r"([^/=]+)=([^/]*)/(?=(?:[^/]+=[^/]*/)*[^/]*$)", path.as_posix())
         pairs = [(key, unquote(v).replace("__HIVE_DEFAULT_PARTITION__", "")) for key, v in pairs]
-        yield [*pairs, (FILE, re.sub(_ENDINGS, "", _below(root, path)) or path.parent.name)]
+        name = re.sub(_ENDINGS, "", path.relative_to(root).as_posix())
+        yield [*pairs, (FILE, name or path.parent.name)]
 
 
 @contextmanager

@@ -28,12 +28,11 @@ def load_log(
         if some and some[0].is_remote:
             return map_on_cluster(client, Shard.scan, some, label="Reading", progress=progress)
         size = sum(one.source.stat().st_size if paths else len(one.source) for one in some)
-        unit = "B" if paths else "row"
         with progress_bar("Reading", total=size, progress=progress and size > 0, unit=unit) as bar:
             return [shard.scan(bar.update) for shard in some]
 
     paths = [] if frames.is_frame(source) else files.find_files(source)
-    fields = list(files.fields_in_paths(paths)) if paths else []
+    fields, unit = (list(files.fields_in_paths(paths)), "B") if paths else ([], "row")
     has_many_files = len({in_path[-1] for in_path in fields}) > 1
     wanted = Wanted(options.columns, flags, tuple(options.keep.values()), has_many_files)
     shards = [Shard(p, options, wanted, reduce, f, bool(client)) for p, f in zip(paths, fields)]

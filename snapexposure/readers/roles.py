@@ -74,7 +74,7 @@ class Wanted(NamedTuple):
         """The best name for each role, unless a lesser one has many more values."""
         found, names = {}, batch.names
         for role, ranks in self.candidates(names).items():
-            most = max(filled[name] - filled[f"placeholders in {name}"] for name in ranks)
+            most = max(filled[name] - filled[f"void {name}"] for name in ranks)
             full = [name for name in ranks if filled[name] >= _FULL_ENOUGH * most]
             found[role] = [name for name in names if name in full and ranks[name] == ranks[full[0]]]
         for name in [*self.flags, *(self.kept or ())] if strict else ():

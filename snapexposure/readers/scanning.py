@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from hashlib import blake2b
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,11 +46,10 @@ class Shard(NamedTuple):
     escaped_bytes: int = 0
 
     def scan(self, advance: Callable[[int], object] = lambda _: None) -> Shard:
-        source, encoding = self.source, self.options.encoding
-        if not isinstance(source, Path):
+        if not isinstance(source := self.source, Path):
             return self._replace(parts=self._parts(frames.read_frame(source, self.wanted, advance)))
-        parts, escaped = formats.read_file(source, encoding, self.wanted, self._parts, advance)
-        return self._replace(parts=parts, escaped_bytes=escaped)
+        found = formats.read_file(source, self.options.encoding, self.wanted, self._parts, advance)
+        return self._replace(parts=found[0], escaped_bytes=found[1])
 
     def settled(self, filled: Counter[str]) -> Shard:
         """With the roles that all the records point to; with no parts, if some used others."""
@@ -65,14 +65,15 @@ class Shard(NamedTuple):
         return self._replace(wanted=wanted, parts=self.parts if is_right else ())
 
     def _parts(self, parsers: formats.Parsers) -> tuple[Part, ...]:
-        parts, records = [], 0
-        for part in map_in_threads(lambda parse: self._digest(parse()), parsers, threads=_THREADS):
-            parts.append(part)
-            records += len(part.frame)
-            if len(parts) % 4 == 2:  # polars ends the process when it runs out of memory.
-                advice = "Use find_usage, which lets the text go, or fewer products."
-                needed = _THREADS * 1e8 + 200 * records
-                require_memory(needed, what="The rest of a log of this size", way_out=advice)
+        def afforded() -> formats.Parsers:  # polars ends the process when it runs out of memory.
+            size = self.source.stat().st_size if self.in_path else 0
+            for count, parse in enumerate(parsers, 1):
+                require_room(min(7e7 * count + 50 * size, 2e8 * (_THREADS + 1)))
+                yield parse
+
+        rest = iter(afforded())  # The first batch starts the libraries' threads, which take room.
+        parts = [self._digest(parse()) for parse in islice(rest, 1)]
+        parts += map_in_threads(lambda parse: self._digest(parse()), rest, threads=_THREADS)
         return tuple(part for part in parts if len(part.frame))
 
     def _digest(self, batch: Batch) -> Part:
@@ -93,8 +94,7 @@ class Shard(NamedTuple):
                 is_text = (cells := column(name)).dtype == pl.String
                 filled[name] = int((cells != "").sum()) if is_text else cells.count()
                 if role == "user" and is_text and len(ranks) > 1:
-                    blanks = self.options.placeholders.among(cells).sum()
-                    filled[f"placeholders in {name}"] = int(blanks)
+                    filled[f"void {name}"] = int(self.options.placeholders.among(cells).sum())
         roles = wanted.choose(batch, filled, strict=batch.is_table)
         chosen = (column(roles.get(role)) for role in ROLES)
         user, product, time, text, rating = (blank if c.dtype.is_nested() else c for c in chosen)
@@ -102,12 +102,11 @@ class Shard(NamedTuple):
         ratings, scales = values.as_ratings(rating)
         if zero_is_unrated(batch.names, roles.get("rating")):
             ratings = strings.null_where(ratings, ratings == 0)
-        written = times.written_times(time, self.options.time_format)
         length = column("length") if is_own and "text" not in roles else text.str.len_chars()
         columns = {
             "user": values.as_ids(user, "user"),
             "product": values.as_ids(product, "product"),
-            "written": written,
+            "written": times.written_times(time, self.options.time_format),
             "rating": ratings,
             "scale": blank.cast(pl.Float32) if scales is None else scales,
             "length": length.cast(pl.UInt32, strict=False),
@@ -136,6 +135,11 @@ class Shard(NamedTuple):
                     added |= {f"{name}.{key}": field for key, field in inner.items()}
         names = batch.names + [name for name in added if name not in batch.names]
         return batch._replace(names=names, columns=added | batch.columns, nested=nested)
+
+
+def require_room(size: float) -> None:
+    advice = "Use find_usage, which lets the text go, or fewer products."
+    require_memory(size, what="The rest of a log of this size", way_out=advice)
 
 
 def _portable_hash(text: pl.Series) -> pl.Series:

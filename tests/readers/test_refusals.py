@@ -214,7 +214,7 @@ def test_no_flipped_bit_changes_a_parquet_file_of_ours_unnoticed(tmp_path, input
 
 
 def test_a_log_that_outgrows_the_memory_is_refused_for_its_size(tmp_path, monkeypatch):
-    monkeypatch.setattr("snapexposure.runtime.capacity._tightest_room", lambda: (10**6, ""))
+    monkeypatch.setattr("snapexposure.runtime.capacity._tightest_room", lambda: (2e8, ""))
     assert len(read(tmp_path, HEADER + ROW)) == 1
     with tiny_pieces(), pytest.raises(sx.DataError, match=r"this size needs about.*memory"):
         read(tmp_path, HEADER + ROW * 99)

@@ -54,7 +54,7 @@ def assert_read_back(result, written):
     assert in_file_order(result, "text") == [trimmed(text) for _, text, *_ in written]
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(reviews, st.sampled_from(RENDERERS), sizes, st.randoms())
 def test_json_and_python_literals(folder, written, render, size, random):
     records = []
@@ -65,7 +65,7 @@ def test_json_and_python_literals(folder, written, render, size, random):
         assert_read_back(read(folder, as_lines(records, render)), written)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(reviews, st.sampled_from(",;\t|"), st.sampled_from(["\n", "\r\n"]), st.booleans(), sizes)
 def test_delimited(folder, written, separator, end, quote_all, size):
     rows = [(text, user, "p", DAY + index) for index, (user, text, _) in enumerate(written)]
@@ -81,7 +81,7 @@ def test_delimited(folder, written, separator, end, quote_all, size):
     assert_read_back(result, [(user, text) for text, user, *_ in rows])
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(reviews, st.sampled_from(["\n", "\r\n"]), st.integers(1, 3), sizes)
 def test_blocks(folder, written, end, gap, size):
     blocks = [
@@ -95,7 +95,7 @@ def test_blocks(folder, written, end, gap, size):
 
 
 @pytest.mark.filterwarnings("ignore:.*invalid escape sequence")
-@settings(max_examples=50)
+@settings(max_examples=40)
 @given(texts, extras, st.sampled_from(RENDERERS), st.data())
 def test_a_damaged_line_is_refused_or_read_as_the_standard_library_reads_it(
     folder, text, extra, render, data

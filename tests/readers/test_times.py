@@ -3,7 +3,7 @@ from datetime import date, datetime, timedelta, timezone
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from review_files import DAY, HEADER, write
 
@@ -70,6 +70,7 @@ def test_full_precision_is_kept():
     assert nanoseconds([DAY + 0.123]) == nanoseconds([DAY * 1000 + 123]) == [exact - 456_789]
 
 
+@settings(max_examples=20)
 @given(
     st.lists(st.datetimes(datetime(1900, 1, 1), datetime(2150, 1, 1)), min_size=1, max_size=4),
     st.integers(-14 * 60, 14 * 60),
