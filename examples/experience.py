@@ -8,14 +8,16 @@ if len(sys.argv) > 1:
     reviews = sx.read_reviews(sys.argv[1])
 else:
     print("These reviews are simulated, with levels of experience planted in them.\n")
-    reviews = sx.simulate_reviews(15_000, n_users=150, n_products=150, user_spread=0.5)
+    reviews = sx.simulate_reviews(
+        15_000, n_users=150, n_products=150, user_spread=0.5, active_share=0.5
+    )
 
-print(sx.evaluate_experience(reviews), end="\n\n")
+print(sx.evaluate_experience(reviews, schedules="calendar-learned"), end="\n\n")
 
 model = sx.fit_experience(reviews)
 print(model, end="\n\n")
 
-tastes = model.acquired_tastes()
+tastes = model.acquired_tastes().select("product", "gain", "low", "high", "drift")
 print("Gain most with experience", tastes.head(3), "Lose most", tastes.tail(3), sep="\n")
 
 paths = model.paths()

@@ -77,8 +77,14 @@ def recoded(log: Log) -> Log:
     order = _order(np.isnan(log.rating), time_rank(log.time), log.rating, user_rank, product_rank)
     user, user_ids = _by_first_appearance(log.user, log.user_ids, order)
     product, product_ids = _by_first_appearance(log.product, log.product_ids, order)
-    coded = {"user": user, "user_ids": user_ids, "product": product, "product_ids": product_ids}
-    return replace(log, kept=pl.DataFrame(), **coded)
+    return replace(
+        log,
+        user=user,
+        user_ids=user_ids,
+        product=product,
+        product_ids=product_ids,
+        kept=pl.DataFrame(),
+    )
 
 
 def rated_positions(log: Log) -> np.ndarray:

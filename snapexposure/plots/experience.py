@@ -175,8 +175,8 @@ def plot_convention_use(
         shares[name].to_numpy() for name in ("level", "share", "low", "high")
     )
     ax.fill_between(level, low, high, color=series.colour, alpha=0.15, linewidth=0)
-    looks = {"color": series.colour, "linestyle": series.dashes, "marker": series.marker}
-    ax.plot(level, share, markersize=4, label=series.label, **looks)
+    looks = series.marker + series.dashes
+    ax.plot(level, share, looks, color=series.colour, markersize=4, label=series.label)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.yaxis.set_major_formatter(style.PERCENT)
     style.from_zero(ax)

@@ -86,9 +86,23 @@ def test_gains_are_found_when_everyone_ages_at_one_pace():
     rating = gain[product] * (age // 12 - 2) / 4 + rng.normal(0, 0.3, len(user))
     time = 10**9 + 86_400 * (user + 4 * age)
     frame = pl.DataFrame({"user": user, "product": product, "time": time, "rating": rating})
-    tastes = sx.fit_experience(sx.read_reviews(frame).split()[0]).acquired_tastes()
+    tastes = sx.fit_experience(sx.read_reviews(frame)).acquired_tastes()
     planted = gain[tastes["product"].cast(int).to_numpy()]
     assert np.polyfit(planted, tastes["gain"], 1)[0] == pytest.approx(1, abs=0.25)
+
+
+def test_the_tastes_of_those_who_stay_are_not_acquired():
+    rng = np.random.default_rng(0)
+    count = np.r_[np.full(100, 40), rng.integers(1, 4, 2000)]
+    user = np.repeat(np.arange(len(count)), count)
+    product, liking = rng.integers(30, size=len(user)), rng.normal(0, 0.7, 30)
+    rating = liking[product] * (user < 100) + rng.normal(0, 0.3, len(user))
+    time = 10**9 + rng.integers(10**8, size=len(user))
+    frame = pl.DataFrame({"user": user, "product": product, "time": time, "rating": rating})
+    tastes = sx.fit_experience(sx.read_reviews(frame)).acquired_tastes()
+    assert (tastes["experienced_mean"] - tastes["beginner_mean"]).std() > 0.3
+    assert tastes["gain"].std() < 0.1
+    assert ((tastes["low"] < 0) & (tastes["high"] > 0)).mean() >= 0.9
 
 
 def test_the_papers_learned_levels_are_recovered():

@@ -85,6 +85,10 @@ class Chain:
         whole = np.array([0, len(ratings)], np.int32)
         self.site = Regressions(whole, np.zeros_like(user), 1, site_groups | by_level)
         self._has_factors = self._handed = False
+        # Only those who stay reach the high levels. Starting one factor at each user's mean level
+        # keeps their lasting tastes from passing for acquired ones.
+        usual_level = np.bincount(user, self.level) / np.diff(by_user.start) - self.level.mean()
+        self._first_factors = np.outer(4 * usual_level / levels, np.arange(factors) == 0)
 
         self.days = tie_groups(ratings.user, ratings.time // DAY)
         self._day = self.days.of_review[by_user.position].astype(np.intp)
@@ -111,8 +115,9 @@ class Chain:
         self.paths = Paths(self._clocks, self._levels, self.penalties, self.noise)
 
     def start_factors(self) -> None:
-        """Until now they added nothing to any rating, and were mere draws from their prior."""
-        self.users.draw[:, 1 : self.users.width] = 0
+        """Until now users' factors were held, and their draws were of no account."""
+        self.users.draw[:, 1 : self.users.width] = self._first_factors
+        self.user_prior.centre[:, 1:] = self._first_factors
         self._has_factors = True
 
     def _draw_site(self) -> None:
@@ -210,11 +215,13 @@ class Chain:
         self, prior: Prior, partners: Regressions, weight: np.ndarray, residual: np.ndarray
     ) -> None:
         normal = prior.precision_and_pull(self.noise)
-        factors = partners.draw[:, : partners.width] * self._has_factors
+        factors = partners.draw[:, : partners.width].copy()
         factors[:, 0] = 1
+        if not self._has_factors:
+            factors[:, 1:] = self._first_factors if partners is self.users else 0
         prior.terms.redraw(factors, weight, residual, *normal, self._rng, self._threads)
         # Factors that are cut back at every sweep would be stretched without end.
-        prior.rescale(weight, residual, self._rng, factors=not self._handed)
+        prior.rescale(weight, residual, self._rng, factors=self._has_factors and not self._handed)
         prior.redraw(self._rng)
 
 

@@ -170,7 +170,7 @@ def draw_levels(
                     ceiling -= 1
                     left -= odds[row, ceiling]
             else:
-                ceiling = np.int64(uniform[tick])
+                ceiling = int(uniform[tick])
             for r in range(np.uint64(first_rating[tick]), np.uint64(first_rating[tick + 1])):
                 level[r] = ceiling
                 residual[r] -= user_terms[user, ceiling] + product_terms[product[r], ceiling]
