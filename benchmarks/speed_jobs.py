@@ -158,7 +158,8 @@ def read(dump):
 
 
 def read_plainly(dump, style):
-    patterns = [convention.pattern for convention in sx.PAPER_CONVENTIONS]
+    names = [convention.name for convention in sx.PAPER_CONVENTIONS]
+    patterns = [rf"\b{name[0]} ?[:-]" if ":" in name else rf"(?i)\b{name}" for name in names]
     with timed():
         reviews = speed_peers.read_plainly(Path(dump), style, patterns)
     FIGURES["counts"] = np.sum([review[-1] for review in reviews], axis=0).tolist()

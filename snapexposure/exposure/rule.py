@@ -15,6 +15,25 @@ class ExposureRule:
     user and weighs ``gap ** -user_decay``, the gap in seconds. A *product* edge joins reviews of
     one product at distance ``d <= page_size`` and weighs ``exp(-product_decay * d)``, where d is
     1 plus the number of that product's reviews strictly between the two in time.
+
+    Parameters
+    ----------
+    page_size : int, default 25
+        How far back on a product's page a review sees. At the default ``product_decay``, reviews
+        more than about 20 back weigh next to nothing, so vary the decay to test robustness.
+    user_decay : float, default 1
+        From 0, where all of a user's earlier reviews weigh the same, to 10.
+    product_decay : float, default 1
+        From 0, where all reviews on the page weigh the same, to 100.
+
+    Examples
+    --------
+    With a page of one, a review is exposed only to the one just before it:
+
+    >>> usage = sx.find_usage(sx.example_reviews(), ["cream"])
+    >>> features = sx.exposure_features(usage, rule=sx.ExposureRule(page_size=1))
+    >>> features.to_frame()["product_exposure"].to_list()
+    [0.0, 1.0, 0.0, 0.0, 1.0, 1.0]
     """
 
     page_size: int = 25
