@@ -126,7 +126,7 @@ def _known(names: tuple[str, ...], role: str) -> list[tuple[int, str]]:
     present, ranks = set(map(spelling, names)), dict[str, int]()
     for rank, row in enumerate(LAYOUTS):
         if all(present & {*map(spelling, one.split("|"))} for one in row["Recognised by"].split()):
-            for name in row[role].replace(">0", "").split():
+            for name in re.sub(">0|`", "", row[role]).split():
                 ranks.setdefault(spelling(name), -1 if name.startswith("-") else rank)
     return sorted((rank, name) for name in names if (rank := ranks.get(spelling(name), -1)) >= 0)
 

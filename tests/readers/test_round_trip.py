@@ -84,10 +84,12 @@ def test_delimited(folder, written, separator, end, quote_all, size):
 @settings(max_examples=20)
 @given(reviews, st.sampled_from(["\n", "\r\n"]), st.integers(1, 3), sizes)
 def test_blocks(folder, written, end, gap, size):
+    # Outside a text, a line such as "Aroma: malt" is a field.
+    written = [(user.replace(":", ""), text) for user, text, _ in written]
     blocks = [
         f"product/productId: p\nreview/time: {DAY + index}\n"
         f"review/userId: {user.rstrip()}\nreview/text: {text}"
-        for index, (user, text, _) in enumerate(written)
+        for index, (user, text) in enumerate(written)
     ]
     with tiny_pieces(size):
         result = read(folder, ("\n" * (gap + 1)).join(blocks).replace("\n", end))
