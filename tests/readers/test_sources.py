@@ -50,11 +50,12 @@ def test_each_source_gives_the_worked_example(worked, name):
             "author_id thread_id created_at body",
         ),
         ("author_id reviewer book_id date", "reviewer book_id date"),
+        ("user uid product app_id time", "user product time"),
         ("author username book_id date", "username book_id date"),
         ("author_id username item date", "author_id item date"),
         ("author link_id created_utc score rating", "author link_id created_utc rating"),
         ("UserId PostId CreationDate Text Score", "UserId PostId CreationDate Text"),
-        ("user_name uid app_name app_id date", "uid app_id date"),
+        ("user_name member_id app_name app_id date", "member_id app_id date"),
     ],
 )
 def test_the_right_column_wins(names, chosen):
