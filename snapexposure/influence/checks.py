@@ -65,7 +65,7 @@ class Outcomes:
         if isinstance(self.at, slice):
             return fit.residual, fit.variance
         uses = fit.uses[self.at]
-        chance = levelled(fit.chance[self.at], np.count_nonzero(uses))
+        chance = levelled(fit.chance[self.at], int(np.count_nonzero(uses)))
         return uses - chance, chance * (1 - chance)
 
     def evidence(self, wording: Wording, contrast: np.ndarray) -> tuple[Evidence, Evidence, float]:

@@ -92,7 +92,7 @@ class NoContagionModel:
         habit[again] = elsewhere - stranger[again]
         # Where past habits foretell less than the prior says, users differ less than it says.
         doubt *= np.clip(habit @ (used - stranger) / (habit @ habit + _RIDGE), 0, 1)
-        return levelled(chance, np.count_nonzero(used)), stranger, habit, doubt
+        return levelled(chance, int(np.count_nonzero(used))), stranger, habit, doubt
 
     def _fitted(self, used: np.ndarray) -> tuple[np.ndarray, ...]:
         """Each review's odds and each user's effect, by Newton steps on one factor at a time.
