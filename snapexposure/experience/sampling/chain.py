@@ -18,7 +18,7 @@ from snapexposure.runtime.threads import Threads
 
 SITE_KNOTS, AGE_KNOTS = 20, 8
 FEWEST_PRODUCT_KNOTS, MOST_PRODUCT_KNOTS = 4, 12
-LEARNED_DEFAULTS = Penalties(pull=20, climb=0)
+LEARNED_DEFAULTS = Penalties(pull=3, climb=0)
 _SITE_STEP_VARIANCE = 0.003
 _TRAIT_VARIANCE = 0.04
 _SITE_EVERY, _LEVELS_EVERY = 3, 2  # Once settled, these two need drawing less often.
@@ -98,7 +98,7 @@ class Chain:
     def run(self, sweeps: int, *, handing: bool = False, settled: bool = False) -> bool:
         """Redraw everything so many times. Returns whether gains were handed over the last time."""
         for sweep in range(len(self.errors), len(self.errors) + sweeps):
-            self._handed = handing and self.paths is not None and self._hand_gains_to_levels()
+            self._handed = handing and self._hand_gains_to_levels()
             if self.paths and (not settled or sweep % _LEVELS_EVERY == 0):
                 self._draw_levels(self.paths)
             if sweep < _SITE_EVERY or sweep % _SITE_EVERY == 0:

@@ -54,16 +54,16 @@ def sample(
     seed: int,
     on_sweep: Callable[[], object],
 ) -> Posterior:
-    means, gains = _Means(), _Means()
+    means, gains, learn = _Means(), _Means(), learn and levels > 1
     with Threads(CORES) as threads:
         rng = np.random.default_rng(seed)
         chain = Chain(ratings, clocks, levels, factors, penalties, rng, threads, on_sweep)
         chain.run(_BIAS_SWEEPS)
         chain.start_factors()
-        chain.run(_UNIFORM_SWEEPS)
-        if learn and levels > 1:
+        chain.run(_UNIFORM_SWEEPS, handing=learn)
+        if learn:
             chain.start_learning_levels()
-        handed = chain.run(_HANDING_SWEEPS, handing=True)
+        handed = chain.run(_HANDING_SWEEPS, handing=learn)
         # Handing tells gains from their mimics, but costs fit, so predictions are drawn without it.
         for _ in range(_GAIN_SWEEPS if handed else 0):
             chain.run(1, handing=True)
