@@ -99,9 +99,7 @@ def show(name, runs, earlier):
 
 def measure(log, trees, scratch, only):
     path, terms = prepared(log, scratch)
-    print(
-        f"\n{Path(log).name:34}   cold s   warm s  peak GB     the same, earlier          times faster"
-    )
+    print(f"\n{Path(log).name:34}   cold s   warm s  peak GB {'earlier':>28} {'times faster':>15}")
     words = {"{log}": [path], "{terms}": [word for term in terms for word in ("-c", term)]}
     for name, template in COMMANDS.items():
         if f"snapexposure {name}" in only or not only:

@@ -9,7 +9,13 @@ import snapexposure as sx
 from snapexposure.cli import options
 
 # Each user writes in half of the log's years, so that beginners and veterans rate side by side.
-LOG: dict[str, Any] = {"n_reviews": 20_000, "n_products": 200, "active_share": 0.5}
+LOG: dict[str, Any] = {
+    "n_reviews": 20_000,
+    "n_users": 400,
+    "n_products": 200,
+    "user_spread": 0.7,
+    "active_share": 0.5,
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
