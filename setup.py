@@ -26,7 +26,7 @@ DOCS = ["sphinx>=7.4", "myst-parser>=3", "furo"]
 setup(
     name="snapexposure",
     version=VERSION,
-    description="How wording spreads between reviews, and how taste changes with experience",
+    description="A graph library for review logs: how wording spreads, and how taste changes",
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     author="The snapexposure developers",

@@ -51,9 +51,9 @@ def blocks(analyses: Analyses) -> Iterator[Block]:
     for name, note in scores.unscored().items():
         yield Missing(f"“{name}” is not scored: {note}.")
     yield Folded("How this was measured, and every score", list(_details(scores)))
-    note = Text("Features overlap, so a weight describes the fit and is not a cause.")
+    caution = Text("Features overlap, so a weight describes the fit and is not a cause.")
     weights = [table(f"{name}-weights", model.to_frame()) for name, model in scores.fitted.items()]
-    yield Folded("What the models learned", [note, *weights])
+    yield Folded("What the models learned", [caution, *weights])
 
 
 def _details(scores: AdoptionScores) -> Iterator[Block]:
