@@ -18,7 +18,6 @@ from snapexposure.output.result import PREVIEW_ROWS, Result
 from snapexposure.runtime.capacity import require_memory
 
 PROTOCOLS = ("causal", "paper")
-_SLICE_ROWS = 250_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -145,10 +144,7 @@ def convention_frame(
 ) -> pl.DataFrame:
     """One convention's part of the table. The feature arrays are not copied."""
     frame = pl.DataFrame({"row": row, "uses": uses.view(np.int8), **values})
-    # The name takes 16 bytes a row, so every slice shares one short column of it.
-    name = pl.repeat(convention, min(len(row), _SLICE_ROWS), eager=True).alias("convention")
-    parts = (frame.slice(start, _SLICE_ROWS) for start in range(0, max(len(row), 1), _SLICE_ROWS))
-    return pl.concat([part.insert_column(1, name[: len(part)]) for part in parts], rechunk=False)
+    return frame.insert_column(1, pl.repeat(convention, len(row), eager=True).alias("convention"))
 
 
 def allocate_own_features(usage: Usage, *, working_bytes: float = 0) -> np.ndarray:

@@ -68,13 +68,6 @@ def test_matrix_takes_masks_and_never_positions(usage):
         features.matrix(name, [3, 5])
 
 
-def test_a_table_of_many_slices_is_whole(usage, monkeypatch):
-    features = sx.exposure_features(usage)
-    whole = features.to_frame()
-    monkeypatch.setattr("snapexposure.exposure.features._SLICE_ROWS", 700)
-    assert_frame_equal(features.to_frame(), whole, check_exact=True)
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
