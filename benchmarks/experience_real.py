@@ -31,6 +31,14 @@ def percent(errors: np.ndarray, rival: np.ndarray, test: sx.Reviews) -> str:
     return "{:+.1%} ({:+.1%} to {:+.1%})".format(*change)
 
 
+def placebo(reviews: sx.Reviews, options: dict) -> str:
+    """The claim once each user's ratings are dealt out over their dates at random."""
+    frame = reviews.frame.sample(fraction=1, shuffle=True, seed=SEED)
+    shuffled = sx.Reviews(frame.with_columns(pl.col("time").sort().over("user")), reviews.audit)
+    scores = sx.evaluate_experience(shuffled, schedules="calendar-learned", **options)
+    return f"{scores.levels_help} ({scores.mse() / scores.mse('calendar') - 1:+.1%})"
+
+
 def trial(reviews: sx.Reviews, split: str) -> dict[str, str]:
     options = {"split": split, "test_share": SPLITS[split], "rng": SEED}
     train, test = reviews.split(**options)
@@ -50,6 +58,7 @@ def trial(reviews: sx.Reviews, split: str) -> dict[str, str]:
         "default against calendar": percent(ours, errors["calendar"], test),
         "default against calendar-uniform": percent(ours, errors["calendar-uniform"], test),
         "levels help": str(scores.levels_help),
+        "levels help, shuffled": placebo(reviews, options),
         "off uniform": f"{default.off_uniform:.0%}",
         "CPU time / myfm's with all inputs": f"{seconds / peers['all'][1]:.2f}",
     }

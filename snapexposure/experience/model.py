@@ -273,7 +273,7 @@ class ExperienceModel(Result):
         --------
         >>> reviews = sx.simulate_reviews(3000, n_users=40, n_products=20, text=False)
         >>> tastes = sx.fit_experience(reviews).acquired_tastes()
-        >>> tastes["low"][0] > 0 > tastes["high"][-1]
+        >>> tastes["gain"][0] > 0 > tastes["gain"][-1]
         True
         """
         require_count("min_ratings", min_ratings)

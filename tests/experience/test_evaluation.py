@@ -198,3 +198,13 @@ def test_the_default_beats_the_peers_error_on_real_ratings(real_data):
     train, test = reviews.split(split="user-latest", test_share=0.1)
     error = np.mean((sx.fit_experience(train).predict(test) - test.log.rating) ** 2)
     assert error < 0.99 * 1.3208  # myfm's best on these rows, from benchmarks/experience_real.py.
+
+
+def test_real_ratings_shuffled_within_users_show_no_experience(real_data):
+    reviews = sx.read_reviews(real_data / "beeradvocate-ratings.csv.gz", columns={"user": "usr"})
+    frame = reviews.frame.sample(fraction=1, shuffle=True, seed=0)
+    shuffled = sx.Reviews(frame.with_columns(pl.col("time").sort().over("user")), reviews.audit)
+    scores = sx.evaluate_experience(
+        shuffled, schedules="calendar-learned", split="user-latest", test_share=0.1
+    )
+    assert scores.mse() == pytest.approx(scores.mse("calendar"), rel=0.01)

@@ -86,9 +86,11 @@ class Chain:
         self.site = Regressions(whole, np.zeros_like(user), 1, site_groups | by_level)
         self._has_factors = self._handed = False
         # Only those who stay reach the high levels. Starting one factor at each user's mean level
-        # keeps their lasting tastes from passing for acquired ones.
-        usual_level = np.bincount(user, self.level) / np.diff(by_user.start) - self.level.mean()
-        self._first_factors = np.outer(4 * usual_level / levels, np.arange(factors) == 0)
+        # keeps their lasting tastes from passing for acquired ones. The control starts alike, or
+        # the start alone would favour levels.
+        fifth = np.repeat(clocks.uniform_path(5), clocks.size)
+        usual = np.bincount(user, fifth) / np.diff(by_user.start) - fifth.mean()
+        self._first_factors = np.outer(4 * usual / 5, np.arange(factors) == 0)
 
         self.days = tie_groups(ratings.user, ratings.time // DAY)
         self._day = self.days.of_review[by_user.position].astype(np.intp)
