@@ -271,9 +271,9 @@ class ExperienceModel(Result):
 
         Examples
         --------
-        >>> reviews = sx.simulate_reviews(3000, n_users=40, n_products=20, text=False)
+        >>> reviews = sx.simulate_reviews(6000, n_users=60, n_products=50, active_share=0.5)
         >>> tastes = sx.fit_experience(reviews).acquired_tastes()
-        >>> tastes["gain"][0] > 0 > tastes["gain"][-1]
+        >>> tastes["low"][0] > 0 > tastes["high"][-1]
         True
         """
         require_count("min_ratings", min_ratings)

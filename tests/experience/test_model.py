@@ -268,14 +268,16 @@ def test_skewed_ratings_are_fitted_at_their_mean():
 
 @pytest.mark.parametrize("schedule", ["calendar-learned", "user-uniform"])
 def test_given_penalties_are_kept_and_obeyed(train, schedule):
-    def spread(name, terms):
+    def spread(name, terms, factors=5):
         firm = replace(Penalties(), **{name: 1e6})
         models = [
-            sx.fit_experience(train, schedule=schedule, penalties=p) for p in (firm, Penalties())
+            sx.fit_experience(train, schedule=schedule, factors=factors, penalties=p)
+            for p in (firm, Penalties())
         ]
         assert models[0].penalties == firm and models[0].validation is None
         return np.divide(*(terms(model.parameters).std() for model in models))
 
+    assert spread("user_ridge", lambda terms: terms.user[:, :, 0].mean(axis=1), factors=0) < 0.5
     assert spread("factor_ridge", lambda terms: terms.user[:, :, 1:]) < 0.1
     assert spread("product_smoothing", lambda terms: np.diff(terms.product[:, :, 0])) < 0.1
 
