@@ -2,6 +2,8 @@ import contextlib
 import io
 import os
 
+from sphinx import addnodes
+
 import snapexposure
 from snapexposure.cli import COMMANDS, build_parser
 
@@ -32,5 +34,13 @@ def add_command_help(app, name, source):
         source[0] += f"\n## {command}\n\n```text\n{text.getvalue()}```\n"
 
 
+def keep_words_plain(app, tree):
+    """A type such as "path or frame" must not link to whichever attribute has that name."""
+    for link in tree.findall(addnodes.pending_xref):
+        if link["reftype"] == "class" and link["reftarget"].islower():
+            link.attributes.pop("refspecific", None)
+
+
 def setup(app):
+    app.connect("doctree-read", keep_words_plain)
     app.connect("source-read", add_command_help)

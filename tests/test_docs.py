@@ -49,7 +49,7 @@ def public_functions():
             yield name, one
         else:
             for method, member in inspect.getmembers(one, inspect.isroutine):
-                is_ours = getattr(member, "__module__", "").startswith("snapexposure")
+                is_ours = str(getattr(member, "__module__", "")).startswith("snapexposure")
                 if is_ours and method[0] != "_" and not isinstance(member, cached_property):
                     yield f"{name}.{method}", member
 
@@ -70,7 +70,7 @@ def test_docstrings_give_parameters_results_and_examples():
             gaps.append(f"{name}: Returns")
         if set(signature.parameters) - {"self"} and ">>>" not in text:
             gaps.append(f"{name}: Examples")
-    assert gaps == []
+    assert not gaps, gaps
 
 
 def test_the_reference_lists_every_top_level_name():

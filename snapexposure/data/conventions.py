@@ -250,12 +250,14 @@ def find_uses(text: pl.Series, conventions: Sequence[Convention]) -> list[pl.Ser
     """For each convention, whether each text uses it. The text must be in Unicode NFC."""
     patterns = list(map(searchable_pattern, conventions))
     # The true boundaries slow the search tenfold, so a quicker pattern first finds too much.
-    # ASCII's own boundary is quick, and in ASCII text it is exact.
+    # ASCII's own boundary is quick, and exact in a text whose letters are all ASCII.
     is_ascii = [one.bare_pattern.replace(APOSTROPHE, "").isascii() for one in conventions]
     quick = [c._with_boundaries(r"(?-u:\b)" * plain) for c, plain in zip(conventions, is_ascii)]
     searches = (pl.first().str.contains(one).alias(str(at)) for at, one in enumerate(quick))
     found = text.to_frame().select(searches).fill_null(False).get_columns()
     is_wide = text.str.len_bytes() > text.str.len_chars()
+    if len(at := (is_wide & pl.DataFrame(found).max_horizontal()).arg_true()):
+        is_wide.scatter(at, text.gather(at).str.contains(f"[{SPACED_WORD_CHARACTER}--[:ascii:]]"))
     for uses, pattern, first, plain in zip(found, patterns, quick, is_ascii):
         if first != pattern and len(at := (uses & is_wide if plain else uses).arg_true()):
             uses.scatter(at, text.gather(at).str.contains(pattern))

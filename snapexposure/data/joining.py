@@ -14,7 +14,7 @@ from snapexposure.runtime.errors import DataError
 
 def joined_columns(reviews: pl.DataFrame, table: Any, on: str | Sequence[str]) -> pl.DataFrame:
     """The table's other columns, with a row for each review; null where no key matches."""
-    keys = list(on) if isinstance(on, (list, tuple)) else [on]
+    keys: list[Any] = list(on) if isinstance(on, (list, tuple)) else [on]
     other = as_frame(table)
     for side, frame in [("The reviews have", reviews), ("The table has", other)]:
         if not keys or any(key not in frame.columns for key in keys):

@@ -237,19 +237,19 @@ class Subgroups:
         return [self.code == group for group in range(len(self))]
 
 
-def coded_columns(frame: pl.DataFrame) -> dict[str, Any]:
-    """A log's fields from clean reviews. Any column that is not one of ours is kept."""
+def coded(frame: pl.DataFrame) -> Log:
+    """The log of clean reviews with a ``length`` or a ``text``. Any other column is kept."""
     user, user_ids = encode_ids(frame["user"])
     product, product_ids = encode_ids(frame["product"])
     length = frame["length"] if "length" in frame.columns else frame["text"].str.len_chars()
-    return {
-        "row": frame["row"].to_numpy(),
-        "user": user,
-        "product": product,
-        "time": frame["time"].to_physical().to_numpy(),
-        "length": length.fill_null(0).to_numpy(),
-        "rating": frame["rating"].to_numpy(),
-        "kept": pl.DataFrame([c for c in frame if c.name not in (*ARRAYS, "text")]),
-        "user_ids": user_ids,
-        "product_ids": product_ids,
-    }
+    return Log(
+        row=frame["row"].to_numpy(),
+        user=user,
+        product=product,
+        time=frame["time"].to_physical().to_numpy(),
+        length=length.fill_null(0).to_numpy(),
+        rating=frame["rating"].to_numpy(),
+        kept=pl.DataFrame([c for c in frame if c.name not in (*ARRAYS, "text")]),
+        user_ids=user_ids,
+        product_ids=product_ids,
+    )

@@ -16,6 +16,7 @@ from snapexposure.data.conventions import (
     find_uses,
     searchable_pattern,
 )
+from snapexposure.data.log import coded
 from snapexposure.data.reviews import Reviews, missing_column
 from snapexposure.data.usage import Usage
 from snapexposure.readers import Audit, Columns, Kept, ReadOptions, Source, load_log
@@ -84,7 +85,7 @@ def find_usage(
             _require_no_options(source, options)
             source.require("text", _ANALYSIS)
             uses = _match_reviews(source.frame["text"], wanted, progress)
-            return Usage.from_frame(source.frame, wanted, uses, source.audit)
+            return Usage.of(source.log, wanted, uses, source.audit)
         match = partial(_matches, wanted)
         frame, kept, audit = load_log(source, options, match, (), client, progress)
     if not audit.has_text:
@@ -138,7 +139,7 @@ def usage_from_columns(
         found = [only_named(name, source.frame.columns) for name in names]
         uses = [as_flags(source.frame[name], name).to_numpy() for name in found]
         frame = source.frame.drop(set(found) - set(source.frame.columns[:6]))
-        return Usage.from_frame(frame, wanted, uses, source.audit)
+        return Usage.of(coded(frame), wanted, uses, source.audit)
     return _usage(*load_log(source, options, _numbered, names, None, progress), wanted)
 
 
@@ -161,10 +162,13 @@ def _numbered(text: pl.Series, uses: list[pl.Series]) -> list[pl.Series]:
 def _match_reviews(
     text: pl.Series, conventions: tuple[Convention, ...], progress: bool
 ) -> list[np.ndarray]:
-    slices = (text.slice(start, _ROWS_AT_ONCE) for start in range(0, len(text), _ROWS_AT_ONCE))
+    def match(start: int) -> list[pl.Series]:
+        # Sorting left the texts scattered in memory. A copy is searched eight times as fast.
+        return find_uses(text.slice(start, _ROWS_AT_ONCE) + "", conventions)
+
     parts = []
     with progress_bar("Matching", total=len(text), progress=progress, unit="review") as bar:
-        for uses in map_in_threads(partial(find_uses, conventions=conventions), slices):
+        for uses in map_in_threads(match, range(0, len(text), _ROWS_AT_ONCE)):
             parts.append(uses)
             bar.update(len(uses[0]))
     return [pl.concat(uses).to_numpy() for uses in zip(*parts)]
@@ -175,4 +179,4 @@ def _usage(
 ) -> Usage:
     flags = [f"uses {position}" for position in range(len(conventions))]
     uses = (frame[name].to_numpy() for name in flags)
-    return Usage.from_frame(pl.DataFrame([*frame.drop(flags), *kept]), conventions, uses, audit)
+    return Usage.of(coded(pl.DataFrame([*frame.drop(flags), *kept])), conventions, uses, audit)

@@ -13,7 +13,7 @@ import polars as pl
 from snapexposure.data.conventions import Convention, as_conventions
 from snapexposure.data.ids import given_ids
 from snapexposure.data.joining import joined_columns
-from snapexposure.data.log import TIME, Log, coded_columns
+from snapexposure.data.log import TIME, Log, coded
 from snapexposure.data.selection import Selector, as_mask
 from snapexposure.data.snippets import find_snippets
 from snapexposure.data.splits import held_out
@@ -64,7 +64,7 @@ class Reviews(Result):
 
         :meta private:
         """
-        return Log(**coded_columns(self.frame))
+        return coded(self.frame)
 
     def to_frame(self) -> pl.DataFrame:
         """The reviews as a table.
@@ -85,6 +85,10 @@ class Reviews(Result):
             ``"text"`` or ``"rating"``.
         analysis : str
             What needs it, for the message.
+
+        Examples
+        --------
+        >>> sx.example_reviews().require("text", "My analysis")
         """
         if len(self) == 0:
             raise DataError(f"{analysis} needs reviews, and there are none. Check the filter.")

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from snapexposure.data.conventions import Convention, Conventions, as_conventions
-from snapexposure.data.log import Log, coded_columns
+from snapexposure.data.log import Log
 from snapexposure.output.result import Result
 from snapexposure.readers import Audit
 from snapexposure.runtime.errors import DataError, require_type
@@ -45,18 +45,15 @@ class Usage(Log, Result):
             raise DataError("A usage needs one bit for each review and convention.")
 
     @classmethod
-    def from_frame(
-        cls,
-        frame: pl.DataFrame,
-        conventions: tuple[Convention, ...],
-        uses: Iterable[np.ndarray],
-        audit: Audit,
+    def of(
+        cls, log: Log, conventions: tuple[Convention, ...], uses: Iterable[np.ndarray], audit: Audit
     ) -> Usage:
-        """Build from clean reviews in time order, with a ``length`` or a ``text``.
+        """A log, whose arrays are shared, with each convention's booleans.
 
         :meta private:
         """
-        return cls(**coded_columns(frame), conventions=conventions, bits=packed(uses), audit=audit)
+        coded = {field.name: getattr(log, field.name) for field in fields(Log)}
+        return cls(**coded, conventions=conventions, bits=packed(uses), audit=audit)
 
     @property
     def names(self) -> tuple[str, ...]:

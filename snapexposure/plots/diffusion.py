@@ -208,7 +208,7 @@ def plot_spreaders(
     ax = style.labelled_axes(ax, x="Later uses beyond those expected", y="User")
     series = style.next_series(ax, label)
     rows = style.name_rows(ax, frame["user"], width=18) + series.offset
-    chance = None if series.number else "95% of chance results"
+    chance = "" if series.number else "95% of chance results"
     ax.hlines(rows, 0, frame["null_high"].to_numpy(), color="#cccccc", linewidth=6, label=chance)
     ax.plot(
         frame["spread"].to_numpy(), rows, series.marker, color=series.colour, label=series.label
@@ -256,7 +256,7 @@ def plot_user_graph(graph: UserGraph, *, top: int = 16, ax: Axes | None = None) 
             FancyArrowPatch(place[source], place[target], connectionstyle="arc3,rad=0.1", **look)
         )
     area = 15 + 130 * users["passed"].to_numpy() / users["passed"][0]
-    ax.scatter(*ring.T, area, color=series.colour, zorder=3, label=series.label)
+    ax.scatter(ring[:, 0], ring[:, 1], area, color=series.colour, zorder=3, label=series.label)
     for (user, point), (x, y) in zip(place.items(), zip(np.sin(angle), np.cos(angle))):
         ax.annotate(
             style.shortened(user, 12),

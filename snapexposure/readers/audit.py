@@ -75,6 +75,11 @@ class Audit:
         Returns
         -------
         Audit
+
+        Examples
+        --------
+        >>> sx.Audit.from_dict(sx.example_reviews().audit.to_dict()).kept
+        6
         """
         restored: dict[str, Any] = {
             "rows_by_reason": {why: tuple(rows) for why, rows in fields["rows_by_reason"].items()},

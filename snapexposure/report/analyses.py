@@ -94,7 +94,7 @@ def run_analyses(
     found: dict[str, Any] = {}
     wanted = set(settings.sections)
     exposed: dict[str, Any] = {"rule": settings.rule, "progress": progress}
-    held_out = {"test_share": settings.test_share, "rng": settings.rng, "progress": progress}
+    held_out = dict[str, Any](test_share=settings.test_share, rng=settings.rng, progress=progress)
     if "experience" in wanted:
         found["experience"] = attempt(
             evaluate_experience, reviews, schedules=OUR_SCHEDULE, **held_out

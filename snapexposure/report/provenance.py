@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import platform
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -15,6 +16,7 @@ import polars as pl
 from snapexposure.data.reviews import COLUMNS
 from snapexposure.data.usage import Usage
 from snapexposure.report.analyses import Analyses
+from snapexposure.runtime.threads import map_in_threads
 from snapexposure.runtime.version import __version__
 from snapexposure.simulation import SimulatedReviews
 
@@ -36,10 +38,9 @@ def provenance(analyses: Analyses, reading: Mapping[str, Any]) -> pl.DataFrame:
     parts = (
         reviews.frame.select(*COLUMNS)
         .with_columns(pl.col("time").to_physical())
-        .iter_slices(100_000)
+        .iter_slices(20_000)
     )
-    as_csv = (part.write_csv(include_header=False).encode() for part in parts)
-    rows.append(("SHA-256 of the reviews as read", _sha256(as_csv)))
+    rows.append(("SHA-256 of the reviews as read", _sha256(map_in_threads(_as_csv, parts))))
 
     libraries = [*_LIBRARIES, *["snap-stanford"] * (analyses.settings.engine == "network")]
     rows += [("snapexposure", __version__), ("Python", platform.python_version())]
@@ -50,6 +51,12 @@ def provenance(analyses: Analyses, reading: Mapping[str, Any]) -> pl.DataFrame:
 def settings_table(settings: Iterable[tuple[str, object]]) -> pl.DataFrame:
     rows = [(name, str(value)) for name, value in settings]
     return pl.DataFrame(rows, {"setting": str, "value": str}, orient="row")
+
+
+def _as_csv(part: pl.DataFrame) -> bytes:
+    file = io.BytesIO()
+    part.write_csv(file, include_header=False)
+    return file.getvalue()
 
 
 def _sha256(chunks: Iterable[bytes]) -> str:

@@ -78,7 +78,7 @@ class SimulatedReviews(Reviews):
         ('A:', 'cream')
         """
         uses = (self.truth[name].to_numpy() for name in self.conventions)
-        return Usage.from_frame(self.frame, as_conventions(self.conventions), uses, self.audit)
+        return Usage.of(self.log, as_conventions(self.conventions), uses, self.audit)
 
     def _rows(self, keep: np.ndarray) -> dict[str, Any]:
         return {**super()._rows(keep), "truth": self.truth.filter(keep)}
