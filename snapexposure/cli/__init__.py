@@ -62,6 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run() -> None:
     """The program. After Ctrl-C it does not wait for a thread that is still compiling."""
+    # Older polars never hands freed memory back, which on a large log is a third of the peak.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "muzzy_decay_ms:500")
     status = main()
     if status == INTERRUPTED:
         os._exit(status)

@@ -8,8 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from snapexposure.data.usage import Usage
-from snapexposure.influence.residuals import NoContagionModel
-from snapexposure.runtime.threads import map_in_threads
+from snapexposure.influence.chances import with_page_chances
 
 T = TypeVar("T")
 
@@ -18,12 +17,10 @@ def with_chances(
     usage: Usage, conventions: Sequence[str], job: Callable[[np.ndarray, np.ndarray], T]
 ) -> Iterator[T]:
     """For each convention, ``job`` of whether each review uses it and of its chance to."""
-    model = NoContagionModel(usage) if len(usage) else None
 
-    def run(name: str) -> T:
-        uses, chance = usage.uses(name), np.empty(len(usage))
-        if model is not None:
-            chance[usage.by_product.members] = model.fit(uses).chance
-        return job(uses, chance)
+    def in_time_order(name: str, by_page: np.ndarray) -> T:
+        chance = np.empty(len(usage))
+        chance[usage.by_product.members] = by_page
+        return job(usage.uses(name), chance)
 
-    return map_in_threads(run, conventions)
+    return with_page_chances(usage, conventions, in_time_order)

@@ -12,8 +12,8 @@ from snapexposure.data.ids import ids_of
 from snapexposure.data.log import TIME
 from snapexposure.data.usage import Usage, convention_index, require_usage
 from snapexposure.diffusion.forest import SEED, Forest, Pages, Shapes, measure
+from snapexposure.diffusion.null import with_chances
 from snapexposure.exposure.rule import ExposureRule, checked_rule
-from snapexposure.influence.residuals import expected_use
 from snapexposure.output.result import Result
 from snapexposure.runtime.errors import require_count
 from snapexposure.runtime.progress import progress_bar
@@ -182,7 +182,7 @@ def cascade_trees(
 
     drawn = [_seeds(measure(np.empty(0, int)))]
     if redraws:
-        chance = expected_use(usage, usage.uses(name))[pages.reviews].astype(np.float32)
+        (chance,) = with_chances(usage, [name], lambda _, p: p[pages.reviews].astype(np.float32))
         generator, drawn = np.random.default_rng(seed), []
         with progress_bar("Redrawing", total=redraws, progress=progress) as bar:
             for _ in range(redraws):

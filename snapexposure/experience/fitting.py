@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from threadpoolctl import threadpool_limits
-
 from snapexposure.data.reviews import Reviews, require_reviews
 from snapexposure.data.splits import SPLITS
 from snapexposure.experience.model import ExperienceModel
@@ -127,11 +125,7 @@ def fit_schedules(
     )
 
     models = {}
-    # The matrices are small, and BLAS's own threads would only spin beside ours.
-    with (
-        progress_bar("Fitting", total=None, progress=progress, unit=" sweeps") as bar,
-        threadpool_limits(1, "blas"),
-    ):
+    with progress_bar("Fitting", total=None, progress=progress, unit=" sweeps") as bar:
 
         def on_sweep() -> None:
             stop_if_cancelled()

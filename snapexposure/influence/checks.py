@@ -10,7 +10,7 @@ from snapexposure.influence.contrast import PairBlock, page_contrast
 from snapexposure.influence.estimate import Evidence, weigh
 from snapexposure.influence.pages import Pages, full_page_shares
 from snapexposure.influence.pairs import Pairs
-from snapexposure.influence.residuals import Fit, levelled
+from snapexposure.influence.residuals import Fit, Residuals, levelled
 
 _MOST_FLATTENING = 1.5
 
@@ -60,13 +60,12 @@ class Outcomes:
         list(self.pairs.map_blocks(fill))
         return contrast
 
-    def residuals(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+    def residuals(self, fit: Fit | Residuals) -> tuple[np.ndarray, np.ndarray]:
         """The counted reviews' residuals and variances, around the subgroup's own rate."""
         if isinstance(self.at, slice):
             return fit.residual, fit.variance
         uses = fit.uses[self.at]
-        chance = levelled(fit.chance[self.at], int(np.count_nonzero(uses)))
-        return uses - chance, chance * (1 - chance)
+        return Residuals.of(uses, levelled(fit.chance[self.at], int(np.count_nonzero(uses))))[2:]
 
     def evidence(self, wording: Wording, contrast: np.ndarray) -> tuple[Evidence, Evidence, float]:
         """The evidence of closeness and of direction, and the lift that an effect of 1 gives."""

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from snapexposure.influence.chances import with_page_chances
 from snapexposure.influence.checks import Outcomes
 from snapexposure.influence.contrast import PairBlock, page_contrast
 from snapexposure.influence.estimate import Evidence, weigh
 from snapexposure.influence.pages import Pages, full_page_shares
-from snapexposure.influence.residuals import Fit, NoContagionModel
-from snapexposure.influence.study import THREADS, Study
+from snapexposure.influence.residuals import Residuals
+from snapexposure.influence.study import Study
 from snapexposure.runtime.progress import progress_bar
-from snapexposure.runtime.threads import map_in_threads
 
 MAX_POSITIONS = 25
 _RIDGE = 1e-9  # Positions that cannot be told apart then get very wide intervals.
@@ -58,7 +58,7 @@ class _PairSums:
         self._products, self._product_of = np.unique(product, return_inverse=True)
         self._weight = pooled.weighted / np.where(pooled.information, pooled.information, 1)
 
-    def add(self, fit: Fit) -> None:
+    def add(self, fit: Residuals) -> None:
         pairs, weight = self._outcomes.pairs, self._weight[self._product_of]
         residual, variance = self._outcomes.residuals(fit)
         pairs.add_products(self._alike, fit.residual, weight * residual)
@@ -102,16 +102,19 @@ def _pair_sums(
     progress: bool,
 ) -> dict[int, _PairSums]:
     usage = study.usage
-    model, pages = NoContagionModel(usage, study.copies), Pages(usage, study.rule)
+    pages = Pages(usage, study.rule)
     sums = {
         group: _PairSums(study.outcomes(pages, group, least_reach=2 * positions), pooled, positions)
         for group, (_, pooled) in enumerate(pools)
         if pooled
     }
     tested = [name for name in usage.names if any(name in names for names, _ in pools)]
-    fits = map_in_threads(lambda name: (name, model.fit(usage.uses(name))), tested, threads=THREADS)
+
+    def residuals(name: str, chance: np.ndarray) -> tuple[str, Residuals]:
+        return name, Residuals.of(usage.uses(name)[pages.groups.members], chance)
+
     with progress_bar("Weighing positions", total=len(tested), progress=progress) as bar:
-        for name, fit in fits:
+        for name, fit in with_page_chances(usage, tested, residuals):
             for group in sums:
                 if name in pools[group][0]:
                     sums[group].add(fit)

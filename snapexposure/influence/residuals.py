@@ -21,6 +21,19 @@ _SMOOTHING = 25.0  # Neighbouring bands of length differ by about 0.2.
 _LONGEST_STEP = 1.5  # Newton's step overshoots where a convention is rare.
 
 
+class Residuals(NamedTuple):
+    """The first four fields of a :class:`Fit`, which follow from the uses and their chances."""
+
+    uses: np.ndarray
+    chance: np.ndarray
+    residual: np.ndarray
+    variance: np.ndarray
+
+    @classmethod
+    def of(cls, uses: np.ndarray, chance: np.ndarray) -> Residuals:
+        return cls(uses, chance, uses - chance, chance * (1 - chance))
+
+
 class Fit(NamedTuple):
     """An entry a review, page by page, as in ``log.by_product.members``."""
 
@@ -66,8 +79,7 @@ class NoContagionModel:
         chance, *of_user = (
             values[self._fitted_as] for values in self._chances(uses[self._reviews])
         )
-        uses = uses[self._members]
-        return Fit(uses, chance, uses - chance, chance * (1 - chance), *of_user)
+        return Fit(*Residuals.of(uses[self._members], chance), *of_user)
 
     def _chances(self, used: np.ndarray) -> tuple[np.ndarray, ...]:
         if used.all() or not used.any():
@@ -119,19 +131,6 @@ class NoContagionModel:
         expected, variance = np.zeros((2, len(effect)))
         _move_and_total(odds, moved, change, codes, expected, variance)
         return odds, effect, count - expected + variance * effect, variance + _RIDGE
-
-
-def expected_use(usage: Log, uses: np.ndarray) -> np.ndarray:
-    """Each review's chance of use if nothing spread, in time order.
-
-    The model has additive log-odds for the review's length, period, product and user. The user's
-    effect comes from their other reviews, and copies of one review are fitted once.
-    """
-    chance = np.empty(len(usage))
-    if len(usage):
-        fit = NoContagionModel(usage).fit(np.asarray(uses, bool))
-        chance[usage.by_product.members] = fit.chance
-    return chance
 
 
 def levelled(chance: np.ndarray, count: float) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, Union
 
 from snapexposure.adoption import AdoptionScores, compare_kernels, evaluate_adoption
@@ -27,7 +28,9 @@ from snapexposure.exposure.features import Features
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.influence import Influence, Placebo, PooledInfluence, influence_test, placebo_test
 from snapexposure.network import ExposureNetwork, network_features
+from snapexposure.runtime.capacity import release_freed_memory
 from snapexposure.runtime.errors import DataError
+from snapexposure.runtime.threads import Threads
 from snapexposure.sweep import exposure_features
 
 T = TypeVar("T")
@@ -62,7 +65,6 @@ class Analyses:
     settings: Settings
     discovery: Maybe[Discovery] | None = None  # None if the conventions were given.
     usage: Maybe[Usage] = SKIPPED
-    features: Maybe[Features] = SKIPPED
     adoption: Maybe[AdoptionScores] = SKIPPED
     influence: Maybe[Influence] = SKIPPED
     pooled: Maybe[PooledInfluence] = SKIPPED
@@ -75,6 +77,11 @@ class Analyses:
     kernels: Maybe[AdoptionScores] = NOT_REQUESTED
     paper: Maybe[AdoptionScores] = NOT_REQUESTED
     schedules: Maybe[ExperienceScores] = NOT_REQUESTED
+
+    @cached_property
+    def features(self) -> Maybe[Features]:
+        """The table is larger than all other results together, so it is made again if asked for."""
+        return attempt(_features, self.usage, self.settings, False)
 
 
 def attempt(step: Callable[..., T], *arguments: Any, **options: Any) -> Maybe[T]:
@@ -91,44 +98,71 @@ def attempt(step: Callable[..., T], *arguments: Any, **options: Any) -> Maybe[T]
 def run_analyses(
     reviews: Reviews, conventions: tuple[Convention, ...] | None, settings: Settings, progress: bool
 ) -> Analyses:
-    found: dict[str, Any] = {}
-    wanted = set(settings.sections)
-    exposed: dict[str, Any] = {"rule": settings.rule, "progress": progress}
-    held_out = dict[str, Any](test_share=settings.test_share, rng=settings.rng, progress=progress)
-    if "experience" in wanted:
-        found["experience"] = attempt(
-            evaluate_experience, reviews, schedules=OUR_SCHEDULE, **held_out
-        )
-    if not wanted & WORDING_SECTIONS:
-        return Analyses(reviews, settings, **found)
+    found: dict[str, Any] = {"usage": SKIPPED}
+    if not WORDING_SECTIONS.isdisjoint(settings.sections):
+        if conventions is None:
+            found["discovery"] = attempt(_discover, reviews, settings.test_share, progress)
+        terms = conventions or attempt(_terms, found["discovery"])
+        found["usage"] = attempt(find_usage, reviews, terms, progress=progress)
+    # Adoption needs by far the most memory, so it comes first and alone.
+    release_freed_memory()
+    found |= _adoption(found["usage"], settings, progress)
+    release_freed_memory()
+    # Taste and spread share nothing, and each fills the cores that the other leaves idle.
+    with Threads(1) as beside:
+        taste = beside.start(_taste, reviews, settings, progress)
+        found |= _spread(reviews, found["usage"], settings, progress) | taste.result()
+    release_freed_memory()
+    return Analyses(reviews, settings, **found)
 
-    if conventions is None:
-        found["discovery"] = attempt(_discover, reviews, settings.test_share, progress)
-    terms = conventions or attempt(_terms, found["discovery"])
-    usage = found["usage"] = attempt(find_usage, reviews, terms, progress=progress)
-    if "contagion" in wanted:
+
+def _taste(reviews: Reviews, settings: Settings, progress: bool) -> dict[str, Any]:
+    asked = {"experience": ("experience", OUR_SCHEDULE), "schedules": ("replication", SCHEDULES)}
+    options = _held_out(settings, progress)
+    return {
+        name: attempt(evaluate_experience, reviews, schedules=schedules, **options)
+        for name, (section, schedules) in asked.items()
+        if section in settings.sections
+    }
+
+
+def _spread(
+    reviews: Reviews, usage: Maybe[Usage], settings: Settings, progress: bool
+) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    exposed: dict[str, Any] = {"rule": settings.rule, "progress": progress}
+    if "contagion" in settings.sections:
         found["influence"] = attempt(influence_test, usage, **exposed)
         found["pooled"] = attempt(Influence.pooled, found["influence"])
+        terms = usage if isinstance(usage, Missing) else usage.conventions
         found["placebo"] = attempt(placebo_test, reviews, exclude=terms, **exposed)
-    if "diffusion" in wanted:
+        attempt(PooledInfluence.curve, found["pooled"], progress=progress)  # It keeps the curve.
+    if "diffusion" in settings.sections:
         found["adoptions"] = attempt(adoptions, usage)
         term = attempt(_most_converted, found["adoptions"])
         found["trees"] = attempt(cascade_trees, usage, term, rng=settings.rng, **exposed)
         found["spreaders"] = attempt(spreaders, usage, **exposed)
         found["user_graph"] = attempt(user_graph, usage, rule=settings.rule)
-    if "replication" in wanted:
-        found["schedules"] = attempt(evaluate_experience, reviews, schedules=SCHEDULES, **held_out)
-        paper = {"protocol": "paper", "models": ["frequency", "svm"], **held_out, **exposed}
-        found["paper"] = attempt(_scored, evaluate_adoption, usage, **paper)
+    return found
 
-    # The feature table is by far the largest result, so it comes last.
-    if wanted & {"adoption", "replication"}:
-        found["features"] = held_out["features"] = attempt(_features, usage, settings, progress)
-    if "adoption" in wanted:
-        found["adoption"] = attempt(_scored, evaluate_adoption, usage, **held_out)
+
+def _adoption(usage: Maybe[Usage], settings: Settings, progress: bool) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    wanted, options = set(settings.sections), _held_out(settings, progress)
     if "replication" in wanted:
-        found["kernels"] = attempt(_scored, compare_kernels, usage, **held_out)
-    return Analyses(reviews, settings, **found)
+        paper = {"protocol": "paper", "models": ["frequency", "svm"], "rule": settings.rule}
+        found["paper"] = attempt(_scored, evaluate_adoption, usage, **paper, **options)
+    if wanted & {"adoption", "replication"}:
+        options["features"] = attempt(_features, usage, settings, progress)
+    if "adoption" in wanted:
+        found["adoption"] = attempt(_scored, evaluate_adoption, usage, **options)
+    if "replication" in wanted:
+        found["kernels"] = attempt(_scored, compare_kernels, usage, **options)
+    return found
+
+
+def _held_out(settings: Settings, progress: bool) -> dict[str, Any]:
+    return {"test_share": settings.test_share, "rng": settings.rng, "progress": progress}
 
 
 def _discover(reviews: Reviews, test_share: float, progress: bool) -> Discovery:

@@ -21,11 +21,12 @@ from snapexposure.output.result import Result
 from snapexposure.readers import Source
 from snapexposure.report.analyses import ENGINES, Analyses, Settings, run_analyses
 from snapexposure.report.blocks import Finding, Folded, table
-from snapexposure.report.provenance import provenance
+from snapexposure.report.provenance import input_digests, provenance
 from snapexposure.report.sections import SECTIONS
 from snapexposure.runtime.errors import DataError, require_between, require_choice
 from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.randomness import Rng, seed_from
+from snapexposure.runtime.threads import Threads
 from snapexposure.simulation import SimulatedReviews
 
 FORMAT_VERSION = 1
@@ -198,8 +199,10 @@ def make_report(
     elif reading:
         raise DataError("These reviews are already read. Give reading options to read_reviews.")
     source.require("time", "A report")
-    analyses = run_analyses(source, wanted, settings, progress)
-    return Report(analyses, provenance(analyses, reading))
+    with Threads(1) as beside:
+        digests = beside.start(input_digests, source)
+        analyses = run_analyses(source, wanted, settings, progress)
+        return Report(analyses, provenance(analyses, reading, digests.result()))
 
 
 def chosen_sections(skip: str | Iterable[str], replication: bool) -> tuple[str, ...]:

@@ -13,23 +13,34 @@ from typing import Any
 
 import polars as pl
 
-from snapexposure.data.reviews import COLUMNS
+from snapexposure.data.reviews import COLUMNS, Reviews
 from snapexposure.data.usage import Usage
 from snapexposure.report.analyses import Analyses
-from snapexposure.runtime.threads import map_in_threads
+from snapexposure.runtime.threads import stop_if_cancelled
 from snapexposure.runtime.version import __version__
 from snapexposure.simulation import SimulatedReviews
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "scikit-learn", "liblinear-official")
 
 
-def provenance(analyses: Analyses, reading: Mapping[str, Any]) -> pl.DataFrame:
+def provenance(
+    analyses: Analyses, reading: Mapping[str, Any], digests: Iterable[tuple[str, str]]
+) -> pl.DataFrame:
     reviews, settings = analyses.reviews, analyses.settings._asdict()
     rows = [*asdict(settings.pop("rule")).items(), *settings.items(), *reading.items()]
     if isinstance(usage := analyses.usage, Usage):
         rows += [(f"pattern of {found.name}", found.pattern) for found in usage.conventions]
     if isinstance(reviews, SimulatedReviews):
         rows.append(("simulation", reviews.settings))
+    rows += digests
+    libraries = [*_LIBRARIES, *["snap-stanford"] * (analyses.settings.engine == "network")]
+    rows += [("snapexposure", __version__), ("Python", platform.python_version())]
+    rows += [(library, version(library)) for library in libraries]
+    return settings_table(rows)
+
+
+def input_digests(reviews: Reviews) -> list[tuple[str, str]]:
+    rows = []
     for path in map(Path, reviews.audit.paths):
         if path.is_file():
             with path.open("rb") as file:
@@ -40,12 +51,9 @@ def provenance(analyses: Analyses, reading: Mapping[str, Any]) -> pl.DataFrame:
         .with_columns(pl.col("time").to_physical())
         .iter_slices(20_000)
     )
-    rows.append(("SHA-256 of the reviews as read", _sha256(map_in_threads(_as_csv, parts))))
+    rows.append(("SHA-256 of the reviews as read", _sha256(map(_as_csv, parts))))
 
-    libraries = [*_LIBRARIES, *["snap-stanford"] * (analyses.settings.engine == "network")]
-    rows += [("snapexposure", __version__), ("Python", platform.python_version())]
-    rows += [(library, version(library)) for library in libraries]
-    return settings_table(rows)
+    return rows
 
 
 def settings_table(settings: Iterable[tuple[str, object]]) -> pl.DataFrame:
@@ -55,12 +63,13 @@ def settings_table(settings: Iterable[tuple[str, object]]) -> pl.DataFrame:
 
 def _as_csv(part: pl.DataFrame) -> bytes:
     file = io.BytesIO()
-    part.write_csv(file, include_header=False)
+    part.with_columns(pl.col("text") + "").write_csv(file, include_header=False)
     return file.getvalue()
 
 
 def _sha256(chunks: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
     for chunk in chunks:
+        stop_if_cancelled()
         digest.update(chunk)
     return digest.hexdigest()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +32,12 @@ def require_memory(needed: float, *, what: str, way_out: str) -> None:
             f"{what} needs about {_gigabytes(needed)} of memory, "
             f"and {_gigabytes(available)} is available{limit}. {way_out}"
         )
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what threads have freed, where a large array cannot reuse it."""
+    if psutil.LINUX and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
+        library.malloc_trim(0)
 
 
 def require_disk(needed: float, folder: Path, *, what: str) -> None:

@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from snapexposure.runtime.blas import one_blas_thread
+
 T = TypeVar("T")
 CORES = int(os.environ.get("NUMBA_NUM_THREADS") or pl.thread_pool_size())
 CHUNK = 32_768
@@ -61,25 +63,32 @@ class Threads:
         self._unfinished: set[Future[Any]] = set()
         stops = (*_stops.get(), self._stopped)
         self._pool = ThreadPoolExecutor(cores, initializer=_stops.set, initargs=(stops,))
+        self._blas = one_blas_thread()
 
     def __enter__(self) -> Threads:
+        self._blas.__enter__()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._stopped.set()
+        self._blas.__exit__(None, None, None)
         # A compiler or a large sort cannot be stopped, so Ctrl-C leaves it to finish by itself.
         is_interrupt = kind is not None and not issubclass(kind, Exception)
         self._pool.shutdown(wait=not is_interrupt, cancel_futures=True)
         wait([job for job in self._unfinished.copy() if job.running()], timeout=_PATIENCE)
+
+    def start(self, job: Callable[..., T], *arguments: Any, **options: Any) -> Future[T]:
+        future = self._pool.submit(job, *arguments, **options)
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
 
     def jobs(self, job: Callable[[Any], T], items: Iterable[Any], *, at_once: int) -> Iterator[T]:
         """Each item's result in order. No more than ``at_once`` wait, which bounds memory."""
         waiting: deque[Future[T]] = deque()
         for item in items:
             stop_if_cancelled()
-            waiting.append(self._pool.submit(job, item))
-            self._unfinished.add(waiting[-1])
-            waiting[-1].add_done_callback(self._unfinished.discard)
+            waiting.append(self.start(job, item))
             if len(waiting) == at_once:
                 yield waiting.popleft().result()
         while waiting:

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import false_discovery_control
 
 import snapexposure as sx
-from snapexposure.influence.residuals import expected_use
+from snapexposure.diffusion.null import with_chances
 
 
 def simulated(**options):
@@ -45,7 +45,8 @@ def test_spread_adds_up_over_conventions(calm):
 
 
 def test_the_null_is_the_same_figure_on_redrawn_uses(calm):
-    chance, generator = expected_use(calm, calm.uses("cream")), np.random.default_rng(3)
+    (chance,) = with_chances(calm, ["cream"], lambda uses, chance: chance)
+    generator = np.random.default_rng(3)
     drawn = {f"draw {n}": generator.random(len(calm)) < chance for n in range(12)}
     redrawn = sx.usage_from_columns(calm.review_frame()[:, 1:4].with_columns(**drawn), drawn)
     counts = sx.adoptions(redrawn).to_frame().select(pl.col("arrival", "conversion").sum() / 12)

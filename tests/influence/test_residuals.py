@@ -9,7 +9,13 @@ from scipy.special import expit
 
 import snapexposure as sx
 from snapexposure.influence.copies import find_copies
-from snapexposure.influence.residuals import NoContagionModel, expected_use
+from snapexposure.influence.residuals import NoContagionModel
+
+
+def expected_use(log, uses):
+    chance = np.empty(len(log))
+    chance[log.by_product.members] = NoContagionModel(log).fit(uses).chance
+    return chance
 
 
 def log_of(**columns):
