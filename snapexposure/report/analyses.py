@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar, Union
 
 from snapexposure.adoption import AdoptionScores, compare_kernels, evaluate_adoption
@@ -38,6 +38,7 @@ ENGINES = ("sweep", "network")
 DISCOVERED_CONVENTIONS = 8
 OUR_SCHEDULE = "calendar-learned"
 WORDING_SECTIONS = {"conventions", "adoption", "contagion", "diffusion", "replication"}
+_ADOPTION_ALONE_FROM = 500_000  # Reviews. It needs by far the most memory.
 
 
 class Missing(NamedTuple):
@@ -98,22 +99,30 @@ def attempt(step: Callable[..., T], *arguments: Any, **options: Any) -> Maybe[T]
 def run_analyses(
     reviews: Reviews, conventions: tuple[Convention, ...] | None, settings: Settings, progress: bool
 ) -> Analyses:
-    found: dict[str, Any] = {"usage": SKIPPED}
-    if not WORDING_SECTIONS.isdisjoint(settings.sections):
-        if conventions is None:
-            found["discovery"] = attempt(_discover, reviews, settings.test_share, progress)
-        terms = conventions or attempt(_terms, found["discovery"])
-        found["usage"] = attempt(find_usage, reviews, terms, progress=progress)
-    # Adoption needs by far the most memory, so it comes first and alone.
-    release_freed_memory()
-    found |= _adoption(found["usage"], settings, progress)
-    release_freed_memory()
-    # Taste and spread share nothing, and each fills the cores that the other leaves idle.
+    # Taste and wording share nothing, and each fills the cores that the other leaves idle.
     with Threads(1) as beside:
-        taste = beside.start(_taste, reviews, settings, progress)
+        start_taste = partial(beside.start, _taste, reviews, settings, progress)
+        taste = start_taste() if len(reviews) < _ADOPTION_ALONE_FROM else None
+        found = _usage(reviews, conventions, settings, progress)
+        release_freed_memory()
+        found |= _adoption(found["usage"], settings, progress)
+        release_freed_memory()
+        taste = taste or start_taste()
         found |= _spread(reviews, found["usage"], settings, progress) | taste.result()
     release_freed_memory()
     return Analyses(reviews, settings, **found)
+
+
+def _usage(
+    reviews: Reviews, conventions: tuple[Convention, ...] | None, settings: Settings, progress: bool
+) -> dict[str, Any]:
+    if WORDING_SECTIONS.isdisjoint(settings.sections):
+        return {"usage": SKIPPED}
+    if conventions is not None:
+        return {"usage": attempt(find_usage, reviews, conventions, progress=progress)}
+    discovery = attempt(_discover, reviews, settings.test_share, progress)
+    usage = attempt(find_usage, reviews, attempt(_terms, discovery), progress=progress)
+    return {"discovery": discovery, "usage": usage}
 
 
 def _taste(reviews: Reviews, settings: Settings, progress: bool) -> dict[str, Any]:
