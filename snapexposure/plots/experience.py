@@ -40,7 +40,7 @@ def plot_schedules(scores: ExperienceScores, *, ax: Axes | None = None) -> Axes:
     'Schedule'
     """
     require_type("scores", scores, ExperienceScores, way_out="Call evaluate_experience first.")
-    ax = style.labelled_axes(ax, x="MSE minus that without levels (lower is better)", y="Schedule")
+    ax = style.labelled_axes(ax, x="MSE, less that without levels", y="Schedule")
     style.draw_intervals(ax, scores.to_frame(), "schedule", "difference", label=scores.split)
     ax.locator_params(axis="x", nbins=4)
     return ax

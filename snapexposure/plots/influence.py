@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -10,6 +11,8 @@ from snapexposure.influence import Influence, PooledInfluence
 from snapexposure.output.display import format_cell
 from snapexposure.plots import style
 from snapexposure.runtime.errors import require_type
+
+_WIDEST_LINEAR = 10
 
 
 def plot_influence(
@@ -52,6 +55,9 @@ def plot_influence(
     for test, rows in [("closeness", frame), ("direction", direction.drop_nulls())]:
         name = test if label is None else f"{label}: {test}"
         style.draw_intervals(ax, rows, "convention", "effect", label=name)
+    if np.abs(ax.dataLim.intervalx).max() > _WIDEST_LINEAR and len(frame):
+        ax.set_xscale("symlog", linthresh=1)  # One hopeless interval would flatten the others.
+        ax.xaxis.set_major_formatter("{x:g}")
     return ax
 
 

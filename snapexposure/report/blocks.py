@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Union
 
@@ -23,6 +24,11 @@ class Finding(NamedTuple):
     topic: str
     answer: str
     evidence: str = ""
+
+    @classmethod
+    def missing(cls, topic: str, why: Missing) -> Finding:
+        """The cause is the answer, and any advice that follows it stays off the first screen."""
+        return cls(topic, *re.split(r"(?<=\.) (?=[A-Z])", why.reason, maxsplit=1))
 
 
 class Text(NamedTuple):

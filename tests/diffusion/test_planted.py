@@ -95,3 +95,14 @@ def test_foreign_words_arrive_with_newcomers(real_data):
     counts = sx.adoptions(sx.find_usage(real_data / "ratebeer.csv.gz", words)).summary()
     foreign, native = counts["arrivals"] / (counts["arrivals"] + counts["conversions"])
     assert foreign > 0.6 > 0.4 > native
+
+
+def test_remembered_chances_belong_to_one_usage_and_convention(calm):
+    def chances(usage):
+        return list(with_chances(usage, usage.names, lambda uses, chance: chance))
+
+    half = calm.filter(calm.row % 2 == 0)
+    sx.spreaders(calm), sx.spreaders(half)
+    np.testing.assert_array_equal(chances(half), chances(calm.filter(calm.row % 2 == 0)))
+    for name, chance in zip(half.names, chances(half)):
+        assert chance.mean() == pytest.approx(half.uses(name).mean(), rel=0.03)

@@ -42,7 +42,8 @@ def studies():
         log = sx.simulate_reviews(size, n_products=40, n_conventions=2, base_rate=rate)
         analyses = sx.make_report(log, log.conventions).analyses
         taste = analyses.experience.models["calendar-learned"]
-        found.append((SimpleNamespace(**vars(analyses), taste=taste), name))
+        made = {"taste": taste, "features": analyses.features}
+        found.append((SimpleNamespace(**vars(analyses) | made), name))
     return found
 
 

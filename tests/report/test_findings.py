@@ -111,3 +111,25 @@ def test_long_lists_and_tables_say_what_they_leave_out():
     assert listed("abcde", most=2) == "“a”, “b” and 3 more"
     cut = table("long", pl.DataFrame({"n": range(30_000)}))
     assert (cut.shown_rows, cut.downloaded_rows, cut.rows) == (60, 20_000, 30_000)
+
+
+def test_advice_stays_off_the_first_screen():
+    reviews = sx.read_reviews(sx.example_reviews().frame.drop("rating"))
+    _, finding, advice = sx.make_report(reviews, "A:").to_frame().filter(topic="Taste").row(0)
+    assert finding.endswith("these reviews have none.")
+    assert "--column rating=NAME" in advice
+
+
+def test_new_terms_are_worded_from_the_first_row():
+    skip = ["adoption", "contagion", "diffusion", "experience"]
+    found = sx.make_report(sx.simulate_reviews(6000), skip=skip)
+    first = found.analyses.discovery.to_frame().row(0, named=True)
+    expected = "“{convention}” went from {opening_rate:.2%} of reviews to {later_rate:.2%} after"
+    assert expected.format(**first) in said(found, "New terms")
+    assert "took off most clearly" in said(found, "New terms")
+
+
+def test_given_terms_name_the_commonest(report):
+    usage = report.analyses.usage
+    name = max(usage.names, key=lambda name: usage.uses(name).sum())
+    assert f"The commonest is “{name}”, in {usage.uses(name).mean():.1%}" in said(report, "Terms")

@@ -114,7 +114,7 @@ def test_the_rule_and_the_split_reach_every_analysis(simulated):
     ("section", "result"),
     [
         ("conventions", None),
-        ("adoption", "features"),
+        ("adoption", "adoption"),
         ("contagion", "influence"),
         ("diffusion", "trees"),
         ("experience", "experience"),

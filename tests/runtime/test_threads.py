@@ -3,8 +3,10 @@
 import threading
 
 import pytest
+from threadpoolctl import threadpool_limits
 
-from snapexposure.runtime.threads import in_chunks, map_in_threads
+from snapexposure.runtime import blas
+from snapexposure.runtime.threads import Threads, in_chunks, map_in_threads
 
 
 def test_results_keep_their_order_though_a_later_one_ends_first():
@@ -63,3 +65,15 @@ def test_ctrl_c_does_not_wait_for_a_job_that_cannot_stop():
         list(map_in_threads(job, [0, 1], threads=2))
     assert not ended.is_set()
     release.set()
+
+
+def test_blas_keeps_to_one_thread_until_the_last_pool_is_left():
+    def threads():
+        return {found["num_threads"] for found in blas._libraries().select(user_api="blas").info()}
+
+    with threadpool_limits(2, "blas"):
+        first, second = Threads(1).__enter__(), Threads(1).__enter__()
+        first.__exit__(None)
+        assert threads() <= {1}
+        second.__exit__(None)
+        assert threads() <= {2}

@@ -25,7 +25,7 @@ def findings(analyses: Analyses) -> list[Finding]:
     if isinstance(analyses.usage, Missing):
         return []
     if isinstance(scores := analyses.adoption, Missing):
-        return [Finding("Who adopts", scores.reason)]
+        return [Finding.missing("Who adopts", scores)]
     return [
         _finding("Who converts", scores.conversions(), "a returning user's first use of a term"),
         _finding("Who adopts", scores, "any later use"),

@@ -26,7 +26,7 @@ def findings(analyses: Analyses) -> list[Finding]:
     if isinstance(analyses.usage, Missing):
         return []
     if isinstance(influence, Missing):
-        return [Finding("Contagion", influence.reason)]
+        return [Finding.missing("Contagion", influence)]
     found = [_each_term(influence, analyses.placebo)]
     if isinstance(pooled, PooledInfluence) and pooled.to_frame()["conventions"].item() > 1:
         found.append(_all_terms(pooled))
@@ -108,4 +108,4 @@ def _effects(row: dict) -> str:
     direction = "by direction {direction_effect:.2f} ({direction_low:.2f} to {direction_high:.2f})"
     if row["direction_low"] is None:
         direction = "direction cannot be tested, since users show no habits"
-    return f"{closeness}, and {direction}.".format(**row)
+    return f"{closeness}, and {direction}.".format(**row).replace("-0.00", "0.00")

@@ -33,7 +33,7 @@ _CURVES = 4
 def findings(analyses: Analyses) -> list[Finding]:
     usage, discovery = analyses.usage, analyses.discovery
     if isinstance(usage, Missing):
-        return [Finding("Wording", usage.reason)]
+        return [Finding.missing("Wording", usage)]
     if not isinstance(discovery, Discovery):
         counts = usage.counts().sort("reviews", descending=True, maintain_order=True)
         name, _, share = counts.row(0)
@@ -43,8 +43,8 @@ def findings(analyses: Analyses) -> list[Finding]:
     took_off = discovery.trend == "take-off"
     since = f" after {first['take_off']:%Y-%m-%d}" if took_off else ""
     evidence = (
-        f"“{first['convention']}” went from {first['opening_rate']:.2%} of reviews to "
-        f"{first['later_rate']:.2%}{since}. {discovery.footing}"
+        f"In the training period, “{first['convention']}” went from {first['opening_rate']:.2%} of "
+        f"reviews to {first['later_rate']:.2%}{since}. {discovery.footing}"
     )
     answer = f"{listed(usage.names)} {'took off' if took_off else 'rose'} most clearly."
     return [Finding("New terms", answer, evidence)]

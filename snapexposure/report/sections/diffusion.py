@@ -30,13 +30,13 @@ def findings(analyses: Analyses) -> list[Finding]:
     if isinstance(analyses.usage, Missing):
         return []
     if isinstance(adoptions, Missing):
-        return [Finding("First uses", adoptions.reason)]
+        return [Finding.missing("First uses", adoptions)]
     if not adoptions.to_frame()["adopted"].any():
         return [Finding("First uses", "No known user wrote any of these terms.")]
     return [
         _first_uses(adoptions),
-        Finding("Cascades", trees.reason) if isinstance(trees, Missing) else _cascades(trees),
-        Finding("Sources", spreaders.reason)
+        Finding.missing("Cascades", trees) if isinstance(trees, Missing) else _cascades(trees),
+        Finding.missing("Sources", spreaders)
         if isinstance(spreaders, Missing)
         else _sources(spreaders),
     ]

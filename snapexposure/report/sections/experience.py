@@ -13,7 +13,7 @@ TITLE = "Does taste change with experience?"
 
 def findings(analyses: Analyses) -> list[Finding]:
     if isinstance(scores := analyses.experience, Missing):
-        return [Finding("Taste", scores.reason)]
+        return [Finding.missing("Taste", scores)]
     row = scores.summary().filter(schedule=OUR_SCHEDULE).row(0, named=True)
     evidence = ""
     if row["low %"] is not None:

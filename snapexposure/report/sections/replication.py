@@ -15,7 +15,7 @@ _METRICS = ("accuracy", "precision", "recall")
 
 def findings(analyses: Analyses) -> list[Finding]:
     if isinstance(scores := analyses.paper, Missing):
-        return [Finding("Replication", scores.reason)]
+        return [Finding.missing("Replication", scores)]
     accuracy = dict(scores.means().select("model", "accuracy").rows())
     answer = (
         f"Under the paper's protocol, its SVM has a mean accuracy of {accuracy['svm']:.1%}, and "
