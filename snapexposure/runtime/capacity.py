@@ -20,11 +20,6 @@ _CGROUP_FILES = {
 }
 
 
-def available_memory() -> int:
-    """The bytes that this process can still take, within a container's limit and ``ulimit``."""
-    return _tightest_room()[0]
-
-
 def require_memory(needed: float, *, what: str, way_out: str) -> None:
     available, limit = _tightest_room()
     if needed > available:

@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
+from worded_logs import ROW, SIZE, chance, log_with
 
 import snapexposure as sx
+from snapexposure.report.analyses import SKIPPED
 from snapexposure.report.blocks import listed, table
+from snapexposure.report.sections import experience
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +79,7 @@ def test_a_failed_placebo_comes_first(report, p_value):
     sentence = said(report, "Contagion", placebo=placebo)
     assert sentence.startswith("Treat this with caution") == (p_value < 0.05)
     assert f"{40 * (p_value < 0.05)} of 40 ordinary words" in sentence
+    assert "where chance allows 4." in sentence
 
 
 @pytest.mark.parametrize(
@@ -133,3 +137,63 @@ def test_given_terms_name_the_commonest(report):
     usage = report.analyses.usage
     name = max(usage.names, key=lambda name: usage.uses(name).sum())
     assert f"The commonest is “{name}”, in {usage.uses(name).mean():.1%}" in said(report, "Terms")
+
+
+@pytest.mark.parametrize(
+    ("best", "words"),
+    [("user_rate", "the user's own rate"), ("product_rate", "the product's rate")],
+)
+def test_each_model_has_its_own_score_and_verdict(report, best, words):
+    def by_model(default, **values):
+        return pl.col("model").replace_strict(values, default=default)
+
+    pr_auc = by_model(0.1, extended=0.75, svm=0.25, **{best: 0.5})
+    scores = with_columns(report.analyses.adoption, "_scores", pr_auc=pr_auc)
+    bound = by_model(0.2, svm=-0.2) * (pl.col("against") == best)
+    scores = with_columns(scores, "_differences", low=bound, high=bound)
+    sentence = said(report, "Who adopts", adoption=scores)
+    assert f"is better than the best simple rule, {words}." in sentence
+    assert "0.500 for that rule and 0.100 by guessing" in sentence
+    assert "SVM (0.250) is worse than that rule" in sentence
+
+
+def test_the_evidence_is_that_of_the_clearest_term(report):
+    each = with_columns(
+        report.analyses.influence,
+        verdict=pl.Series(["alike", "contagion"]),
+        closeness_p_value=pl.Series([0.001, 0.002]),
+        effect=pl.Series([0.9, 0.5]),
+        direction_effect=pl.Series([0.1, 0.25]),
+    )
+    sentence = said(report, "Contagion", influence=each)
+    assert "“cream” is clearest. By closeness the effect is 0.50 " in sentence
+    assert "by direction 0.25 " in sentence
+
+
+def test_the_evidence_on_diffusion_has_each_number_in_its_place(report):
+    adopted = report.analyses.adoptions.to_frame().filter("adopted")["conversion"]
+    counts = f"{adopted.sum():,} conversions and {(~adopted).sum():,} arrivals"
+    assert counts in said(report, "First uses")
+    sizes = {"largest size": 10.0 + 10 * (pl.int_range(pl.len()) % 2)}
+    null = with_columns(report.analyses.trees, "null_statistics", **sizes)
+    assert "With no contagion it has 10 to 20." in said(report, "Cascades", trees=null)
+
+
+@pytest.mark.parametrize("helps", [True, False])
+def test_tastes_lead_only_where_levels_help(report, helps):
+    log = sx.simulate_reviews(1500, n_users=60, n_products=30, text=False)
+    scores = sx.evaluate_experience(log, schedules="calendar-learned")
+    rating, miss = pl.col("rating"), 0.5 if helps else 2
+    predicted = {"calendar": rating + 1, "calendar-learned": rating + miss}
+    scores = with_columns(scores, "predictions", **predicted)
+    analyses = replace(report.analyses, experience=scores, usage=SKIPPED)
+    finding, figures, *_ = experience.blocks(analyses)
+    assert f"change the error by {100 * (miss**2 - 1):+.1f}%" in finding.evidence
+    assert finding.answer.startswith("Taste changes" if helps else "No clear sign")
+    assert ("products that gain and lose" in str(figures)) == helps
+
+
+def test_without_a_take_off_the_report_follows_what_rose():
+    log = log_with({"aroma": chance(0.15 + 0.5 * ROW / SIZE)})
+    found = sx.make_report(log, skip=["adoption", "contagion", "diffusion", "experience"])
+    assert said(found, "New terms").startswith("“aroma” rose most clearly.")

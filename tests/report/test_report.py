@@ -16,6 +16,7 @@ from markupsafe import escape
 
 import snapexposure as sx
 from snapexposure.report.page import SECTION_NAMES
+from snapexposure.report.provenance import input_digests
 
 HOSTILE = "<script>alert(1)</script> $\\frac{ $"
 
@@ -133,7 +134,9 @@ def test_the_papers_experiments_run_on_request(simulated, hostile_report, tmp_pa
     assert "on request" in hostile_report.analyses.kernels.reason
     others = set(SECTION_NAMES) - {"replication"}
     small = simulated.filter(pl.col("row") < 600)
-    report = sx.make_report(small, ["cream"], skip=others, replication=True)
+    rule = sx.ExposureRule(page_size=3)
+    report = sx.make_report(small, ["cream"], rule=rule, skip=others, replication=True)
+    assert report.analyses.paper.rule == report.analyses.kernels.rule == rule
     assert report.analyses.paper.protocol == "paper"
     accuracy = report.analyses.paper.means().filter(model="svm")["accuracy"].item()
     assert f"its SVM has a mean accuracy of {accuracy:.1%}" in report.to_frame()["finding"].item()
@@ -184,3 +187,14 @@ def test_a_log_without_text_still_reports_on_taste(simulated, tmp_path):
     assert "needs each review's text" in page.text
     assert "Acquired tastes" in page.text
     assert "Is it contagion?" not in page.text
+
+
+def test_the_digest_of_the_reviews_changes_with_any_of_their_columns():
+    def digest(frame):
+        return input_digests(sx.Reviews(frame, reviews.audit))[-1][1]
+
+    reviews = sx.example_reviews()
+    changes = {name: pl.col(name) + "x" for name in ("user", "product", "text")}
+    changes |= {"rating": pl.col("rating") + 1, "time": pl.col("time").dt.offset_by("1s")}
+    digests = {digest(reviews.frame.with_columns(change)) for change in changes.values()}
+    assert len(digests | {digest(reviews.frame), digest(reviews.frame.clone())}) == 6

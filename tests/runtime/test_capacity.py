@@ -29,7 +29,7 @@ def test_a_containers_limit_counts_and_its_file_cache_is_free(files, tmp_path, m
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.setattr(capacity, "_OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(capacity, "_CGROUP_ROOT", tmp_path)
-    assert capacity.available_memory() == 1500
+    capacity.require_memory(1500, what="This", way_out="")
     with pytest.raises(DataError, match=r"container's or job's limit\. Ask for more"):
         capacity.require_memory(1501, what="This", way_out="Ask for more.")
 
@@ -41,7 +41,7 @@ def test_ulimit_counts(name, use):
     before = process.rlimit(kind)
     process.rlimit(kind, (getattr(process.memory_info(), use) + 200_000_000, before[1]))
     try:
-        assert capacity.available_memory() == pytest.approx(200_000_000, rel=0.4)
+        capacity.require_memory(120_000_000, what="This", way_out="")
         with pytest.raises(DataError, match="within ulimit"):
             capacity.require_memory(300_000_000, what="This", way_out="")
     finally:
