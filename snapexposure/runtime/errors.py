@@ -11,7 +11,7 @@ class DataError(ValueError):
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if value not in tuple(choices):
+    if not isinstance(value, str) or value not in choices:
         raise DataError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
 
 
