@@ -106,3 +106,11 @@ def test_remembered_chances_belong_to_one_usage_and_convention(calm):
     np.testing.assert_array_equal(chances(half), chances(calm.filter(calm.row % 2 == 0)))
     for name, chance in zip(half.names, chances(half)):
         assert chance.mean() == pytest.approx(half.uses(name).mean(), rel=0.03)
+
+
+def test_the_range_of_39_redraws_is_their_95_percent_interval(calm):
+    trees = sx.cascade_trees(calm, "cream", redraws=39)
+    for row in trees.summary().iter_rows(named=True):
+        drawn = trees.null_statistics[row["statistic"]]
+        expected = drawn.mean(), drawn.min(), drawn.max()
+        assert (row["null"], row["null_low"], row["null_high"]) == pytest.approx(expected)

@@ -370,3 +370,10 @@ def test_unusable_input_is_refused(train):
     ):
         with pytest.raises(sx.DataError, match=r"rating|needs reviews"):
             sx.fit_experience(unrated)
+
+
+def test_acquired_tastes_need_enough_ratings_at_both_ends(model):
+    every = model.acquired_tastes(min_ratings=1)
+    enough = every.filter(pl.col("beginner_ratings") >= 4, pl.col("experienced_ratings") >= 4)
+    assert 0 < len(enough) < len(every)
+    assert_frame_equal(model.acquired_tastes(min_ratings=4), enough)
