@@ -43,13 +43,14 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
     if "text" in roles or not _has_own_rows(usable):  # Ours without their text only look alike.
         originals = usable.filter(~pl.col("row").is_in(_duplicate_rows(records).implode()))
     row = "own_row" if (is_own := _has_own_rows(originals)) else "row"
-    time, order = (originals := originals.sort("time", row)).select("time", "row")
+    originals = originals.sort(row) if is_own else originals
+    time, order, _ = originals = originals.sort("time", maintain_order=True)
     if time[-1] - time[0] >= 2**63:
         ends = (f"{as_datetime(time[i]):%Y-%m-%d} in {_place(order[i], shards)}" for i in (0, -1))
         advice = "and a log can span at most 292 years. Correct or remove the stray dates"
         raise DataError(f"The times run from {' to '.join(ends)}, {advice}.")
     reviews = pl.DataFrame([column.gather(order) for column in records.drop("text_hash")])
-    users = reviews["user"].drop_nulls().value_counts()
+    users = reviews.lazy().group_by("user").len("count").drop_nulls().collect(engine="streaming")
     busiest, count = users.filter(_COUNT.max() == _COUNT).min().row(0) if len(users) else (None, 0)
     if busiest and not is_own:
         guess = "" if "user" in options.columns else roles["user"]
@@ -65,7 +66,7 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
         escaped_bytes=sum(shard.escaped_bytes for shard in shards),
         first_time=as_datetime(time[0]),
         last_time=as_datetime(time[-1]),
-        tied_share=int(tied.is_duplicated().sum()) / len(reviews),
+        tied_share=int(_look_alike(tied).sum()) / len(reviews),
         has_text=any("text" in part.roles for part in parts) and reviews["length"].count() > 0,
         has_rating=reviews["rating"].count() > 0,
         columns={**roles, "row": "row"} if is_own else roles,
@@ -113,11 +114,14 @@ def _has_own_rows(records: pl.DataFrame) -> bool:
 
 def _duplicate_rows(records: pl.DataFrame) -> pl.Series:
     """The records that have a user and agree in everything with an earlier one."""
-    # Sorting one hash finds the few candidates with far less memory than grouping every review.
-    ordered = (hashes := (records := records.drop("text", strict=False)).hash_rows()).sort()
-    repeated = ordered.filter(ordered == ordered.shift(1)).unique()
-    rows = (hashes.is_in(repeated.implode()) & records["user"].is_not_null()).arg_true()
+    records = records.drop("text", strict=False)
+    rows = (_look_alike(records) & records["user"].is_not_null()).arg_true()
     return rows.filter(~records[rows].to_struct().is_first_distinct()).cast(pl.Int64)
+
+
+def _look_alike(table: pl.DataFrame) -> pl.Series:  # Sorting a hash takes less room than grouping.
+    ordered = (hashes := table.hash_rows()).sort()
+    return hashes.is_in(ordered.filter(ordered == ordered.shift(1)).unique().implode())
 
 
 def _place(row: int, shards: Sequence[Shard]) -> str:

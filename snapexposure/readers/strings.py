@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable
+from functools import partial
 from html.entities import html5
 
+import numpy as np
 import polars as pl
 
 Change = Callable[[pl.Series], pl.Series]
@@ -37,10 +39,9 @@ def clean_text(text: pl.Series) -> pl.Series:
 
 def composed(values: pl.Series) -> pl.Series:
     """The values trimmed and in Unicode NFC. Normalising is slow, and few need it."""
-    at = ((values := trimmed(values)).str.len_bytes() > values.str.len_chars()).arg_true()
-    if len(at) and len(at := at.filter(values.gather(at).str.contains(_UNCOMPOSED))):
-        values.scatter(at, values.gather(at).str.normalize("NFC"))
-    return values
+    is_wide = (values := trimmed(values)).str.len_bytes() > values.str.len_chars()
+    normalised = partial(change_where, where=_UNCOMPOSED, change=lambda s: s.str.normalize("NFC"))
+    return change_where(values, is_wide, normalised)
 
 
 def find_all(strings: pl.Series, pattern: str) -> pl.Series:
@@ -51,7 +52,10 @@ def find_all(strings: pl.Series, pattern: str) -> pl.Series:
 def change_where(strings: pl.Series, where: str | pl.Series, change: Change) -> pl.Series:
     """Apply ``change`` to only the strings that contain a pattern, or that a mask chooses."""
     at = (strings.str.contains(where) if isinstance(where, str) else where).arg_true()
-    return strings.clone().scatter(at, change(strings.gather(at))) if len(at) else strings
+    if at.is_empty():
+        return strings
+    order = pl.Series(np.arange(len(strings))).scatter(at, len(strings) + np.arange(len(at)))
+    return pl.concat([strings, change(strings[at])], rechunk=True)[order]  # No text is copied.
 
 
 def replace_matches(strings: pl.Series, pattern: str, replace: Callable[[str], str]) -> pl.Series:

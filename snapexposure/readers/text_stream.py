@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from snapexposure.runtime.capacity import reuse_freed_memory
 from snapexposure.runtime.errors import DataError
 
 RECORD_LIMIT = 8_000_000  # Bytes, as UTF-8.
@@ -28,6 +29,7 @@ class TextStream:
         if self._encoding != "UTF-8":
             file = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="")
         self._file, self._was_return = file, False
+        reuse_freed_memory()
         first = self._read(HEAD_SIZE).removeprefix(codecs.BOM_UTF8)
         # In a table that we wrote, a carriage return is part of someone's text.
         self._is_exact = re.match(rb"row,user,product,time\b[^\r\n]*\n[^\n]*\+0000", first)
@@ -51,7 +53,7 @@ class TextStream:
 
     def take(self, data: bytes) -> Chunk:
         chunk = self.valid(data), self.line
-        self.line += len(positions(np.frombuffer(data, np.uint8), lambda c: c == ord("\n")))
+        self.line += sum(np.count_nonzero(c == 10) for _, c in _blocks(np.frombuffer(data, "B")))
         return chunk
 
     def valid(self, data: bytes) -> bytes:
@@ -109,6 +111,8 @@ def check_size(size: float, what: str) -> None:
 
 
 def positions(codes: np.ndarray, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Where ``test`` is true. It sees blocks that fit the processor's cache."""
-    starts = range(0, len(codes) + 1, 2**18)
-    return np.concatenate([at + np.flatnonzero(test(codes[at : at + 2**18])) for at in starts])
+    return np.concatenate([at + np.flatnonzero(test(block)) for at, block in _blocks(codes)])
+
+
+def _blocks(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:  # They fit the CPU's cache.
+    return ((at, codes[at : at + 2**18]) for at in range(0, len(codes) + 1, 2**18))

@@ -29,6 +29,14 @@ def require_memory(needed: float, *, what: str, way_out: str) -> None:
         )
 
 
+def reuse_freed_memory() -> None:
+    """glibc hands large blocks back at once, and fresh pages are slow, until it frees a larger one.
+
+    See the dynamic threshold in mallopt(3). These pages are never touched, so they cost nothing.
+    """
+    bytes(32_000_000)
+
+
 def release_freed_memory() -> None:
     """glibc keeps what threads have freed, where a large array cannot reuse it."""
     if psutil.LINUX and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
