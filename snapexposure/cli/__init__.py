@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from snapexposure.cli.process import well_behaved
+from snapexposure.runtime.allocators import tune_allocators
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.version import __version__
 
@@ -62,8 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run() -> None:
     """The program. After Ctrl-C it does not wait for a thread that is still compiling."""
-    # Older polars never hands freed memory back, which on a large log is a third of the peak.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "muzzy_decay_ms:500")
+    tune_allocators()
     status = main()
     if status == INTERRUPTED:
         os._exit(status)

@@ -28,7 +28,7 @@ from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.threads import map_in_threads
 
 _ANALYSIS = "Finding conventions"
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 100_000
 
 
 def find_usage(

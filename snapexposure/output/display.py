@@ -8,6 +8,10 @@ from datetime import datetime
 import polars as pl
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def format_cell(value: object) -> str:
     """One value as a reader wants it, with control characters made harmless."""
     if value is None:

@@ -43,8 +43,8 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
     if "text" in roles or not _has_own_rows(usable):  # Ours without their text only look alike.
         originals = usable.filter(~pl.col("row").is_in(_duplicate_rows(records).implode()))
     row = "own_row" if (is_own := _has_own_rows(originals)) else "row"
-    originals = originals.sort(row) if is_own else originals
-    time, order, _ = originals = originals.sort("time", maintain_order=True)
+    originals = (originals.sort(row) if is_own else originals).sort("time", maintain_order=True)
+    time, order = originals.select("time", "row")
     if time[-1] - time[0] >= 2**63:
         ends = (f"{as_datetime(time[i]):%Y-%m-%d} in {_place(order[i], shards)}" for i in (0, -1))
         advice = "and a log can span at most 292 years. Correct or remove the stray dates"

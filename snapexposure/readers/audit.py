@@ -9,6 +9,8 @@ from typing import Any
 
 import polars as pl
 
+from snapexposure.output.display import counted
+
 
 @dataclass(frozen=True, repr=False)
 class Audit:
@@ -97,22 +99,18 @@ class Audit:
         details = [
             f"Dated {self.first_time:%Y-%m-%d} to {self.last_time:%Y-%m-%d}",
             f"{self.tied_share:.1%} tied {ties}",
-            _counted(self.blank_users, "blank user") + (names and f" ({names})"),
-            _counted(n, "unreadable rating") if (n := self.unreadable_ratings) else "",
-            f"{_counted(n, 'stray byte')} escaped" if (n := self.escaped_bytes) else "",
+            counted(self.blank_users, "blank user") + (names and f" ({names})"),
+            counted(n, "unreadable rating") if (n := self.unreadable_ratings) else "",
+            f"{counted(n, 'stray byte')} escaped" if (n := self.escaped_bytes) else "",
         ]
         busiest = f"The busiest account, {self.busiest_user!r}, wrote {self.busiest_share or 0:.1%}"
         return (
-            f"Read {_counted(self.records, 'record')}: {_counted(self.kept, 'review')} kept, "
-            f"{_counted(self.duplicates, 'duplicate')} dropped, "
+            f"Read {counted(self.records, 'record')}: {counted(self.kept, 'review')} kept, "
+            f"{counted(self.duplicates, 'duplicate')} dropped, "
             f"{aside:,} set aside{reasons and f' ({reasons})'}.\n"
             f"{', '.join(filter(None, details))}.{f' {busiest}.' if self.busiest_user else ''}\n"
             f"Columns: {', '.join(f'{role}={name!r}' for role, name in self.columns.items())}."
         )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _some(rows: tuple[int, ...]) -> str:

@@ -62,8 +62,7 @@ class Table:
         carried, is_last, skipped = b"", False, int(self.has_header)
         while not is_last:
             is_last = not (piece := stream.piece())
-            piece = piece or b"\n" * (carried[-1:] not in b"\n")
-            end = piece.rfind(b"\n") + 1
+            end = (piece := piece or b"\n" * (carried[-1:] not in b"\n")).rfind(b"\n") + 1
             data = carried + memoryview(piece)[:end] if end else b""
             carried = piece[end:] if end else carried + piece
             data = data.replace(b"::", _COLONS.encode()) if self.separator == _COLONS else data

@@ -26,9 +26,7 @@ class ReadOptions:
             raise DataError(f"{advice}; got {encoding!r}.") from error
         self.encoding, self.time_format = encoding or "utf-8", check_time_format(time_format)
         if not isinstance(columns := {} if columns is None else columns, Mapping):
-            raise DataError(
-                f'columns maps roles to names, like {{"user": "usr"}}; got {columns!r}.'
-            )
+            raise DataError(f'columns maps roles to names: {{"user": "usr"}}; got {columns!r}.')
         for role, name in columns.items():
             require_choice("Each role in columns={ROLE: NAME}", role, ROLES)
             if name is None and role in REQUIRED_ROLES:

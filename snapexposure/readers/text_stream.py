@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snapexposure.runtime.capacity import reuse_freed_memory
+from snapexposure.runtime.allocators import reuse_freed_memory
 from snapexposure.runtime.errors import DataError
 
 RECORD_LIMIT = 8_000_000  # Bytes, as UTF-8.
@@ -53,7 +53,7 @@ class TextStream:
 
     def take(self, data: bytes) -> Chunk:
         chunk = self.valid(data), self.line
-        self.line += sum(np.count_nonzero(c == 10) for _, c in _blocks(np.frombuffer(data, "B")))
+        self.line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         return chunk
 
     def valid(self, data: bytes) -> bytes:
@@ -111,8 +111,6 @@ def check_size(size: float, what: str) -> None:
 
 
 def positions(codes: np.ndarray, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    return np.concatenate([at + np.flatnonzero(test(block)) for at, block in _blocks(codes)])
-
-
-def _blocks(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:  # They fit the CPU's cache.
-    return ((at, codes[at : at + 2**18]) for at in range(0, len(codes) + 1, 2**18))
+    """Where ``test`` is true. It sees blocks that fit the processor's cache."""
+    starts = range(0, len(codes) + 1, 2**18)
+    return np.concatenate([at + np.flatnonzero(test(codes[at : at + 2**18])) for at in starts])

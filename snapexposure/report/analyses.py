@@ -28,7 +28,7 @@ from snapexposure.exposure.features import Features
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.influence import Influence, Placebo, PooledInfluence, influence_test, placebo_test
 from snapexposure.network import ExposureNetwork, network_features
-from snapexposure.runtime.capacity import release_freed_memory
+from snapexposure.runtime.allocators import release_freed_memory
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.threads import Threads
 from snapexposure.sweep import exposure_features
@@ -143,8 +143,6 @@ def _spread(
     if "contagion" in settings.sections:
         found["influence"] = attempt(influence_test, usage, **exposed)
         found["pooled"] = attempt(Influence.pooled, found["influence"])
-        terms = usage if isinstance(usage, Missing) else usage.conventions
-        found["placebo"] = attempt(placebo_test, reviews, exclude=terms, **exposed)
         attempt(PooledInfluence.curve, found["pooled"], progress=progress)  # It keeps the curve.
     if "diffusion" in settings.sections:
         found["adoptions"] = attempt(adoptions, usage)
@@ -152,6 +150,9 @@ def _spread(
         found["trees"] = attempt(cascade_trees, usage, term, rng=settings.rng, **exposed)
         found["spreaders"] = attempt(spreaders, usage, **exposed)
         found["user_graph"] = attempt(user_graph, usage, rule=settings.rule)
+    if "contagion" in settings.sections:  # It comes last, since it alone can fill every core.
+        terms = usage if isinstance(usage, Missing) else usage.conventions
+        found["placebo"] = attempt(placebo_test, reviews, exclude=terms, **exposed)
     return found
 
 

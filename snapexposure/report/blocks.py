@@ -97,10 +97,6 @@ def listed(names: Iterable[str], *, most: int = 6) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _heading(column: str) -> str:
     for name, heading in _HEADINGS.items():
         column = column.replace(name, heading)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,20 +26,6 @@ def require_memory(needed: float, *, what: str, way_out: str) -> None:
             f"{what} needs about {_gigabytes(needed)} of memory, "
             f"and {_gigabytes(available)} is available{limit}. {way_out}"
         )
-
-
-def reuse_freed_memory() -> None:
-    """glibc hands large blocks back at once, and fresh pages are slow, until it frees a larger one.
-
-    See the dynamic threshold in mallopt(3). These pages are never touched, so they cost nothing.
-    """
-    bytes(32_000_000)
-
-
-def release_freed_memory() -> None:
-    """glibc keeps what threads have freed, where a large array cannot reuse it."""
-    if psutil.LINUX and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
-        library.malloc_trim(0)
 
 
 def require_disk(needed: float, folder: Path, *, what: str) -> None:

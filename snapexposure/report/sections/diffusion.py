@@ -9,18 +9,9 @@ import polars as pl
 from snapexposure import plots
 from snapexposure.diffusion import Adoptions, CascadeTrees, Spreaders, UserGraph
 from snapexposure.influence.verdicts import LEVEL
+from snapexposure.output.display import counted
 from snapexposure.report.analyses import Analyses, Missing
-from snapexposure.report.blocks import (
-    Block,
-    Figures,
-    Finding,
-    Folded,
-    Text,
-    counted,
-    figure,
-    listed,
-    table,
-)
+from snapexposure.report.blocks import Block, Figures, Finding, Folded, Text, figure, listed, table
 
 TITLE = "Who passed it to whom?"
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from snapexposure.output.display import counted
 from snapexposure.report.analyses import Analyses
-from snapexposure.report.blocks import Block, Finding, Folded, Text, counted, table
+from snapexposure.report.blocks import Block, Finding, Folded, Text, table
 
 TITLE = "What was loaded"
 
