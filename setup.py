@@ -32,6 +32,9 @@ setup(
     author="The snapexposure developers",
     license="BSD-3-Clause",
     python_requires=">=3.9",
+    # This puts an editable install on the path, where it wins over the folders of compiled kernels
+    # that an ordinary install leaves behind.
+    package_dir={"": "."},
     packages=find_packages(include=["snapexposure", "snapexposure.*"]),
     package_data={
         "snapexposure": ["py.typed", "__init__.pyi"],
