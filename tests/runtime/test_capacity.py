@@ -43,6 +43,6 @@ def test_ulimit_counts(name, use):
     try:
         capacity.require_memory(120_000_000, what="This", way_out="")
         with pytest.raises(DataError, match="within ulimit"):
-            capacity.require_memory(300_000_000, what="This", way_out="")
+            capacity.require_memory(280_000_000, what="This", way_out="")
     finally:
         process.rlimit(kind, before)
