@@ -62,9 +62,8 @@ class Table:
         carried, is_last, skipped = b"", False, int(self.has_header)
         while not is_last:
             is_last = not (piece := stream.piece())
-            end = (piece := piece or b"\n" * (carried[-1:] not in b"\n")).rfind(b"\n") + 1
-            data = carried + memoryview(piece)[:end] if end else b""
-            carried = piece[end:] if end else carried + piece
+            whole = carried + (piece or b"\n" * (carried[-1:] not in b"\n"))
+            data, carried = whole[: (end := whole.rfind(b"\n") + 1)], whole[end:]
             data = data.replace(b"::", _COLONS.encode()) if self.separator == _COLONS else data
             while (shape := self._shape(data)) is None:
                 data = self._requoted(stream.valid(data), stream.line)

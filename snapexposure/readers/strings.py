@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable
+from functools import partial
 from html.entities import html5
 
 import numpy as np
@@ -38,9 +39,9 @@ def clean_text(text: pl.Series) -> pl.Series:
 
 def composed(values: pl.Series) -> pl.Series:
     """The values trimmed and in Unicode NFC. Normalising is slow, and few need it."""
-    values, nfc = trimmed(values), lambda some: some.str.normalize("NFC")
-    is_wide = values.str.len_bytes() > values.str.len_chars()
-    return change_where(values, is_wide, lambda wide: change_where(wide, _UNCOMPOSED, nfc))
+    is_wide = (values := trimmed(values)).str.len_bytes() > values.str.len_chars()
+    normalised = partial(change_where, where=_UNCOMPOSED, change=lambda s: s.str.normalize("NFC"))
+    return change_where(values, is_wide, normalised)
 
 
 def find_all(strings: pl.Series, pattern: str) -> pl.Series:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
+from functools import cache
 
 _LARGEST_REUSED = 32_000_000  # Bytes; glibc allows little more.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # See mallopt(3).
@@ -19,6 +20,7 @@ def tune_allocators() -> None:
     _call_glibc("mallopt", _M_TRIM_THRESHOLD, 32 * _LARGEST_REUSED)
 
 
+@cache  # A second block would come from the heap, and have to be cleared.
 def reuse_freed_memory() -> None:
     """glibc hands large blocks back at once, until it has freed a larger one."""
     bytes(_LARGEST_REUSED)  # Its pages are never touched, so it costs nothing.
