@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,7 @@ _CGROUP_FILES = {
     "": ("memory.max", "memory.current", ""),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
 }
+_NO_LIMIT = 2**62  # Version 1 writes a number near 2**63 where there is none.
 
 
 def require_memory(needed: float, *, what: str, way_out: str) -> None:
@@ -49,32 +51,43 @@ def _tightest_room() -> tuple[int, str]:
 
 
 def _cgroup_rooms() -> Iterator[int]:
-    """What is left in each of this process's control groups, and in each one above them."""
-    for entry in _read(_OWN_CGROUPS).splitlines():
+    """What is left in each control group that limits this process."""
+    for folder, controller in _limited_cgroups(_OWN_CGROUPS, _CGROUP_ROOT):
+        limit_file, use_file, prefix = _CGROUP_FILES[controller]
+        limit, used = _read(folder / limit_file), _read(folder / use_file)
+        if limit.isdigit() and used.isdigit():
+            words = _read(folder / "memory.stat").split()
+            sizes = dict(zip(words[::2], words[1::2]))
+            # Cached files count as used, but the system drops them to make room.
+            cached = (sizes.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
+            yield int(limit) - int(used) + sum(map(int, cached))
+
+
+@cache  # Reading asks for room before every batch.
+def _limited_cgroups(own_groups: Path, root: Path) -> list[tuple[Path, str]]:
+    """Those of this process's control groups, and of the ones above them, that have a limit."""
+    limited = []
+    for entry in _read(own_groups).splitlines():
         _, controller, group = entry.split(":", 2)
         if controller not in _CGROUP_FILES:
             continue
-        limit_file, use_file, prefix = _CGROUP_FILES[controller]
         own = Path(group.lstrip("/"))
-        for folder in (_CGROUP_ROOT / controller / level for level in (own, *own.parents)):
-            limit, used = _read(folder / limit_file), _read(folder / use_file)
-            if limit.isdigit() and used.isdigit():
-                words = _read(folder / "memory.stat").split()
-                sizes = dict(zip(words[::2], words[1::2]))
-                # Cached files count as used, but the system drops them to make room.
-                cached = (sizes.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
-                yield int(limit) - int(used) + sum(map(int, cached))
+        for folder in (root / controller / level for level in (own, *own.parents)):
+            limit = _read(folder / _CGROUP_FILES[controller][0])
+            if limit.isdigit() and int(limit) < _NO_LIMIT:
+                limited.append((folder, controller))
+    return limited
 
 
 def _ulimit_rooms() -> Iterator[int]:
     if not psutil.LINUX:  # Other systems do not enforce these limits.
         return
-    process = psutil.Process()
-    used = process.memory_info()
-    for kind, size in [(psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)]:
-        limit, _ = process.rlimit(kind)
-        if limit != psutil.RLIM_INFINITY:
-            yield limit - size
+    import resource
+
+    for kind, use in [(resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")]:
+        limit, _ = resource.getrlimit(kind)
+        if limit != resource.RLIM_INFINITY:
+            yield limit - getattr(psutil.Process().memory_info(), use)
 
 
 def _read(file: Path) -> str:
