@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Union
 
+import numpy as np
 import polars as pl
 
 from snapexposure.runtime.errors import DataError
@@ -200,7 +201,7 @@ class Convention:
         """
         given = [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else texts
         text = pl.Series(list(given), dtype=pl.String, strict=False).str.normalize("NFC")
-        return find_uses(text, [self])[0].to_list()
+        return find_uses(text, [self])[0].tolist()
 
     @property
     def bare_pattern(self) -> str:
@@ -246,22 +247,31 @@ def searchable_pattern(convention: Convention) -> str:
     return convention.pattern
 
 
-def find_uses(text: pl.Series, conventions: Sequence[Convention]) -> list[pl.Series]:
-    """For each convention, whether each text uses it. The text must be in Unicode NFC."""
+def find_uses(
+    text: pl.Series, conventions: Sequence[Convention], length: pl.Series | None = None
+) -> np.ndarray:
+    """A row for each convention, which says whether each text uses it.
+
+    The text must be in Unicode NFC. ``length`` is its ``len_chars``, if the caller has counted it.
+    """
     patterns = list(map(searchable_pattern, conventions))
     # The true boundaries slow the search tenfold, so a quicker pattern first finds too much.
     # ASCII's own boundary is quick, and exact in a text whose letters are all ASCII.
     is_ascii = [one.bare_pattern.replace(APOSTROPHE, "").isascii() for one in conventions]
     quick = [c._with_boundaries(r"(?-u:\b)" * plain) for c, plain in zip(conventions, is_ascii)]
     searches = (pl.first().str.contains(one).alias(str(at)) for at, one in enumerate(quick))
-    found = text.to_frame().select(searches).fill_null(False).get_columns()
-    is_wide = text.str.len_bytes() > text.str.len_chars()
-    if len(at := (is_wide & pl.DataFrame(found).max_horizontal()).arg_true()):
-        is_wide.scatter(at, text.gather(at).str.contains(f"[{SPACED_WORD_CHARACTER}--[:ascii:]]"))
-    for uses, pattern, first, plain in zip(found, patterns, quick, is_ascii):
-        if first != pattern and len(at := (uses & is_wide if plain else uses).arg_true()):
-            uses.scatter(at, text.gather(at).str.contains(pattern))
+    found = np.stack([_as_array(uses) for uses in text.to_frame().select_seq(searches)])
+    is_wide = _as_array(text.str.len_bytes() > (text.str.len_chars() if length is None else length))
+    is_rough = np.array([one != exact for one, exact in zip(quick, patterns)])
+    is_doubtful = found & is_rough[:, None] & (is_wide | ~np.array(is_ascii)[:, None])
+    which, at = np.divmod(np.flatnonzero(is_doubtful), len(text))
+    # With a column of patterns, polars keeps what it has learnt of each from one batch to the next.
+    found[which, at] = _as_array(text[at].str.contains(pl.lit(pl.Series(patterns)[which])))
     return found
+
+
+def _as_array(flags: pl.Series) -> np.ndarray:
+    return (flags.fill_null(False) if flags.has_nulls() else flags).to_numpy()
 
 
 def restated(convention: Convention) -> Convention:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from snapexposure.readers.strings import composed
 from snapexposure.readers.values import as_ids
 from snapexposure.runtime.errors import DataError
 
@@ -27,7 +28,7 @@ def given_ids(ids: Any, role: str) -> pl.Series:
             raise DataError(f"A {role} id is a string or a number; got {type(ids).__name__}.")
         # Each goes in alone, since a list that mixes 7.0 and "a" would keep the ".0".
         ids = pl.Series(list(map(_spelled, given)), dtype=pl.String)
-    return as_ids(ids.fill_nan(None) if ids.dtype.is_float() else ids, role).alias(role)
+    return composed(as_ids(ids.fill_nan(None) if ids.dtype.is_float() else ids, role)).alias(role)
 
 
 def _spelled(one: str | float | None) -> str | None:
@@ -40,6 +41,18 @@ def encode_ids(ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each id's code, and the ids in code order. Codes follow first appearance; null is -1."""
     known = ids.drop_nulls().unique(maintain_order=True)
     return codes_of(ids, known), known
+
+
+def by_first_appearance(
+    codes: np.ndarray, ids: pl.Series, order: np.ndarray | None = None
+) -> tuple[np.ndarray, pl.Series]:
+    """New codes and ids, which follow the first appearance of each in ``codes[order]``."""
+    met = pl.Series(codes if order is None else codes[order])
+    seen = met.unique(maintain_order=True).to_numpy()
+    seen = seen[seen != NO_CODE]
+    new = np.full(len(ids) + 1, NO_CODE, np.int32)
+    new[seen] = np.arange(len(seen))
+    return new[codes], ids.gather(seen)
 
 
 def codes_of(ids: pl.Series, known: pl.Series) -> np.ndarray:

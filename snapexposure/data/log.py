@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from snapexposure.data.ids import NO_CODE, encode_ids, ids_of, with_authors
+from snapexposure.data.ids import NO_CODE, by_first_appearance, encode_ids, ids_of, with_authors
 from snapexposure.data.joining import joined_columns
 from snapexposure.data.selection import Grouping, Selector, as_labels, as_mask
 from snapexposure.data.timeline import Groups, tie_groups
@@ -237,10 +237,17 @@ class Subgroups:
         return [self.code == group for group in range(len(self))]
 
 
-def coded(frame: pl.DataFrame) -> Log:
-    """The log of clean reviews with a ``length`` or a ``text``. Any other column is kept."""
-    user, user_ids = encode_ids(frame["user"])
-    product, product_ids = encode_ids(frame["product"])
+def coded(frame: pl.DataFrame, ids: Mapping[str, pl.Series] | None = None) -> Log:
+    """The log of clean reviews with a ``length`` or a ``text``. Any other column is kept.
+
+    With ``ids``, the frame's users and products are positions among them.
+    """
+    (user, user_ids), (product, product_ids) = (
+        by_first_appearance(frame[role].cast(pl.Int32).fill_null(NO_CODE).to_numpy(), ids[role])
+        if ids
+        else encode_ids(frame[role])
+        for role in ("user", "product")
+    )
     length = frame["length"] if "length" in frame.columns else frame["text"].str.len_chars()
     return Log(
         row=frame["row"].to_numpy(),

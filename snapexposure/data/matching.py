@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -87,10 +87,10 @@ def find_usage(
             uses = _match_reviews(source.frame["text"], wanted, progress)
             return Usage.of(source.log, wanted, uses, source.audit)
         match = partial(_matches, wanted)
-        frame, kept, audit = load_log(source, options, match, (), client, progress)
+        frame, ids, kept, audit = load_log(source, options, match, (), client, progress)
     if not audit.has_text:
         raise missing_column("text", _ANALYSIS)
-    return _usage(frame, kept, audit, wanted)
+    return _usage(frame, ids, kept, audit, wanted)
 
 
 def usage_from_columns(
@@ -140,7 +140,7 @@ def usage_from_columns(
         uses = [as_flags(source.frame[name], name).to_numpy() for name in found]
         frame = source.frame.drop(set(found) - set(source.frame.columns[:6]))
         return Usage.of(coded(frame), wanted, uses, source.audit)
-    return _usage(*load_log(source, options, _numbered, names, None, progress), wanted)
+    return _usage(*load_log(source, options, _flagged, names, None, progress), wanted)
 
 
 def _require_no_options(reviews: Reviews, options: ReadOptions) -> None:
@@ -150,19 +150,27 @@ def _require_no_options(reviews: Reviews, options: ReadOptions) -> None:
         raise DataError("These reviews are already read. Give reading options to read_reviews.")
 
 
-def _matches(conventions: tuple[Convention, ...], text: pl.Series, _: object) -> list[pl.Series]:
-    return _numbered(text, find_uses(text, conventions))
+def _matches(
+    conventions: tuple[Convention, ...], text: pl.Series, length: pl.Series, _: object
+) -> list[pl.Series]:
+    return _as_bytes(find_uses(text, conventions, length))
 
 
-def _numbered(text: pl.Series, uses: list[pl.Series]) -> list[pl.Series]:
-    """Name each convention's column by its position. polars holds a boolean in one bit."""
-    return [flags.alias(f"uses {position}") for position, flags in enumerate(uses)]
+def _flagged(text: pl.Series, length: pl.Series, flags: list[pl.Series]) -> list[pl.Series]:
+    return _as_bytes(np.stack([flag.to_numpy() for flag in flags]))
+
+
+def _as_bytes(uses: np.ndarray) -> list[pl.Series]:
+    """A column for each eight conventions, which is put in time order as fast as one is."""
+    bits = uses.view(np.uint8) << (np.arange(len(uses)) % 8).astype(np.uint8)[:, None]
+    eights = (np.bitwise_or.reduce(bits[at : at + 8]) for at in range(0, len(uses), 8))
+    return [pl.Series(f"uses {at}", eight) for at, eight in enumerate(eights)]
 
 
 def _match_reviews(
     text: pl.Series, conventions: tuple[Convention, ...], progress: bool
-) -> list[np.ndarray]:
-    def match(start: int) -> list[pl.Series]:
+) -> Iterator[np.ndarray]:
+    def match(start: int) -> np.ndarray:
         # Sorting left the texts scattered in memory. A copy is searched eight times as fast.
         return find_uses(text.slice(start, _ROWS_AT_ONCE) + "", conventions)
 
@@ -171,12 +179,17 @@ def _match_reviews(
         for uses in map_in_threads(match, range(0, len(text), _ROWS_AT_ONCE)):
             parts.append(uses)
             bar.update(len(uses[0]))
-    return [pl.concat(uses).to_numpy() for uses in zip(*parts)]
+    return map(np.concatenate, zip(*parts))
 
 
 def _usage(
-    frame: pl.DataFrame, kept: pl.DataFrame, audit: Audit, conventions: tuple[Convention, ...]
+    frame: pl.DataFrame,
+    ids: dict[str, pl.Series],
+    kept: pl.DataFrame,
+    audit: Audit,
+    conventions: tuple[Convention, ...],
 ) -> Usage:
-    flags = [f"uses {position}" for position in range(len(conventions))]
-    uses = (frame[name].to_numpy() for name in flags)
-    return Usage.of(coded(pl.DataFrame([*frame.drop(flags), *kept])), conventions, uses, audit)
+    eights = [frame[f"uses {at // 8}"] for at in range(len(conventions))]
+    uses = ((eight.to_numpy() & (1 << at % 8)) > 0 for at, eight in enumerate(eights))
+    log = coded(pl.DataFrame([*frame.drop({eight.name for eight in eights}), *kept]), ids)
+    return Usage.of(log, conventions, uses, audit)

@@ -74,9 +74,10 @@ def read_reviews(
     {'[deleted]': 1}
     """
     options = ReadOptions(columns, keep, encoding, time_format, placeholder_users, real_users)
-    frame, kept, audit = load_log(source, options, _whole_text, (), None, progress)
+    frame, ids, kept, audit = load_log(source, options, _whole_text, (), None, progress)
+    frame = frame.with_columns(known.gather(frame[role]) for role, known in ids.items())
     return Reviews(pl.DataFrame([*frame.select(*COLUMNS), *kept]), audit)
 
 
-def _whole_text(text: pl.Series, flags: list[pl.Series]) -> list[pl.Series]:
-    return [text.alias("text")]
+def _whole_text(text: pl.Series, *_: object) -> list[pl.Series]:
+    return [(text + "").alias("text")]  # A copy, which lets go of what cleaning has replaced.

@@ -20,7 +20,7 @@ def find_snippets(
 
     The context is cut at a space where it can be, and white space is folded.
     """
-    positions = find_uses(text, [convention])[0].arg_true()[:limit]
+    positions = find_uses(text, [convention])[0].nonzero()[0][:limit]
     found = text.gather(positions).str.replace_all(_MARK, "", literal=True)
     marked = found.str.replace_all(convention.span_pattern, f"{_MARK}${{0}}{_MARK}")
     spans = [

@@ -67,14 +67,15 @@ class Corpus:
         """For each convention, the positions of the reviews that use it."""
         any_term = "|".join(convention.bare_pattern for convention in conventions)
 
-        def match(text: pl.Series) -> list[pl.Series]:
+        def match(text: pl.Series) -> tuple[np.ndarray, np.ndarray]:
             # One pass sets aside the many reviews that hold none of the terms.
-            holds = text.str.contains(any_term)
-            return [holds, *find_uses(text.filter(holds), conventions)]
+            holds = text.str.contains(any_term).fill_null(False)
+            return holds.to_numpy(), find_uses(text.filter(holds), conventions)
 
         parts = self._read(match, _MATCHED_AT_ONCE // len(conventions), "Counting uses", progress)
-        holds, *uses = (pl.concat(column).to_numpy() for column in zip(*parts))
-        return [np.flatnonzero(holds)[used] for used in uses]
+        holds, uses = zip(*parts)
+        holding = np.flatnonzero(np.concatenate(holds))
+        return [holding[np.concatenate(used)] for used in zip(*uses)]
 
     def sample(self, characters: int) -> Corpus:
         """About that much text, drawn by a hash that depends on neither file order nor ids.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from snapexposure.data.ids import NO_CODE, with_authors
+from snapexposure.data.ids import by_first_appearance, with_authors
 from snapexposure.data.log import Log
 from snapexposure.data.timeline import running_total, stable_order, time_rank
 from snapexposure.experience.parameters import Scale
@@ -75,8 +75,8 @@ def recoded(log: Log) -> Log:
         for ids, codes in [(log.user_ids, log.user), (log.product_ids, log.product)]
     )
     order = _order(np.isnan(log.rating), time_rank(log.time), log.rating, user_rank, product_rank)
-    user, user_ids = _by_first_appearance(log.user, log.user_ids, order)
-    product, product_ids = _by_first_appearance(log.product, log.product_ids, order)
+    user, user_ids = by_first_appearance(log.user, log.user_ids, order)
+    product, product_ids = by_first_appearance(log.product, log.product_ids, order)
     return replace(
         log,
         user=user,
@@ -96,13 +96,3 @@ def rated_positions(log: Log) -> np.ndarray:
 def _order(*keys: np.ndarray) -> np.ndarray:
     frame = pl.DataFrame(list(keys), orient="col")
     return frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy()
-
-
-def _by_first_appearance(
-    codes: np.ndarray, ids: pl.Series, order: np.ndarray
-) -> tuple[np.ndarray, pl.Series]:
-    seen = pl.Series(codes[order]).unique(maintain_order=True).to_numpy()
-    seen = seen[seen != NO_CODE]
-    new = np.full(len(ids) + 1, NO_CODE, np.int32)
-    new[seen] = np.arange(len(seen))
-    return new[codes], ids.gather(seen)

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from snapexposure.readers.roles import ROLES, Batch, Wanted
+from snapexposure.readers.strings import trimmed
 from snapexposure.readers.text_stream import TextStream, positions
 from snapexposure.runtime.errors import DataError
 
@@ -23,7 +24,7 @@ def read_blocks(stream: TextStream, wanted: Wanted) -> Iterator[Callable[[], Bat
     stream.skip(len(stream.head) - len(head))
     key = _key_pattern(re.findall(f"(?m)^{ANY_KEY}", head), wanted)
     chunks = stream.chunks(rf"\n[ \t]*\n(?={key}:)".encode())
-    return (partial(_parse, *chunk, key, wanted) for chunk in chunks)
+    return (partial(_parse, stream.valid(data, at), at, key, wanted) for data, at in chunks)
 
 
 def _key_pattern(found: list[str], wanted: Wanted) -> str:
@@ -67,6 +68,6 @@ def _parse(data: bytes, line: int, key: str, wanted: Wanted) -> Batch:
         values = values.scatter(at, values.gather(at) + tail)
     grid = np.full((int(record[-1]) + 1, len(names)), len(values))
     grid[record, name], values = np.arange(len(values)), values.extend_constant(None, 1)
-    # Adding nothing makes a copy, which does not hold on to the whole chunk.
-    columns = {n: values.gather(grid[:, names.index(n)]) + "" for n in wanted.pick(names)}
+    # Trimming makes a copy, which does not hold on to the whole chunk.
+    columns = {n: trimmed(values.gather(grid[:, names.index(n)])) for n in wanted.pick(names)}
     return Batch(len(grid), names, columns, is_table=False)

@@ -49,19 +49,16 @@ def from_dates(written: pl.Series, order: str | None) -> pl.Series:
 
 def _clocks(written: pl.Series) -> pl.Series:
     """Seconds after midnight in UTC, null if there is no such time, and billionths."""
-
-    def number(digits: pl.Expr) -> pl.Expr:
-        return digits.cast(pl.Int64).fill_null(0)
-
-    hour, minute, second = (number(pl.col(part)) for part in ("hour", "minute", "second"))
+    parts = ("hour", "minute", "second", "offset_hours", "offset_minutes")
+    hour, minute, second, hours, minutes = (pl.col(p).cast(pl.Int64).fill_null(0) for p in parts)
     half = pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).when(hour <= 12).then(hour % 12 + 12 * (half == "p"))
-    offset = number(pl.col("offset_hours")) * 60 + number(pl.col("offset_minutes"))
+    offset = hours * 60 + minutes
     east = pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset)
     is_valid = (hour < 24) & (minute < 60) & (second <= 60) & (offset < 24 * 60)
     clock = pl.struct(
         seconds=pl.when(is_valid).then((hour * 60 + minute - east) * 60 + second),
-        billionths=number(pl.col("fraction").str.head(9).str.pad_end(9, "0")),
+        billionths=pl.col("fraction").fill_null("").str.head(9).str.pad_end(9, "0").cast(pl.Int64),
     )
     return written.str.extract_groups(_CLOCK).struct.unnest().select(clock).to_series()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -16,13 +16,13 @@ from snapexposure.output.export import unguarded
 from snapexposure.readers.kept import is_ours
 from snapexposure.readers.roles import Batch, Wanted
 from snapexposure.readers.strings import change_where, find_all
-from snapexposure.readers.text_stream import RECORD_LIMIT, TextStream, positions
+from snapexposure.readers.text_stream import RECORD_LIMIT, TextStream, check_size, positions
 from snapexposure.runtime.errors import DataError
 
 _OPEN_QUOTE = r' *"(?:[^"]|"")*'
 _COLONS = "\x1f"  # Stands in for "::", since polars takes a separator of one byte.
 _DATE = rb"\s*(?:[0-9]{8}|[0-9]+([-/.])[0-9]+\1[0-9]{2}|[\w ,.-]{5,20}\b[12][0-9]{3}\b)"
-Shape = tuple[np.ndarray, np.ndarray]  # The bounds of the whole rows, and their numbers of cells.
+Shape = tuple[np.ndarray, ...]  # The whole rows' bounds in bytes and in lines, and their widths.
 
 
 class StrayQuotes(Exception):
@@ -61,49 +61,47 @@ class Table:
         stream.skip(self.start)
         carried, is_last, skipped = b"", False, int(self.has_header)
         while not is_last:
-            is_last = not (piece := stream.piece())
-            whole = carried + (piece or b"\n" * (carried[-1:] not in b"\n"))
-            data, carried = whole[: (end := whole.rfind(b"\n") + 1)], whole[end:]
+            is_last, line = len(data := stream.piece(carried)) == len(carried), stream.line
+            data += b"\n" * (is_last and data[-1:] not in b"\n")
             data = data.replace(b"::", _COLONS.encode()) if self.separator == _COLONS else data
-            while (shape := self._shape(data)) is None:
-                data = self._requoted(stream.valid(data), stream.line)
-            bounds, widths = shape
-            data, carried = data[: bounds[-1]], data[bounds[-1] :] + carried
+            while (shape := self._shape(data, line)) is None:
+                end = data.rfind(b"\n") + 1
+                data = self._requoted(stream.valid(data[:end], line), line) + data[end:]
+            bounds, lines, widths = shape
+            carried, stream.line = data[bounds[-1] :], lines[-1]
             is_stuck = self.quoted and (is_last or len(carried) > RECORD_LIMIT)
             if is_stuck and self.separator == "\t" and b"\t" in carried.rpartition(b'\t"')[2]:
                 raise StrayQuotes
-            sizes = np.diff(bounds, append=bounds[-1] + len(carried))
-            for at in np.flatnonzero(sizes > RECORD_LIMIT):
-                stream.check_size(sizes[at], data[: bounds[at]])
-            chunk = stream.take(data)
+            for at in np.flatnonzero((sizes := np.diff(bounds, append=len(data))) > RECORD_LIMIT):
+                check_size(sizes[at], f"The record that starts at line {lines[at]:,}")
             if is_last and (carried or (data.strip() and widths[-1] < len(self.header))):
                 cause = "opens a quote that is never closed" if carried else "lacks cells"
                 cause = f"the row at line {stream.line - (not carried):,} {cause}"
                 raise DataError(f"The file is cut short: {cause}. Copy it again, or mend that row.")
-            if data and skipped:
-                cells = self._cells(data[: bounds[1]], widths[0], list(range(widths[0]))).row(0)
+            if len(widths) and skipped:
+                cells = self._cells(stream.valid(data[: bounds[1]], line), widths[0]).row(0)
                 self.header = [(cell or "").strip() for cell in cells]
                 while self.header[1:] and not self.header[-1]:
                     self.header.pop()
-            if data:
-                yield partial(self._parse, *chunk, shape, skipped)
+            if len(widths):
+                yield partial(self._parse, stream, data, shape, skipped)
                 skipped = 0
 
-    def _shape(self, data: bytes) -> Shape | None:
+    def _shape(self, data: bytes, line: int) -> Shape | None:
         """None if some quote is out of place."""
-        codes, mark = np.frombuffer(data, np.uint8), self.separator.encode()
-        edges = list(mark + (b'\n"' if self.quoted else b"\n\n"))
+        codes, mark = np.frombuffer(data, np.uint8, data.rfind(b"\n") + 1), self.separator.encode()
+        edges = mark + (b'\n"' if self.quoted else b"\n\n")
         marks = positions(codes, lambda c: (c == edges[0]) | (c == edges[1]) | (c == edges[2]))
-        quotes = marks[(is_quote := codes[marks] == ord('"'))]
-        if not np.isin(codes[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])], edges).all():
+        is_quote = (kinds := codes.take(marks)) == ord('"')
+        quotes, lines = marks.compress(is_quote), np.flatnonzero(kinds == ord("\n"))
+        if codes.take(np.append(quotes[::2] - 1, quotes[1::2] + 1)).tobytes().strip(edges):
             return None
-        marks, is_outside = marks[~is_quote], ~np.logical_xor.accumulate(is_quote)[~is_quote]
-        lines = np.flatnonzero(codes[marks] == ord("\n"))
+        is_outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
         starts, last = np.append(0, marks[lines] + 1), np.flatnonzero(is_outside[lines])
-        first = np.append(0, last + 1)[:-1]  # Each row runs from its first line to its last.
-        widths = np.diff(np.cumsum(is_outside)[lines[last]], prepend=0)
+        first = (rows := np.append(0, last + 1))[:-1]  # A row runs from its first line to its last.
+        widths = np.diff(np.cumsum(is_outside, dtype="i4")[lines[last]], prepend=0)
         # Two stray quotes can pair up. What they enclose then looks like cells or rows of its own.
-        is_full = np.diff(lines, prepend=-1) == len(self.header)
+        is_full = np.diff(np.cumsum(~is_quote, dtype="i4")[lines], prepend=0) == len(self.header)
         if mark == b"\t" and (is_full[first] & (first == last) & (widths < len(self.header))).any():
             raise StrayQuotes
         for time in map(self.header.index, self.wanted.candidates(self.header).get("time", ())):
@@ -111,7 +109,7 @@ class Table:
                 cells = (data[starts[at] : starts[at + 1]].split(mark)[time] for at in pair)
                 if all(re.match(_DATE, cell) for cell in cells):
                     raise StrayQuotes
-        return np.append(0, starts[last + 1]), widths
+        return starts[rows], line + rows, widths
 
     def _requoted(self, data: bytes, line: int) -> bytes:
         """Standard quoting for cells such as ``12" record`` and ``"Best" of the year``."""
@@ -136,28 +134,31 @@ class Table:
 
         return (change_where(cells, '"', standard).str.join("").item() + rest).encode()
 
-    def _cells(self, data: bytes, width: int, at: list[int]) -> pl.DataFrame:
+    def _cells(self, data: bytes | memoryview, width: int, at: Sequence[int] = ()) -> pl.DataFrame:
         data = f"{self.separator.join(map(str, range(width)))}\n".encode() + data
         read = partial(pl.read_csv, data, infer_schema=False, truncate_ragged_lines=True)
-        quote = '"' if self.quoted else None
-        return read(columns=sorted({0, *at}), separator=self.separator, quote_char=quote)
+        quote, columns = '"' if self.quoted else None, sorted({0, *at}) if at else None
+        return read(columns=columns, separator=self.separator, quote_char=quote)
 
-    def _parse(self, data: bytes, line: int, shape: Shape, skipped: int) -> Batch:
-        (bounds, widths), header = shape, self.header
+    def _parse(self, stream: TextStream, data: bytes, shape: Shape, skipped: int) -> Batch:
+        (bounds, lines, widths), header = shape, self.header
+        at = {name: header.index(name) for name in self.wanted.pick(header)}
+        try:
+            cells = self._cells(memoryview(data)[: bounds[-1]], len(header), [*at.values()])
+        except pl.exceptions.ComputeError:  # polars checks the encoding, but names no line.
+            stream.valid(data[: bounds[-1]], lines[0])
+            raise
         is_row = np.arange(len(widths)) >= skipped
         for row in np.flatnonzero(is_row & (widths != len(header))):
             text = data[bounds[row] : bounds[row + 1]]
             is_row[row] = widths[row] > 1 or bool(text.strip())
             spare = text.rsplit(self.separator.encode(), max(widths[row] - len(header), 0))[1:]
             if is_row[row] and (not self.quoted or b"".join(spare).replace(b'""', b"").strip()):
-                line += data.count(b"\n", 0, bounds[row])
                 raise DataError(
-                    f"Line {line:,} has {widths[row]} cells, and the first row has {len(header)}. "
-                    "Put quotes around any cell that holds the separator or a line end, and check "
-                    "that every quote is closed and that the file is not cut short."
+                    f"Line {lines[row]:,} has {widths[row]} cells, and the first row has "
+                    f"{len(header)}. Put quotes around any cell that holds the separator or a line "
+                    "end, and check that every quote is closed and that the file is not cut short."
                 )
-        at = {name: header.index(name) for name in self.wanted.pick(header)}
-        cells = self._cells(data, len(header), [*at.values()])
         cells = cells if is_row.all() else cells.filter(is_row)
         columns = {name: cells[str(position)] for name, position in at.items()}
         if is_ours(header, columns):

@@ -24,7 +24,6 @@ from snapexposure.readers.roles import FILE
 from snapexposure.runtime.errors import DataError
 
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
-Advance = Callable[[int], object]  # Hears of each read from disk.
 _LITTER = r"(?i)(^|/)(\.|_[^/=]*(/|$)|(readme|licen[cs]e)[^/]*$|(state|dataset_\w+)\.json$)"
 _ENDINGS = r"(?i)((^|[-_ /.])(page|part|chunk|shard)[-_ ]?\d[^/]*|\.[a-z]\w+(\.(gz|bz2|xz|zst))?)$"
 _WIDE_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # Reddit's dumps need it.
@@ -72,7 +71,7 @@ def fields_in_paths(paths: Sequence[Path]) -> Iterator[list[tuple[str, str]]]:
 
 
 @contextmanager
-def open_file(path: Path, advance: Advance) -> Iterator[Any]:
+def open_file(path: Path, advance: Callable[[int], object]) -> Iterator[Any]:
     """Yield the uncompressed bytes, or a workbook's archive. Any error gets the file's name."""
     try:
         with ExitStack() as stack:
@@ -96,7 +95,7 @@ def open_file(path: Path, advance: Advance) -> Iterator[Any]:
 
 
 class _Metered(io.FileIO):
-    advance: Advance
+    advance: Callable[[int], object]  # Hears of each read from disk.
 
     def readinto(self, buffer: Any) -> int:
         self.advance(count := super().readinto(buffer))

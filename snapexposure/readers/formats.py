@@ -66,4 +66,4 @@ def _read_text(stream: TextStream, wanted: Wanted, quoted: bool) -> Parsers:
             return blocks.read_blocks(stream, wanted)
         if is_table or not re.search(r"""(?m)^\{ *u?["'][^"'\n]+["'] *:""", head):
             return table.read(stream)
-    return (partial(mappings.parse_lines, *chunk, wanted) for chunk in stream.chunks(b"\n"))
+    return (partial(mappings.parse_lines, *c, wanted, stream.valid) for c in stream.chunks(b"\n"))

@@ -7,10 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from snapexposure.output.export import unguarded
-from snapexposure.readers import accounting, files, formats, frames, kept
+from snapexposure.readers import accounting, files, frames
 from snapexposure.readers.options import ReadOptions
-from snapexposure.readers.roles import REQUIRED_ROLES, Wanted, only_named
+from snapexposure.readers.roles import Wanted
 from snapexposure.readers.scanning import Shard
 from snapexposure.runtime.cluster import map_on_cluster
 from snapexposure.runtime.errors import DataError
@@ -46,14 +45,3 @@ def load_log(
     except DataError as error:
         others = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
         raise DataError(f"{paths[0]}{others}: {error}" if paths else error) from None
-
-
-def load_table(source: Source, keys: dict[str, str], encoding: str) -> pl.DataFrame:
-    """A table of further columns. Its ``keys`` are renamed, and stay as they were written."""
-    wanted = Wanted(dict.fromkeys(REQUIRED_ROLES, next(iter(keys.values()))))  # To find the header.
-    read = (formats.read_file(p, encoding, wanted, list, int) for p in files.find_files(source))
-    batches = [parse() for parsers, _ in read for parse in parsers]
-    names = list({name: name for batch in batches for name in batch.names})
-    own = {only_named(column, names): key for key, column in keys.items()}
-    table = kept.kept_columns(batches, as_written=own).rename(own)
-    return table.with_columns(unguarded(table[k]) for k in keys if table[k].dtype == pl.String)

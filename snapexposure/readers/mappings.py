@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from itertools import accumulate, islice
+from itertools import accumulate, islice, starmap
 from typing import Any
 
 import numpy as np
@@ -37,10 +37,10 @@ _LISTS = ("reviews", "comments", "records", "results", "items", "data")
 _BETWEEN = re.compile(r"[][\s,\ufeff]*")
 
 
-def parse_lines(data: bytes, line: int, wanted: Wanted) -> Batch:
+def parse_lines(data: bytes, line: int, wanted: Wanted, valid: Any = lambda data, _: data) -> Batch:
     with suppress(ValueError, pl.exceptions.PolarsError):
         return _parse_json(data if re.match(rb'\s*\{\s*"', data) else _as_json(data), wanted)
-    lines = enumerate(data.decode().split("\n"), line)
+    lines = enumerate(valid(data, line).decode().split("\n"), line)  # polars refuses what is not.
     return _from_mappings([_mapping(text, at) for at, text in lines if text.strip()], wanted)
 
 
@@ -98,7 +98,7 @@ def _parse_json(data: bytes, wanted: Wanted) -> Batch:
     paths = {".".join(path): path for path, _ in found}
     picked = wanted.pick(list(paths))
     frame = pl.read_ndjson(data, schema=schema([paths[n] for n in picked]) or {"": pl.String})
-    columns = {name: values for name, values in flattened(frame) if name in picked}
+    columns = {name: values for name, values in flattened(frame.rechunk()) if name in picked}
     texts = (values for values in columns.values() if values.dtype == pl.String)
     if any(c.str.contains("\0", literal=True).any() for c in texts):
         raise ValueError("polars makes this of half a surrogate pair")
@@ -116,19 +116,23 @@ def flattened(columns: Iterable[pl.Series], above: str = "") -> Iterator[tuple[s
 
 def _samples(data: bytes) -> list[bytes]:
     """One line for each set of keys that occurs, so that no field is missed however rare it is."""
-    codes = np.frombuffer(padded := data + bytes(8), np.uint8)
+    codes = np.frombuffer(data := data.ljust(8), np.uint8)
     marks = positions(codes, lambda c: (c == ord('"')) | (c == ord("\n")) | ((c | 32) == ord("{")))
-    quotes, brackets = marks[(kinds := codes[marks]) == ord('"')], marks[kinds > ord('"')]
-    starts = np.append(0, marks[kinds == ord("\n")] + 1)
+    kinds, byte_at = codes.take(marks), partial(codes.take, mode="clip")
+    quotes, brackets = marks.compress(kinds == ord('"')), marks.compress(kinds > ord('"'))
+    starts = np.append(0, marks.compress(kinds == ord("\n")) + 1)
+    brackets = brackets[np.isin(codes[brackets - 1], list(b"\n:[, \t"))]  # Others open nothing.
     deep = np.flatnonzero(np.diff(brackets.searchsorted(starts)) > NESTING_LIMIT)
     check_nesting((data[starts[at] : starts[at + 1]].decode() for at in deep), "A line")
-    at = np.flatnonzero(codes[1:][quotes[1:] + (codes[1:][quotes[1:]] == ord(" "))] == ord(":"))
+    after, next_after = (codes[step:].take(quotes[1:], mode="clip") for step in (1, 2))
+    at = np.flatnonzero((after == ord(":")) | (after == ord(" ")) & (next_after == ord(":")))
     first, last = quotes[at] + 1, quotes[at + 1]
     # A key is told by its first and last eight bytes, and by whether a bracket follows it.
-    words: np.ndarray = np.ndarray(len(data), "<u8", padded, strides=1)
-    head = words[first] << (8 * np.clip(8 - last + first, 0, 7)).astype(np.uint64)
-    opens = ((codes[last + 2] | 32) == ord("{")) | ((codes[last + 3] | 32) == ord("{"))
-    keys = pl.Series(head + 31 * (last - first > 8).astype(np.uint64) * words[last - 8] + opens)
+    words: np.ndarray = np.ndarray(len(data) - 7, "<u8", data, strides=1)
+    head, tail = (words[edge.clip(0, len(words) - 1)] for edge in (first, last - 8))
+    head <<= (8 * np.clip(8 - last + first, 0, 7)).astype(np.uint64)
+    opens = ((byte_at(last + 2) | 32) == ord("{")) | ((byte_at(last + 3) | 32) == ord("{"))
+    keys = pl.Series(head + 31 * (last - first > 8).astype(np.uint64) * tail + opens)
     sums = np.append(np.uint64(0), keys.hash().to_numpy().cumsum())[last.searchsorted(starts)]
     chosen = np.sort(np.unique(np.diff(sums), return_index=True)[1])
     return [line for at in chosen if (line := data[starts[at] : starts[at + 1]].strip())]
@@ -191,7 +195,7 @@ def read_document(stream: TextStream, wanted: Wanted) -> Iterator[Callable[[], B
 
 def _values(stream: TextStream) -> Iterator[Any]:
     """Each outermost object. Arrays are streamed, and a reply is held whole."""
-    chunks, text, at, depth, more = stream.chunks(b"}"), "", 0, 0, "start"
+    chunks, text, at, depth, more = starmap(stream.valid, stream.chunks(b"}")), "", 0, 0, "start"
     while between := _BETWEEN.match(text, at):
         try:
             value, end = _DECODER.raw_decode(text, between.end())
@@ -204,7 +208,7 @@ def _values(stream: TextStream) -> Iterator[Any]:
                 raise DataError(f"The JSON document {cause}. Copy or download it again.") from None
             at, size = 0, len(text)
             require_memory(20 * size, what="A reply of this size", way_out="Write JSON lines.")
-            while len(text) <= 2 * size and (more := next(chunks, (b"", 0))[0].decode()):
+            while len(text) <= 2 * size and (more := next(chunks, b"").decode()):
                 text += more
         else:
             check_nesting([text[at:end]], "A record")

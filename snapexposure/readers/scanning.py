@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
@@ -21,6 +22,8 @@ from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.threads import CORES, map_in_threads
 
 _THREADS = min(CORES, 4)  # One thread reads the file and can feed no more. Each costs memory.
+_WAY_OUT = "Use find_usage, which lets the text go, or fewer products."
+require_room = partial(require_memory, what="The rest of a log of this size", way_out=_WAY_OUT)
 
 
 class Part(NamedTuple):
@@ -39,7 +42,7 @@ class Shard(NamedTuple):
     source: Any
     options: ReadOptions
     wanted: Wanted
-    reduce: Callable[[pl.Series, list[pl.Series]], list[pl.Series]]  # Of the texts and the flags.
+    reduce: Callable[..., list[pl.Series]]  # Of the texts, their lengths and the flags.
     in_path: Sequence[tuple[str, str]]  # The fields that the file's path holds.
     is_remote: bool = False
     parts: tuple[Part, ...] = ()
@@ -72,12 +75,12 @@ class Shard(NamedTuple):
                 yield parse
 
         rest = iter(afforded())  # The first batch starts the libraries' threads, which take room.
-        parts = [self._digest(parse()) for parse in islice(rest, 1)]
-        parts += map_in_threads(lambda parse: self._digest(parse()), rest, threads=_THREADS)
+        parts = [self._digest(parse) for parse in islice(rest, 1)]
+        parts += map_in_threads(self._digest, rest, threads=_THREADS, at_once=_THREADS + 2)
         return tuple(part for part in parts if len(part.frame))
 
-    def _digest(self, batch: Batch) -> Part:
-        batch, wanted, keep = self._completed(batch), self.wanted, self.options.keep
+    def _digest(self, parse: Callable[[], Batch]) -> Part:
+        batch, wanted, keep = self._completed(parse()), self.wanted, self.options.keep
         if is_own := kept.is_ours(batch.names, batch.columns):
             ours: dict[str, Any] = {"text": None} if "length" in batch.names else {}  # A usage.
             ours |= {role: role for role in ROLES if role in batch.names}
@@ -88,7 +91,7 @@ class Shard(NamedTuple):
         def column(name: str | None) -> pl.Series:
             return next((batch.columns[match] for match in named(name, [*batch.columns])), blank)
 
-        blank, filled = pl.Series(dtype=pl.String).extend_constant(None, batch.size), Counter[str]()
+        blank, filled = pl.repeat(None, batch.size, dtype=pl.String, eager=True), Counter[str]()
         for role, ranks in wanted.candidates(batch.names).items():
             for name in ranks.keys() - batch.nested:
                 is_text = (cells := column(name)).dtype == pl.String
@@ -98,11 +101,11 @@ class Shard(NamedTuple):
         roles = wanted.choose(batch, filled, strict=batch.is_table)
         chosen = (column(roles.get(role)) for role in ROLES)
         user, product, time, text, rating = (blank if c.dtype.is_nested() else c for c in chosen)
-        text = strings.clean_text(text.cast(pl.String))
+        text, length = strings.clean_text(text.cast(pl.String))
         ratings, scales = values.as_ratings(rating)
         if zero_is_unrated(batch.names, roles.get("rating")):
             ratings = strings.null_where(ratings, ratings == 0)
-        length = column("length") if is_own and "text" not in roles else text.str.len_chars()
+        length = column("length") if is_own and "text" not in roles else length
         columns = {
             "user": values.as_ids(user, "user"),
             "product": values.as_ids(product, "product"),
@@ -112,13 +115,11 @@ class Shard(NamedTuple):
             "length": length.cast(pl.UInt32, strict=False),
             "text_hash": _portable_hash(text) if self.is_remote else text.hash(seed=0),
             "own_row": column("row" if is_own else None).cast(pl.Int64, strict=False),
-            # Joining tables with cat leaves their headers among the rows.
-            "is_header": (time if time.dtype == pl.String else blank) == roles.get("time", ""),
         }
         flags = [values.as_flags(column(name), name) for name in wanted.flags]
         typed = frozenset(name for name, old in keep.items() if named(old, [*batch.typed]))
         rest = batch._replace(columns={new: column(old) for new, old in keep.items()}, typed=typed)
-        frame = pl.DataFrame(columns).hstack(self.reduce(text, flags))
+        frame = pl.DataFrame(columns).hstack(self.reduce(text, length, flags))
         return Part(frame, rest, wanted, roles, filled)
 
     def _completed(self, batch: Batch) -> Batch:
@@ -126,7 +127,7 @@ class Shard(NamedTuple):
         added = {n: pl.Series([one]).new_from_index(0, batch.size) for n, one in self.in_path}
         nested, texts = batch.nested, self.wanted.candidates(batch.names).get("text", ())
         for name, cells in batch.columns.items():
-            first = None if name in (*texts, *nested) else cells.drop_nulls().first()
+            first = None if name in (*texts, *nested) else cells.first(ignore_nulls=True)
             if isinstance(first, str) and re.fullmatch(r"""(?s)\{\s*u?["'].*:.*\}\s*""", first):
                 nested, lines = nested | {name}, strings.trimmed(cells).fill_null("{}")
                 with suppress(DataError):
@@ -134,12 +135,8 @@ class Shard(NamedTuple):
                     inner = mappings.parse_lines(data, 1, Wanted({})).columns
                     added |= {f"{name}.{key}": field for key, field in inner.items()}
         names = batch.names + [name for name in added if name not in batch.names]
-        return batch._replace(names=names, columns=added | batch.columns, nested=nested)
-
-
-def require_room(size: float) -> None:
-    advice = "Use find_usage, which lets the text go, or fewer products."
-    require_memory(size, what="The rest of a log of this size", way_out=advice)
+        columns = {name: cells.rechunk() for name, cells in (added | batch.columns).items()}
+        return batch._replace(names=names, columns=columns, nested=nested)
 
 
 def _portable_hash(text: pl.Series) -> pl.Series:

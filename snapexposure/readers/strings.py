@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable
-from functools import partial
 from html.entities import html5
 
 import numpy as np
@@ -12,6 +11,7 @@ import polars as pl
 
 Change = Callable[[pl.Series], pl.Series]
 _ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
+_MARKUP = f"{_ENTITY}|<[/A-Za-z]|\xa0|\xad"
 _ATTRIBUTES = r"""(?:\s+[a-z-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s<>]*))*\s*/?"""
 # Only real tags go: reviewers also write "<puke>" and "<3".
 _BREAK = rf"(?i)</?(?:br|p|div|li|ul|ol|hr|blockquote|h[1-6]){_ATTRIBUTES}>"
@@ -23,8 +23,8 @@ _UNCOMPOSED = (  # Every character that Unicode NFC can change, or join to the o
 )
 
 
-def clean_text(text: pl.Series) -> pl.Series:
-    """Resolve entities, turn HTML breaks into line feeds, drop formatting tags, and compose."""
+def clean_text(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The text composed, with entities resolved, breaks as line feeds and no tags; its length."""
 
     def character(entity: str) -> str:
         return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)
@@ -34,14 +34,17 @@ def clean_text(text: pl.Series) -> pl.Series:
         some = some.str.replace_all(_BREAK, "\n").str.replace_all(_INLINE, "")
         return some.str.replace_many(["\N{NO-BREAK SPACE}", "\N{SOFT HYPHEN}"], [" ", ""])
 
-    return composed(change_where(text, f"{_ENTITY}|<[/A-Za-z]|\xa0|\xad", plain))
+    # Few texts need any of this, so the others are neither copied nor counted again.
+    wide = (text.str.len_bytes() > (length := text.str.len_chars())).arg_true()
+    at = _where(text, _MARKUP, r"^(?:\s|$)", r"\s$")
+    at = at.append(wide[_where(text[wide], _UNCOMPOSED)]).unique()
+    text = change_where(text, at, lambda some: composed(change_where(some, _MARKUP, plain)))
+    return text, length.scatter(at, text[at].str.len_chars())
 
 
 def composed(values: pl.Series) -> pl.Series:
     """The values trimmed and in Unicode NFC. Normalising is slow, and few need it."""
-    is_wide = (values := trimmed(values)).str.len_bytes() > values.str.len_chars()
-    normalised = partial(change_where, where=_UNCOMPOSED, change=lambda s: s.str.normalize("NFC"))
-    return change_where(values, is_wide, normalised)
+    return change_where(trimmed(values), _UNCOMPOSED, lambda some: some.str.normalize("NFC"))
 
 
 def find_all(strings: pl.Series, pattern: str) -> pl.Series:
@@ -50,12 +53,16 @@ def find_all(strings: pl.Series, pattern: str) -> pl.Series:
 
 
 def change_where(strings: pl.Series, where: str | pl.Series, change: Change) -> pl.Series:
-    """Apply ``change`` to only the strings that contain a pattern, or that a mask chooses."""
-    at = (strings.str.contains(where) if isinstance(where, str) else where).arg_true()
-    if at.is_empty():
+    """Apply ``change`` to only the strings that contain a pattern, or are at some positions."""
+    if not len(at := _where(strings, where) if isinstance(where, str) else where):
         return strings
     order = pl.Series(np.arange(len(strings))).scatter(at, len(strings) + np.arange(len(at)))
     return pl.concat([strings, change(strings[at])], rechunk=True)[order]  # No text is copied.
+
+
+def _where(strings: pl.Series, *patterns: str) -> pl.Series:
+    found = pl.any_horizontal(map(pl.first().str.contains, patterns)).arg_true()
+    return strings.to_frame().select_seq(found).to_series()  # It waits for no other thread.
 
 
 def replace_matches(strings: pl.Series, pattern: str, replace: Callable[[str], str]) -> pl.Series:

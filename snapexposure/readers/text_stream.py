@@ -15,9 +15,8 @@ from snapexposure.runtime.allocators import reuse_freed_memory
 from snapexposure.runtime.errors import DataError
 
 RECORD_LIMIT = 8_000_000  # Bytes, as UTF-8.
-PIECE_SIZE = 16_000_000  # Smaller pieces take longer, and larger ones more memory.
+PIECE_SIZE = 15_000_000  # Smaller pieces take longer, and larger ones more memory.
 HEAD_SIZE = 250_000  # What the format is recognised from.
-Chunk = tuple[bytes, int]  # Whole records, and the number of their first line.
 
 
 class TextStream:
@@ -30,7 +29,7 @@ class TextStream:
             file = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="")
         self._file, self._was_return = file, False
         reuse_freed_memory()
-        first = self._read(HEAD_SIZE).removeprefix(codecs.BOM_UTF8)
+        first = self._read(file.read, HEAD_SIZE).removeprefix(codecs.BOM_UTF8)
         # In a table that we wrote, a carriage return is part of someone's text.
         self._is_exact = re.match(rb"row,user,product,time\b[^\r\n]*\n[^\n]*\+0000", first)
         self._unread = self._with_line_feeds(first)
@@ -41,67 +40,62 @@ class TextStream:
             raise self._undecodable("it looks binary, and is of no format that is read")
 
     def skip(self, characters: int) -> None:
-        self.take(skipped := self.head[:characters].encode(errors="surrogateescape"))
-        self._unread = self._unread[len(skipped) :]
+        self.valid(skipped := self.head[:characters].encode(errors="surrogateescape"), 1)
+        self._unread, self.line = self._unread[len(skipped) :], 1 + skipped.count(b"\n")
 
-    def piece(self) -> bytes:
-        """The next bytes, cut anywhere; none at the end."""
-        data, self._unread = self._unread, b""
-        while not data and (raw := self._read(PIECE_SIZE)):
-            data = self._with_line_feeds(raw)
-        return data
+    def piece(self, carried: bytes) -> bytes:
+        """``carried`` and the next bytes, if there are any. They end a line, unless it is long."""
+        if self._unread:
+            data, self._unread = self._unread, b""
+            return carried + data
+        raws = self._read(self._file.read, PIECE_SIZE), self._read(self._file.readline, HEAD_SIZE)
+        return b"".join([carried, *map(self._with_line_feeds, raws)])
 
-    def take(self, data: bytes) -> Chunk:
-        chunk = self.valid(data), self.line
-        self.line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        return chunk
-
-    def valid(self, data: bytes) -> bytes:
+    def valid(self, data: bytes, line: int) -> bytes:
         try:
             pl.Series([data]).cast(pl.String)
             return data
         except pl.exceptions.PolarsError:
             text = data.decode(errors="surrogateescape")
         if self.escaped_bytes is None:
-            line = self.line + re.split("[\udc80-\udcff]", text, maxsplit=1)[0].count("\n")
+            line += re.split("[\udc80-\udcff]", text, maxsplit=1)[0].count("\n")
             raise self._undecodable(f"line {line:,}")
         self.escaped_bytes += len(re.findall("[\udc80-\udcff]", text))
         return data.decode(errors="backslashreplace").encode()
 
-    def chunks(self, ending: bytes) -> Iterator[Chunk]:
-        """The file, cut where the pattern ``ending`` last matches in each piece."""
+    def chunks(self, ending: bytes) -> Iterator[tuple[bytes, int]]:
+        """Each piece, cut where ``ending`` last matches, with the number of its first line."""
         carried, up_to_last = b"", re.compile(b"(?s:.*)" + ending)
-        while piece := self.piece():
-            data, end = carried + piece, 0
+        while len(data := self.piece(carried)) > len(carried):
+            end = 0
             while last := up_to_last.match(data, end, end + RECORD_LIMIT):
                 end = last.end()
-            yield from [self.take(data[:end])] if end else []
-            self.check_size(len(carried := data[end:]))
-        yield from [self.take(carried + b"\n")] if carried else []
+            yield from [(data[:end], self.line)] if end else []
+            self.line += int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord("\n")))
+            check_size(len(carried := data[end:]), f"The record that starts at line {self.line:,}")
+        yield from [(carried + b"\n", self.line)] if carried else []
 
-    def check_size(self, size: int, skipped: bytes = b"") -> None:
-        line = self.line + skipped.count(b"\n")
-        check_size(size, f"The record that starts at line {line:,}")
-
-    def _read(self, size: int) -> bytes:
+    def _read(self, read: Callable[[int], Any], size: int) -> bytes:
         try:
-            data = self._file.read(size if self._encoding == "UTF-8" else -(-size // 4))
+            data = read(size if self._encoding == "UTF-8" else -(-size // 4))
             return data.encode(errors="surrogateescape") if isinstance(data, str) else data
         except UnicodeError as error:
             raise self._undecodable(str(error)) from None
 
     def _with_line_feeds(self, raw: bytes) -> bytes:
-        if self._is_exact:
-            return raw
         data = raw.removeprefix(b"\n") if self._was_return else raw
-        self._was_return = raw.endswith(b"\r")
-        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+        self._was_return = raw.endswith(b"\r") and not self._is_exact
+        if self._is_exact or b"\r" not in data:
+            return data
+        codes = np.frombuffer(copy := bytearray(data), np.uint8)  # Replacing two bytes is slow.
+        at = positions(codes, lambda c: c == ord("\r"))
+        codes[at[codes.take(at + 1, mode="clip") != ord("\n")]] = ord("\n")
+        return bytes(copy.replace(b"\r", b""))
 
     def _undecodable(self, where: str) -> DataError:
-        return DataError(
-            f"The file is not {self._encoding} ({where}). If it is text, save it as UTF-8 or give "
-            'its encoding, such as encoding="cp1252" or "utf-16" (--encoding).'
-        )
+        example = 'encoding="cp1252" or "utf-16" (--encoding)'
+        advice = f"If it is text, save it as UTF-8 or give its encoding, such as {example}"
+        return DataError(f"The file is not {self._encoding} ({where}). {advice}.")
 
 
 def check_size(size: float, what: str) -> None:
@@ -113,4 +107,7 @@ def check_size(size: float, what: str) -> None:
 def positions(codes: np.ndarray, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """Where ``test`` is true. It sees blocks that fit the processor's cache."""
     starts = range(0, len(codes) + 1, 2**18)
-    return np.concatenate([at + np.flatnonzero(test(codes[at : at + 2**18])) for at in starts])
+    eights = np.concatenate([np.packbits(test(codes[at : at + 2**18])) for at in starts])
+    some = np.flatnonzero(eights > 0)  # Most are empty, and are skipped eight at a time.
+    within = np.flatnonzero(np.unpackbits(eights.take(some)).view(bool))
+    return 8 * some.take(within >> 3) + (within & 7)

@@ -49,8 +49,9 @@ def written_times(values: pl.Series, time_format: str | None) -> pl.Series:
         if is_exact and whole.null_count() == values.null_count():
             return null_where(whole, whole < 0)
     if (text := trimmed(values)).str.contains(_ISO).all() and not time_format:
-        iso = text.str.strip_suffix("+00:00").str.strip_suffix("+0000").str.strip_suffix("Z")
-        layout = f"%Y-%m-%d{str(iso.max())[10:11]}%H:%M:%S%.f".replace("%d%H:%M:%S%.f", "%d")
+        last = str(text.max())
+        iso = text.str.strip_suffix(zone[0]) if (zone := re.search("[Z+].*", last)) else text
+        layout = f"%Y-%m-%d{last[10]}%H:%M:%S%.f" if last[10:] else "%Y-%m-%d"
         times = iso.str.to_datetime(layout, time_unit="ns", strict=False, cache=False)
         if times.null_count() == text.null_count():  # The commonest spelling, read the quick way.
             return times
@@ -77,10 +78,10 @@ def parse_times(written: pl.Series, time_format: str | None) -> pl.Series:
 
 def is_zero(times: pl.Series, written: pl.Series) -> pl.Series:
     """Time 0, in any zone, stands for no time where no other time is within a year of it."""
-    zero = (times.abs() <= 14 * _HOUR) & (times % (_HOUR // 2) == 0)
+    zero = times.is_between(-14 * _HOUR, 14 * _HOUR) & (times % (_HOUR // 2) == 0)
     zero = zero.fill_null(written.cast(pl.String) == "0") if times.has_nulls() else zero
-    is_far = times.filter(~zero).drop_nulls().abs() > 365 * 24 * _HOUR
-    return zero.fill_null(False) & bool(len(is_far) and is_far.all())
+    is_near = times.is_between(-365 * 24 * _HOUR, 365 * 24 * _HOUR).filter(~zero)
+    return zero.fill_null(False) & bool(is_near.count() and not is_near.any())
 
 
 def as_datetime(nanoseconds: int) -> datetime:

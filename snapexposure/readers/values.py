@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from math import inf, nan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from snapexposure.readers.strings import composed, on_distinct, trimmed
@@ -35,11 +36,17 @@ _PAIR = pl.Struct({"rating": pl.Float64, "scale": pl.Float32})
 def as_ids(values: pl.Series, role: str) -> pl.Series:
     """Ids as strings. pandas holds integer ids as floats once one is missing: 7.0 is 7."""
     if not values.dtype.is_float():
-        text = values.cast(pl.String)
-        return composed(text) if text.str.contains("^$|[^!-~]").any() else text
+        return values.cast(pl.String)
     if (values.abs() >= 2 ** (24 if values.dtype == pl.Float32 else 53)).any():
         raise DataError(f"The {role} ids are floats too large to be exact. Load them as strings.")
     return values.cast(pl.Float64).cast(pl.String).str.strip_suffix(".0")
+
+
+def number_ids(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each id's position among the distinct ones, and those ids: tidied, and in sorted order."""
+    tidy = composed(written := ids.drop_nulls().unique())
+    at = ids.cast(pl.Enum(written)).to_physical()
+    return (tidy.rank("dense") - 1).gather(at), tidy.drop_nulls().unique().sort()
 
 
 class Placeholders(NamedTuple):
@@ -53,27 +60,25 @@ class Placeholders(NamedTuple):
         is_known = users.str.contains(_PLACEHOLDER) & ~users.is_in(real) & (self.real is not None)
         return is_known | users.is_in(named)
 
-    def is_void(self, ids: pl.Series) -> pl.Series:
+    def is_void(self, codes: pl.Series, ids: pl.Series) -> pl.Series:
         """Placeholders, and ids that a spreadsheet damaged. As many as 1% of those are refused."""
-        distinct = ids.drop_nulls().unique()
-        void = distinct.filter(self.among(distinct) & (ids.name == "user"))
-        damaged = distinct.filter(distinct.str.contains(_DAMAGED))
-        long = distinct.filter(distinct.str.contains("^[1-9][0-9]{16,}$"))
-        digits = long.str.strip_chars_end("0").str.len_bytes()  # A spreadsheet keeps 15.
-        if len(long) > 1 and (digits <= 15).all() and (long.str.len_bytes() - digits).sum() >= 10:
-            damaged.append(long)
-        damaged = damaged.filter(~damaged.is_in([*self.named, *(self.real or ())]))
-        if len(damaged) and 100 * (count := ids.is_in(damaged.implode()).sum()) >= len(ids):
+        damaged, long = ids.str.contains(_DAMAGED), ids.str.contains("^[1-9][0-9]{16,}$")
+        digits = ids.filter(long).str.strip_chars_end("0").str.len_bytes()  # A spreadsheet has 15.
+        zeros = ids.filter(long).str.len_bytes() - digits
+        damaged |= long & bool(len(digits) > 1 and (digits <= 15).all() and zeros.sum() >= 10)
+        damaged &= ~ids.is_in([*self.named, *(self.real or ())])
+        if damaged.any() and 100 * (count := damaged.gather(codes).sum()) >= len(codes):
             raise DataError(
-                f"{count:,} of {len(ids):,} {ids.name} ids, such as {damaged.min()!r}, were "
-                "rounded or turned into errors by a spreadsheet, so different ones look alike. "
-                "Export it again with that column as text, or name another (columns=, --column)."
+                f"{count:,} of {len(codes):,} {ids.name} ids, such as {ids.filter(damaged)[0]!r}, "
+                "were rounded or turned into errors by a spreadsheet, so different ones look alike."
+                " Export it again with that column as text, or name another (columns=, --column)."
             )
-        return ids.is_in(void.append(damaged).implode()).fill_null(False)
+        return (damaged | self.among(ids) & (ids.name == "user")).gather(codes).fill_null(False)
 
-    def check(self, log: pl.DataFrame, users: pl.Series, name: str, count: int, guess: str) -> None:
+    def check(self, log: pl.DataFrame, ids: Any, name: str, count: int, guess: str) -> None:
         """The busiest account is ``name``. ``guess`` is the users' column, unless it was given."""
-        is_real, products = self.real is None or name in self.real, log["product"]
+        users, products = (ids[r][np.bincount(log[r].drop_nulls()).nonzero()[0]] for r in ids)
+        is_real = self.real is None or name in self.real
         if len(users) > MANY_USERS and 2 * count > len(log) and not is_real:
             raise DataError(
                 f"One account, {name!r}, wrote {count / len(log):.0%} of the reviews. If the "
@@ -84,7 +89,7 @@ class Placeholders(NamedTuple):
         if users.str.contains(_ASIN).all() and products.str.contains(_AMAZON_USER).all():
             raise DataError(f"Amazon's users and products look swapped. {advice}.")
         pairs = guess.lower().startswith("author") and log.n_unique(["product", "user"])
-        if pairs and len(users) > 1 and pairs == products.n_unique() < len(log) / 3:
+        if pairs and len(users) > 1 and pairs == len(products) < len(log) / 3:
             raise DataError(f"Each product has one {guess!r}, who may have made it. {advice}.")
 
 

@@ -55,7 +55,7 @@ def test_the_index_gives_each_term_just_the_reviews_that_matching_does(first, se
         found = listed(first + second, second)
     text = pl.Series(first + second + second)
     for term, uses in found.items():
-        assert find_uses(text, [term.convention()])[0].to_list() == uses, term
+        assert find_uses(text, [term.convention()])[0].tolist() == uses, term
 
 
 @pytest.mark.parametrize(
