@@ -44,7 +44,8 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
         order = (is_usable & ~_is_duplicate(records | {"text": text_hash})).arg_true()
     order = order[own_rows[order].arg_sort()] if (is_own := _are_own(own_rows, order)) else order
     order = pl.select(pl.lit(order).sort_by(records["time"][order], maintain_order=True))[:, 0]
-    reviews = pl.DataFrame([*map_in_threads(lambda n: records[n][order].alias(n), records)])
+    in_order = map_in_threads(lambda n: records[n].rechunk()[order].alias(n), records)
+    reviews = pl.DataFrame(list(in_order))  # Gathering from several chunks would copy the text.
     if (time := reviews["time"])[-1] - time[0] >= 2**63:
         ends = (f"{times.as_datetime(time[i]):%F} in {_place(order[i], shards)}" for i in (0, -1))
         advice = "and a log can span at most 292 years. Correct or remove the stray dates"

@@ -32,13 +32,12 @@ def clean_text(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     def plain(some: pl.Series) -> pl.Series:  # Scrapers often escape twice.
         some = replace_matches(some.str.replace_all("&(?:amp;)+", "&"), _ENTITY, character)
         some = some.str.replace_all(_BREAK, "\n").str.replace_all(_INLINE, "")
-        return some.str.replace_many(["\N{NO-BREAK SPACE}", "\N{SOFT HYPHEN}"], [" ", ""])
+        return trimmed(some.str.replace_many(["\N{NO-BREAK SPACE}", "\N{SOFT HYPHEN}"], [" ", ""]))
 
     # Few texts need any of this, so the others are neither copied nor counted again.
+    text = change_where(text, _where(text, _MARKUP, r"^(?:\s|$)", r"\s$"), plain)
     wide = (text.str.len_bytes() > (length := text.str.len_chars())).arg_true()
-    at = _where(text, _MARKUP, r"^(?:\s|$)", r"\s$")
-    at = at.append(wide[_where(text[wide], _UNCOMPOSED)]).unique()
-    text = change_where(text, at, lambda some: composed(change_where(some, _MARKUP, plain)))
+    text = change_where(text, at := wide[_where(text[wide], _UNCOMPOSED)], composed)
     return text, length.scatter(at, text[at].str.len_chars())
 
 
