@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -81,7 +80,7 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
     return reviews, ids, kept[order] if kept.width else kept, audit
 
 
-def _set_aside(records: Columns, products: pl.Series, shards: Sequence[Shard]) -> tuple[Any, Any]:
+def _set_aside(records: Columns, ids: pl.Series, shards: Sequence[Shard]) -> tuple[pl.Series, dict]:
     """Which records are left, and the others' positions by the first reason that applies."""
     lacks, rows = pl.DataFrame({name: column.is_null() for name, column in records.items()}), {}
     # Joining tables with cat leaves their headers among the rows.
@@ -92,7 +91,7 @@ def _set_aside(records: Columns, products: pl.Series, shards: Sequence[Shard]) -
         "empty record": lacks["user", "product", "written", "length", "rating"].min_horizontal(),
         "repeated header": lacks["time"] & is_header,
         "no product": lacks["product"],
-        "damaged product id": shards[0].options.placeholders.is_void(records["product"], products),
+        "damaged product id": shards[0].options.placeholders.is_void(records["product"], ids),
         "no time": lacks["written"] | times.is_zero(records["time"], written),
         "unreadable time": lacks["time"],
     }.items():

@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 
 from snapexposure.readers.roles import Batch, Wanted
-from snapexposure.readers.strings import as_text, change_where, find_all, replace_matches
+from snapexposure.readers.strings import as_text, change_where, find_all, found_at, replace_matches
 from snapexposure.readers.text_stream import TextStream, check_size, positions
 from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.errors import DataError
@@ -99,8 +99,7 @@ def _parse_json(data: bytes, wanted: Wanted) -> Batch:
     picked = wanted.pick(list(paths))
     frame = pl.read_ndjson(data, schema=schema([paths[n] for n in picked]) or {"": pl.String})
     columns = {name: values for name, values in flattened(frame.rechunk()) if name in picked}
-    texts = (values for values in columns.values() if values.dtype == pl.String)
-    if any(c.str.contains("\0", literal=True).any() for c in texts):
+    if any(len(found_at(cells, "\0")) for cells in columns.values() if cells.dtype == pl.String):
         raise ValueError("polars makes this of half a surrogate pair")
     nested = frozenset(".".join(path) for path, value in found if isinstance(value, (dict, list)))
     return Batch(len(frame), list(paths), columns, nested, is_table=False)
@@ -116,24 +115,25 @@ def flattened(columns: Iterable[pl.Series], above: str = "") -> Iterator[tuple[s
 
 def _samples(data: bytes) -> list[bytes]:
     """One line for each set of keys that occurs, so that no field is missed however rare it is."""
-    codes = np.frombuffer(data := data.ljust(8), np.uint8)
-    marks = positions(codes, lambda c: (c == ord('"')) | (c == ord("\n")) | ((c | 32) == ord("{")))
+    codes = np.frombuffer(data := data.ljust(16), np.uint8)
+    marks = positions(codes, lambda c: (c == ord(":")) | (c == ord("\n")) | ((c | 32) == ord("{")))
     kinds, byte_at = codes.take(marks), partial(codes.take, mode="clip")
-    quotes, brackets = marks.compress(kinds == ord('"')), marks.compress(kinds > ord('"'))
+    colons, brackets = marks.compress(kinds == ord(":")), marks.compress(kinds > ord(":"))
     starts = np.append(0, marks.compress(kinds == ord("\n")) + 1)
     brackets = brackets[np.isin(codes[brackets - 1], list(b"\n:[, \t"))]  # Others open nothing.
     deep = np.flatnonzero(np.diff(brackets.searchsorted(starts)) > NESTING_LIMIT)
     check_nesting((data[starts[at] : starts[at + 1]].decode() for at in deep), "A line")
-    after, next_after = (codes[step:].take(quotes[1:], mode="clip") for step in (1, 2))
-    at = np.flatnonzero((after == ord(":")) | (after == ord(" ")) & (next_after == ord(":")))
-    first, last = quotes[at] + 1, quotes[at + 1]
-    # A key is told by its first and last eight bytes, and by whether a bracket follows it.
-    words: np.ndarray = np.ndarray(len(data) - 7, "<u8", data, strides=1)
-    head, tail = (words[edge.clip(0, len(words) - 1)] for edge in (first, last - 8))
-    head <<= (8 * np.clip(8 - last + first, 0, 7)).astype(np.uint64)
-    opens = ((byte_at(last + 2) | 32) == ord("{")) | ((byte_at(last + 3) | 32) == ord("{"))
-    keys = pl.Series(head + 31 * (last - first > 8).astype(np.uint64) * tail + opens)
-    sums = np.append(np.uint64(0), keys.hash().to_numpy().cumsum())[last.searchsorted(starts)]
+    ends = colons - 1 - (byte_at(colons - 1) == ord(" "))  # Where keys may have a closing quote.
+    ends = ends.compress(byte_at(ends) == ord('"'))
+    opens = ((byte_at(ends + 2) | 32) == ord("{")) | ((byte_at(ends + 3) | 32) == ord("{"))
+    keys, at, back = (2 * ends.clip(max=16) + opens).view(np.uint64), np.arange(len(ends)), 0
+    while len(at) and (back := back + 16) <= 256:  # Hash each key back to its opening quote.
+        part = np.ndarray(len(data) - 15, "V16", data, 0, 1)[(ends[at] - back).clip(0)].view("u1")
+        quotes = np.packbits(part == ord('"')).view(">u2")
+        part *= np.unpackbits((~quotes & (quotes - 1)).astype(">u2").view("u1"))  # After the last.
+        keys[at] = pl.DataFrame([keys[at], *part.view("u8").reshape(-1, 2).T]).hash_rows()
+        at = at[quotes == 0]
+    sums = np.append(np.uint64(0), keys.cumsum())[ends.searchsorted(starts)]
     chosen = np.sort(np.unique(np.diff(sums), return_index=True)[1])
     return [line for at in chosen if (line := data[starts[at] : starts[at + 1]].strip())]
 

@@ -35,9 +35,9 @@ def clean_text(text: pl.Series) -> tuple[pl.Series, pl.Series]:
         return trimmed(some.str.replace_many(["\N{NO-BREAK SPACE}", "\N{SOFT HYPHEN}"], [" ", ""]))
 
     # Few texts need any of this, so the others are neither copied nor counted again.
-    text = change_where(text, _where(text, _MARKUP, r"^(?:\s|$)", r"\s$"), plain)
+    text = change_where(text, found_at(text, _MARKUP, r"^(?:\s|$)", r"\s$"), plain)
     wide = (text.str.len_bytes() > (length := text.str.len_chars())).arg_true()
-    text = change_where(text, at := wide[_where(text[wide], _UNCOMPOSED)], composed)
+    text = change_where(text, at := wide[found_at(text[wide], _UNCOMPOSED)], composed)
     return text, length.scatter(at, text[at].str.len_chars())
 
 
@@ -53,13 +53,13 @@ def find_all(strings: pl.Series, pattern: str) -> pl.Series:
 
 def change_where(strings: pl.Series, where: str | pl.Series, change: Change) -> pl.Series:
     """Apply ``change`` to only the strings that contain a pattern, or are at some positions."""
-    if not len(at := _where(strings, where) if isinstance(where, str) else where):
+    if not len(at := found_at(strings, where) if isinstance(where, str) else where):
         return strings
     order = pl.Series(np.arange(len(strings))).scatter(at, len(strings) + np.arange(len(at)))
     return pl.concat([strings, change(strings[at])], rechunk=True)[order]  # No text is copied.
 
 
-def _where(strings: pl.Series, *patterns: str) -> pl.Series:
+def found_at(strings: pl.Series, *patterns: str) -> pl.Series:
     found = pl.any_horizontal(map(pl.first().str.contains, patterns)).arg_true()
     return strings.to_frame().select_seq(found).to_series()  # It waits for no other thread.
 

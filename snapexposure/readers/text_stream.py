@@ -17,6 +17,7 @@ from snapexposure.runtime.errors import DataError
 RECORD_LIMIT = 8_000_000  # Bytes, as UTF-8.
 PIECE_SIZE = 15_000_000  # Smaller pieces take longer, and larger ones more memory.
 HEAD_SIZE = 250_000  # What the format is recognised from.
+_BLOCK = 2**18  # Bytes that fit the processor's cache, with what is made of them.
 
 
 class TextStream:
@@ -71,7 +72,8 @@ class TextStream:
             while last := up_to_last.match(data, end, end + RECORD_LIMIT):
                 end = last.end()
             yield from [(data[:end], self.line)] if end else []
-            self.line += int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord("\n")))
+            blocks = np.array_split(np.frombuffer(data, np.uint8, end), 1 + end // _BLOCK)
+            self.line += sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
             check_size(len(carried := data[end:]), f"The record that starts at line {self.line:,}")
         yield from [(carried + b"\n", self.line)] if carried else []
 
@@ -105,9 +107,8 @@ def check_size(size: float, what: str) -> None:
 
 
 def positions(codes: np.ndarray, test: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """Where ``test`` is true. It sees blocks that fit the processor's cache."""
-    starts = range(0, len(codes) + 1, 2**18)
-    eights = np.concatenate([np.packbits(test(codes[at : at + 2**18])) for at in starts])
+    starts = range(0, len(codes) + 1, _BLOCK)
+    eights = np.concatenate([np.packbits(test(codes[at : at + _BLOCK])) for at in starts])
     some = np.flatnonzero(eights > 0)  # Most are empty, and are skipped eight at a time.
     within = np.flatnonzero(np.unpackbits(eights.take(some)).view(bool))
     return 8 * some.take(within >> 3) + (within & 7)

@@ -3,6 +3,7 @@
 import bz2
 import csv
 import gzip
+import json
 import lzma
 import zipfile
 from datetime import date, timedelta, timezone
@@ -11,6 +12,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from review_files import (
     DAY,
     HEADER,
@@ -104,7 +107,7 @@ def test_a_table_without_a_header_is_read_by_position(tmp_path):
 def test_python_2_literals(tmp_path):
     lines = (
         f"{{u'user': u'z\\xfc', u'product': 12L, u'time': {DAY}, u'text': u'\\u4e2d\\t\\'a\\''}}\n"
-        f"{{b'user': b'z\\xc3\\xbc', 'product': '12', 'time': {DAY}, 'text': '\\101', 'x': (1,),}}"
+        f"{{b'user': b'z\\xc3\\xbc', 'product': 12L, 'time': {DAY}, 'text': '\\101', 'x': (1,),}}"
     )
     frame = read(tmp_path, lines).frame
     assert frame["user", "product", "text"].rows() == [("zü", "12", "中\t'a'"), ("zü", "12", "A")]
@@ -150,6 +153,31 @@ def test_keys_that_first_appear_late(tmp_path):
             (10, "p", "cream"),
         ]
         assert reviews.audit.rows_by_reason == {"no product": (0,)}
+
+
+@given(st.integers(0, 40), st.integers(0, 40), st.sampled_from([(",", ":"), (" , ", " : ")]))
+def test_keys_that_differ_in_one_letter_are_all_found(tmp_path_factory, before, after, separators):
+    keys = ["q" * before + letter + "r" * after for letter in "abc"]
+    records = [{key: 7, **RECORD, "user": key} for key in keys]
+    lines = as_lines(records, lambda record: json.dumps(record, separators=separators))
+    reviews = read(tmp_path_factory.mktemp("keys"), lines, keep=keys)
+    assert reviews.frame[keys].rows() == [(7, None, None), (None, 7, None), (None, None, 7)]
+
+
+def test_short_mappings_in_cells_keep_their_keys(tmp_path):
+    cells = {"ann": '{"a":1}', "bob": '{"b":2}', "cy": '{"c":3}'}
+    rows = [[*RECORD, "x"], *([user, "stout", DAY, cell] for user, cell in cells.items())]
+    frame = read(tmp_path, as_csv(rows), keep=["x.a", "x.b", "x.c"]).frame
+    assert frame["x.a", "x.b", "x.c"].rows() == [(1, None, None), (None, 2, None), (None, None, 3)]
+
+
+@given(st.text("a\r\n", max_size=12), st.sampled_from(["\n", "\r\n", "\r"]), st.integers(30, 45))
+def test_line_ends_are_pythons_wherever_a_piece_ends(tmp_path_factory, text, ending, size):
+    rows = ["user,product,time,text", *(f'{n},p,{DAY},"({text})"' for n in range(4))]
+    with tiny_pieces(size):
+        reviews = read(tmp_path_factory.mktemp("ends"), ending.join(rows))
+    expected = text.replace("\r\n", "\n").replace("\r", "\n")
+    assert reviews.frame["text"].to_list() == [f"({expected})"] * 4
 
 
 def test_literals_are_never_run(tmp_path):

@@ -99,3 +99,18 @@ def test_real_ties_are_those_on_a_page(real_data):
     tied = reviews.frame.select(pl.len().over("product", "time") > 1).to_series().mean()
     assert reviews.audit.tied_share == pytest.approx(tied)
     assert reviews.audit.busiest_share > 0.1
+
+
+def test_spellings_of_an_id_are_one_and_codes_follow_the_time():
+    users = ["zoe", " Jose\u0301", "Jos\u00e9", "ann ", "ann", " ", "[deleted]"]
+    frame = log(users, text="cream").with_columns(time=DAY + pl.Series([0, 1, 1, 2, 3, 4, 5]))
+    usage = sx.find_usage(frame, ["cream"])
+    assert usage.user_ids.to_list() == ["zoe", "Jos\u00e9", "ann"]
+    assert usage.user.tolist() == [0, 1, 2, 2, -1, -1]
+    assert (usage.audit.duplicates, usage.audit.busiest_user) == (1, "ann")
+
+
+def test_tied_reviews_stay_in_the_order_of_the_file():
+    many = log(pl.arange(0, 50_000, eager=True)).with_columns(time=DAY + pl.col("time") % 7)
+    frame = sx.read_reviews(many).frame
+    assert frame.equals(frame.sort("time", "row"))

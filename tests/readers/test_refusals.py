@@ -128,6 +128,31 @@ def test_line_numbers_run_on_across_pieces(tmp_path, case, line):
         read(tmp_path, REFUSED[case][0])
 
 
+@pytest.mark.parametrize("size", [80, 10**6])
+@pytest.mark.parametrize("field", ["user", "text", "unread"])
+@pytest.mark.parametrize("kind", ["CSV", "JSON lines", "literals", "array"])
+def test_a_stray_byte_in_any_field_is_refused_with_its_line(tmp_path, kind, field, size):
+    records = [{**RECORD, "text": "cream", "unread": "x"} for _ in range(20)]
+    records[12][field] = "Jos?"
+    header = ",".join(records[0]) + "\n"
+    data = {
+        "CSV": header + as_lines(records, lambda one: ",".join(map(str, one.values()))),
+        "JSON lines": "\n" + as_lines(records),
+        "literals": "\n" + as_lines(records, repr),
+        "array": "[\n" + ",\n".join(as_lines(records).splitlines()) + "]",
+    }[kind]
+    with tiny_pieces(size), pytest.raises(sx.DataError, match=r"not UTF-8 \(line 14\)"):
+        read(tmp_path, data.encode().replace(b"?", b"\xe9"))
+
+
+@pytest.mark.parametrize("opening", ["[", "[ ", "[\t", "[1,", '[{"a":'])
+def test_deep_json_is_refused_however_it_is_spaced(tmp_path, opening):
+    closing = "}]" if "{" in opening else "]"
+    deep = as_lines([{**RECORD, "x": "?"}]).replace('"?"', f"{opening * 9999}1{closing * 9999}")
+    with pytest.raises(sx.DataError, match="limit of 32 levels"):
+        read(tmp_path, as_lines([{**RECORD, "x": [1]}]) + deep)
+
+
 def test_bad_sources(tmp_path):
     for source, cause in [
         (tmp_path, "is a folder"),

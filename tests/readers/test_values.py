@@ -93,3 +93,11 @@ def test_html_neither_hides_nor_invents_a_convention():
     usage = sx.find_usage(reviews, ["cream", "A:", "br", "quot"])
     used = sum(usage.uses(name) for name in usage.names)
     assert used.tolist() == [1] * len(hidden) + [0] * len(invented)
+
+
+def test_length_is_that_of_the_clean_text():
+    texts = ["plain", " a", "b\u2003", "e\u0301", "e&#769; <b>", "\u4e2d\u6587", " ", "", None]
+    frame = pl.DataFrame({"user": "ann", "product": "p", "time": range(9), "text": texts})
+    clean = ["plain", "a", "b", "\u00e9", "\u00e9", "\u4e2d\u6587", None, None, None]
+    assert sx.read_reviews(frame).frame["text"].to_list() == clean
+    assert sx.find_usage(frame, ["plain"]).length.tolist() == [len(one or "") for one in clean]
