@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from snapexposure.readers.strings import composed
-from snapexposure.readers.values import as_ids
+from snapexposure.readers.values import as_ids, number_ids
 from snapexposure.runtime.errors import DataError
 
 NO_CODE = -1
@@ -39,8 +39,8 @@ def _spelled(one: str | float | None) -> str | None:
 
 def encode_ids(ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each id's code, and the ids in code order. Codes follow first appearance; null is -1."""
-    known = ids.drop_nulls().unique(maintain_order=True)
-    return codes_of(ids, known), known
+    codes, known = number_ids(ids)
+    return as_codes(codes), known
 
 
 def by_first_appearance(
@@ -61,7 +61,11 @@ def codes_of(ids: pl.Series, known: pl.Series) -> np.ndarray:
     found = pl.DataFrame({"id": ids.cast(pl.String)}).join(
         table, on="id", how="left", maintain_order="left"
     )
-    return found["code"].cast(pl.Int32).fill_null(NO_CODE).to_numpy(writable=True)
+    return as_codes(found["code"])
+
+
+def as_codes(positions: pl.Series) -> np.ndarray:
+    return positions.cast(pl.Int32).fill_null(NO_CODE).to_numpy(writable=True)
 
 
 def ids_of(codes: np.ndarray, known: pl.Series) -> pl.Series:

@@ -10,7 +10,14 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from snapexposure.data.ids import NO_CODE, by_first_appearance, encode_ids, ids_of, with_authors
+from snapexposure.data.ids import (
+    NO_CODE,
+    as_codes,
+    by_first_appearance,
+    encode_ids,
+    ids_of,
+    with_authors,
+)
 from snapexposure.data.joining import joined_columns
 from snapexposure.data.selection import Grouping, Selector, as_labels, as_mask
 from snapexposure.data.timeline import Groups, tie_groups
@@ -243,9 +250,7 @@ def coded(frame: pl.DataFrame, ids: Mapping[str, pl.Series] | None = None) -> Lo
     With ``ids``, the frame's users and products are positions among them.
     """
     (user, user_ids), (product, product_ids) = (
-        by_first_appearance(frame[role].cast(pl.Int32).fill_null(NO_CODE).to_numpy(), ids[role])
-        if ids
-        else encode_ids(frame[role])
+        by_first_appearance(as_codes(frame[role]), ids[role]) if ids else encode_ids(frame[role])
         for role in ("user", "product")
     )
     length = frame["length"] if "length" in frame.columns else frame["text"].str.len_chars()

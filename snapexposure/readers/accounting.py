@@ -11,25 +11,27 @@ import polars as pl
 from snapexposure.readers import strings, times, values
 from snapexposure.readers.audit import Audit
 from snapexposure.readers.kept import kept_columns
-from snapexposure.readers.scanning import Shard, require_room
+from snapexposure.readers.scanning import Shard
+from snapexposure.runtime.capacity import require_room
 from snapexposure.runtime.errors import DataError
-from snapexposure.runtime.threads import map_in_threads
 
 Columns = dict[str, pl.Series]  # In a frame, a step on one column can copy all the others.
-Loaded = tuple[pl.DataFrame, Columns, pl.DataFrame, Audit]  # Reviews, their ids, kept columns.
+Loaded = tuple[pl.DataFrame, Columns, pl.DataFrame, Audit]  # Coded reviews, ids, kept columns.
 
 
 def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
     if not (parts := [part for shard in shards for part in shard.parts]):
         raise DataError("There are no reviews: the table has no rows.")
-    require_room(300 * sum(len(part.frame) for part in parts))
     frames, options = [part.frame for part in parts], shards[0].options
     if len({frame["written"].dtype for frame in frames}) > 1:
         frames = [frame.cast({"written": pl.String}) for frame in frames]
-    records, ids = pl.concat(frames, rechunk=False).to_dict(), {}
+    records, ids = (table := pl.concat(frames, rechunk=False)).to_dict(), {}
+    require_room(150 * sum(table.select(pl.approx_n_unique("user", "product") + pl.len()).row(0)))
     records["time"] = times.parse_times(records["written"], options.time_format).rechunk()
-    for codes, known in map_in_threads(values.number_ids, [records["user"], records["product"]]):
-        records[known.name], ids[known.name] = codes, known
+    for role in ("user", "product"):  # Each spelling is tidied once, and some then merge.
+        codes, spelled = values.number_ids(records[role])
+        merged, ids[role] = values.number_ids(strings.composed(spelled))
+        records[role] = merged.gather(codes)
     roles = {role: name for role, name in shards[0].wanted.columns.items() if name is not None}
     is_usable, rows_by_reason = _set_aside(records, ids["product"], shards)
     is_void = options.placeholders.is_void(records["user"], ids["user"])
@@ -43,17 +45,17 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
         order = (is_usable & ~_is_duplicate(records | {"text": text_hash})).arg_true()
     order = order[own_rows[order].arg_sort()] if (is_own := _are_own(own_rows, order)) else order
     order = pl.select(pl.lit(order).sort_by(records["time"][order], maintain_order=True))[:, 0]
-    in_order = map_in_threads(lambda n: records[n].rechunk()[order].alias(n), records)
-    reviews = pl.DataFrame(list(in_order))  # Gathering from several chunks would copy the text.
+    # Gathering from several chunks would copy the text.
+    reviews = pl.DataFrame({name: column.rechunk()[order] for name, column in records.items()})
     if (time := reviews["time"])[-1] - time[0] >= 2**63:
         ends = (f"{times.as_datetime(time[i]):%F} in {_place(order[i], shards)}" for i in (0, -1))
         advice = "and a log can span at most 292 years. Correct or remove the stray dates"
         raise DataError(f"The times run from {' to '.join(ends)}, {advice}.")
-    counts = np.bincount(reviews["user"].drop_nulls().to_numpy(), minlength=1)
-    busiest = ids["user"][int(counts.argmax())] if (count := int(counts.max())) else None
+    counts = np.bincount(reviews["user"].drop_nulls().to_numpy(), minlength=len(ids["user"]))
+    busiest = str(ids["user"].filter(counts == counts.max()).min()) if counts.any() else None
     if busiest and not is_own:
         guess = "" if "user" in options.columns else roles["user"]
-        options.placeholders.check(reviews, ids, busiest, count, guess)
+        options.placeholders.check(reviews, ids, busiest, int(counts.max()), guess)
     tied = reviews["product", "time"].filter((time == time.shift(1)) | (time == time.shift(-1)))
     ratings = strings.null_where(reviews["rating"], is_unreadable := reviews["rating"].is_nan())
     audit = Audit(
@@ -73,7 +75,7 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
         paths=tuple(map(str, paths)),
         placeholders=dict(void.value_counts().sort("user").rows()),
         busiest_user=busiest,
-        busiest_share=count / len(reviews),
+        busiest_share=int(counts.max(initial=0)) / len(reviews),
     )
     kept, row = kept_columns([part.batch for part in parts]), own_rows[order] if is_own else order
     reviews = reviews.with_columns(time.cast(pl.Datetime("ns", "UTC")), ratings, row=row.cast(int))
@@ -112,8 +114,7 @@ def _set_aside(records: Columns, ids: pl.Series, shards: Sequence[Shard]) -> tup
 
 
 def _are_own(rows: pl.Series, among: pl.Series) -> bool:
-    rows = rows[among] if rows.count() else rows
-    return not rows.has_nulls() and rows.n_unique() == len(rows) and (rows >= 0).all()
+    return rows.count() > 0 and rows[among].filter(rows[among] >= 0).n_unique() == len(among)
 
 
 def _is_duplicate(records: Columns) -> pl.Series:

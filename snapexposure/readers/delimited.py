@@ -22,7 +22,6 @@ from snapexposure.runtime.errors import DataError
 _OPEN_QUOTE = r' *"(?:[^"]|"")*'
 _COLONS = "\x1f"  # Stands in for "::", since polars takes a separator of one byte.
 _DATE = rb"\s*(?:[0-9]{8}|[0-9]+([-/.])[0-9]+\1[0-9]{2}|[\w ,.-]{5,20}\b[12][0-9]{3}\b)"
-Shape = tuple[np.ndarray, ...]  # The whole rows' bounds in bytes and in lines, and their widths.
 
 
 class StrayQuotes(Exception):
@@ -87,8 +86,8 @@ class Table:
                 yield partial(self._parse, stream, data, shape, skipped)
                 skipped = 0
 
-    def _shape(self, data: bytes, line: int) -> Shape | None:
-        """None if some quote is out of place."""
+    def _shape(self, data: bytes, line: int) -> tuple[np.ndarray, ...] | None:
+        """The rows' bounds in bytes and in lines, and their widths. None if a quote is astray."""
         codes, mark = np.frombuffer(data, np.uint8, data.rfind(b"\n") + 1), self.separator.encode()
         edges = mark + (b'\n"' if self.quoted else b"\n\n")
         marks = positions(codes, lambda c: (c == edges[0]) | (c == edges[1]) | (c == edges[2]))
@@ -140,7 +139,7 @@ class Table:
         quote, columns = '"' if self.quoted else None, sorted({0, *at}) if at else None
         return read(columns=columns, separator=self.separator, quote_char=quote)
 
-    def _parse(self, stream: TextStream, data: bytes, shape: Shape, skipped: int) -> Batch:
+    def _parse(self, stream: TextStream, data: bytes, shape: tuple, skipped: int) -> Batch:
         (bounds, lines, widths), header = shape, self.header
         at = {name: header.index(name) for name in self.wanted.pick(header)}
         try:
@@ -159,9 +158,8 @@ class Table:
                     f"{len(header)}. Put quotes around any cell that holds the separator or a line "
                     "end, and check that every quote is closed and that the file is not cut short."
                 )
-        cells = cells if is_row.all() else cells.filter(is_row)
-        columns = {name: cells[str(position)] for name, position in at.items()}
+        columns = {name: cells[str(position)].filter(is_row) for name, position in at.items()}
         if is_ours(header, columns):
             header = unguarded(pl.Series(header)).to_list()
             columns = {header[at[name]]: unguarded(values) for name, values in columns.items()}
-        return Batch(len(cells), header, columns)
+        return Batch(int(is_row.sum()), header, columns)

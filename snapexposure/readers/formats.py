@@ -66,4 +66,5 @@ def _read_text(stream: TextStream, wanted: Wanted, quoted: bool) -> Parsers:
             return blocks.read_blocks(stream, wanted)
         if is_table or not re.search(r"""(?m)^\{ *u?["'][^"'\n]+["'] *:""", head):
             return table.read(stream)
+    stream.step //= 1 if re.match(r'\{\s*"', head) else 4  # Literals take far more memory.
     return (partial(mappings.parse_lines, *c, wanted, stream.valid) for c in stream.chunks(b"\n"))

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
@@ -17,13 +16,11 @@ import polars as pl
 from snapexposure.readers import formats, frames, kept, mappings, strings, times, values
 from snapexposure.readers.options import ReadOptions
 from snapexposure.readers.roles import OUR_NAMES, ROLES, Batch, Wanted, named, zero_is_unrated
-from snapexposure.runtime.capacity import require_memory
+from snapexposure.runtime.capacity import require_room
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.threads import CORES, map_in_threads
 
 _THREADS = min(CORES, 4)  # One thread reads the file and can feed no more. Each costs memory.
-_WAY_OUT = "Use find_usage, which lets the text go, or fewer products."
-require_room = partial(require_memory, what="The rest of a log of this size", way_out=_WAY_OUT)
 
 
 class Part(NamedTuple):
@@ -68,7 +65,7 @@ class Shard(NamedTuple):
         return self._replace(wanted=wanted, parts=self.parts if is_right else ())
 
     def _parts(self, parsers: formats.Parsers) -> tuple[Part, ...]:
-        def afforded() -> formats.Parsers:  # polars ends the process when it runs out of memory.
+        def afforded() -> formats.Parsers:
             size = self.source.stat().st_size if self.in_path else 0
             for count, parse in enumerate(parsers, 1):
                 require_room(min(7e7 * count + 50 * size, 2e8 * (_THREADS + 1)))
@@ -76,7 +73,8 @@ class Shard(NamedTuple):
 
         rest = iter(afforded())  # The first batch starts the libraries' threads, which take room.
         parts = [self._digest(parse) for parse in islice(rest, 1)]
-        parts += map_in_threads(self._digest, rest, threads=_THREADS, at_once=_THREADS + 2)
+        spare = any(not part.batch.is_table for part in parts)  # Only tables keep this thread busy.
+        parts += map_in_threads(self._digest, rest, threads=_THREADS + spare, at_once=_THREADS + 2)
         return tuple(part for part in parts if len(part.frame))
 
     def _digest(self, parse: Callable[[], Batch]) -> Part:

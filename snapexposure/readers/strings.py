@@ -9,6 +9,8 @@ from html.entities import html5
 import numpy as np
 import polars as pl
 
+from snapexposure.runtime.capacity import require_room
+
 Change = Callable[[pl.Series], pl.Series]
 _ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
 _MARKUP = f"{_ENTITY}|<[/A-Za-z]|\xa0|\xad"
@@ -47,8 +49,8 @@ def composed(values: pl.Series) -> pl.Series:
 
 
 def find_all(strings: pl.Series, pattern: str) -> pl.Series:
-    found = strings.str.extract_all(pattern)
-    return found.filter(found.list.len() > 0).list.explode().drop_nulls()
+    require_room(64 * int(strings.str.len_bytes().sum()), untouched=True)  # For four threads.
+    return strings.str.extract_all(pattern).list.explode(empty_as_null=False, keep_nulls=False)
 
 
 def change_where(strings: pl.Series, where: str | pl.Series, change: Change) -> pl.Series:

@@ -28,7 +28,7 @@ class TextStream:
         self.line, self._encoding = 1, codecs.lookup(encoding).name.upper().removesuffix("-SIG")
         if self._encoding != "UTF-8":
             file = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="")
-        self._file, self._was_return = file, False
+        self._file, self._was_return, self.step = file, False, PIECE_SIZE
         reuse_freed_memory()
         first = self._read(file.read, HEAD_SIZE).removeprefix(codecs.BOM_UTF8)
         # In a table that we wrote, a carriage return is part of someone's text.
@@ -49,7 +49,7 @@ class TextStream:
         if self._unread:
             data, self._unread = self._unread, b""
             return carried + data
-        raws = self._read(self._file.read, PIECE_SIZE), self._read(self._file.readline, HEAD_SIZE)
+        raws = self._read(self._file.read, self.step), self._read(self._file.readline, HEAD_SIZE)
         return b"".join([carried, *map(self._with_line_feeds, raws)])
 
     def valid(self, data: bytes, line: int) -> bytes:

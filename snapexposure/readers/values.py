@@ -43,10 +43,10 @@ def as_ids(values: pl.Series, role: str) -> pl.Series:
 
 
 def number_ids(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Each id's position among the distinct ones, and those ids: tidied, and in sorted order."""
-    tidy = composed(written := ids.drop_nulls().unique())
-    at = ids.cast(pl.Enum(written)).to_physical()
-    return (tidy.rank("dense") - 1).gather(at), tidy.drop_nulls().unique().sort()
+    """Each id's position among the distinct ones, or null; and those, as they first appear."""
+    first = pl.when(pl.col("id").is_not_null()).then(pl.col("index").first().over("id"))
+    row, firsts = ids.to_frame("id").with_row_index().select("index", first=first)
+    return ((row == firsts).cum_sum() - 1).gather(firsts), ids.filter(row == firsts)
 
 
 class Placeholders(NamedTuple):

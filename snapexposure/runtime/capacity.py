@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -21,13 +22,24 @@ _CGROUP_FILES = {
 _NO_LIMIT = 2**62  # Version 1 writes a number near 2**63 where there is none.
 
 
-def require_memory(needed: float, *, what: str, way_out: str) -> None:
-    available, limit = _tightest_room()
+def require_memory(needed: float, *, what: str, way_out: str, untouched: bool = False) -> None:
+    """Memory that is mapped but stays ``untouched`` counts against ulimit alone."""
+    if untouched:
+        available, limit = min(_ulimit_rooms(), default=sys.maxsize), " within ulimit"
+    else:
+        available, limit = _tightest_room()
     if needed > available:
         raise DataError(
             f"{what} needs about {_gigabytes(needed)} of memory, "
             f"and {_gigabytes(available)} is available{limit}. {way_out}"
         )
+
+
+def require_room(needed: float, *, untouched: bool = False) -> None:
+    """For the next step of reading a log. polars ends the process when it runs out of memory."""
+    what = "The rest of a log of this size"
+    advice = "Use find_usage, which lets the text go, or fewer products."
+    require_memory(needed, what=what, way_out=advice, untouched=untouched)
 
 
 def require_disk(needed: float, folder: Path, *, what: str) -> None:

@@ -250,3 +250,12 @@ def test_lack_of_memory_is_not_called_damage(tmp_path, monkeypatch, error):
     monkeypatch.setattr("snapexposure.readers.formats.TextStream", mock.Mock(side_effect=error))
     with pytest.raises(sx.DataError, match="too large for the memory"):
         read(tmp_path, TABLE)
+
+
+def test_many_distinct_ids_need_more_room(monkeypatch):
+    asked = []
+    monkeypatch.setattr("snapexposure.readers.accounting.require_room", asked.append)
+    rows = pl.int_range(5000)
+    for ids in (rows % 30, rows):
+        sx.read_reviews(pl.select(user=ids, product=ids, time=10**9 + rows))
+    assert asked[1] > 1.8 * asked[0]

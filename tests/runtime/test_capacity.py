@@ -44,5 +44,14 @@ def test_ulimit_counts(name, use):
         capacity.require_memory(120_000_000, what="This", way_out="")
         with pytest.raises(DataError, match="within ulimit"):
             capacity.require_memory(280_000_000, what="This", way_out="")
+        with pytest.raises(DataError, match="within ulimit"):
+            capacity.require_room(280_000_000, untouched=True)
     finally:
         process.rlimit(kind, before)
+
+
+def test_untouched_memory_is_not_charged_to_the_machine(monkeypatch):
+    monkeypatch.setattr(capacity, "_tightest_room", lambda: (10, ""))
+    capacity.require_room(11, untouched=True)
+    with pytest.raises(DataError, match="Use find_usage"):
+        capacity.require_room(11)
