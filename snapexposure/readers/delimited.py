@@ -158,7 +158,7 @@ class Table:
                     f"{len(header)}. Put quotes around any cell that holds the separator or a line "
                     "end, and check that every quote is closed and that the file is not cut short."
                 )
-        columns = {name: cells[str(position)].filter(is_row) for name, position in at.items()}
+        columns = {name: cells[str(n)].rechunk().filter(is_row) for name, n in at.items()}
         if is_ours(header, columns):
             header = unguarded(pl.Series(header)).to_list()
             columns = {header[at[name]]: unguarded(values) for name, values in columns.items()}

@@ -89,7 +89,7 @@ class Shard(NamedTuple):
         def column(name: str | None) -> pl.Series:
             return next((batch.columns[match] for match in named(name, [*batch.columns])), blank)
 
-        blank, filled = pl.repeat(None, batch.size, dtype=pl.String, eager=True), Counter[str]()
+        blank, filled = pl.Series([None]).new_from_index(0, batch.size).cast(str), Counter[str]()
         for role, ranks in wanted.candidates(batch.names).items():
             for name in ranks.keys() - batch.nested:
                 is_text = (cells := column(name)).dtype == pl.String

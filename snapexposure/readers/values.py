@@ -46,7 +46,7 @@ def number_ids(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each id's position among the distinct ones, or null; and those, as they first appear."""
     first = pl.when(pl.col("id").is_not_null()).then(pl.col("index").first().over("id"))
     row, firsts = ids.to_frame("id").with_row_index().select("index", first=first)
-    return ((row == firsts).cum_sum() - 1).gather(firsts), ids.filter(row == firsts)
+    return ((is_first := row == firsts).cum_sum() - 1).gather(firsts), ids.filter(is_first)
 
 
 class Placeholders(NamedTuple):
