@@ -20,6 +20,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from reading_speed import in_new_process
+
 HERE = Path(__file__).resolve().parent
 TEXT = ["{log}", "{terms}"]
 COMMANDS = {
@@ -98,7 +100,8 @@ def show(name, runs, earlier):
 
 
 def measure(log, trees, scratch, only):
-    path, terms = prepared(log, scratch)
+    # A command's peak memory starts at this process's size, so the log is made elsewhere.
+    path, terms = in_new_process(prepared, log, scratch)
     print(f"\n{Path(log).name:34}   cold s   warm s  peak GB {'earlier':>28} {'times faster':>15}")
     words = {"{log}": [path], "{terms}": [word for term in terms for word in ("-c", term)]}
     for name, template in COMMANDS.items():
