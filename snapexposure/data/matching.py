@@ -162,8 +162,7 @@ def _flagged(text: pl.Series, length: pl.Series, flags: list[pl.Series]) -> list
 
 def _as_bytes(uses: np.ndarray) -> list[pl.Series]:
     """A column for each eight conventions, which is put in time order as fast as one is."""
-    bits = uses.view(np.uint8) << (np.arange(len(uses)) % 8).astype(np.uint8)[:, None]
-    eights = (np.bitwise_or.reduce(bits[at : at + 8]) for at in range(0, len(uses), 8))
+    eights = np.packbits(uses, axis=0, bitorder="little")
     return [pl.Series(f"uses {at}", eight) for at, eight in enumerate(eights)]
 
 

@@ -15,8 +15,8 @@ from snapexposure.readers.scanning import Shard
 from snapexposure.runtime.capacity import require_room
 from snapexposure.runtime.errors import DataError
 
-Columns = dict[str, pl.Series]  # In a frame, a step on one column can copy all the others.
-Loaded = tuple[pl.DataFrame, Columns, pl.DataFrame, Audit]  # Coded reviews, ids, kept columns.
+ByName = dict[str, pl.Series]  # In a frame, a step on one column can copy all the others.
+Loaded = tuple[pl.DataFrame, ByName, pl.DataFrame, Audit]  # Coded reviews, ids, kept columns.
 
 
 def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
@@ -82,7 +82,7 @@ def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
     return reviews, ids, kept[order] if kept.width else kept, audit
 
 
-def _set_aside(records: Columns, ids: pl.Series, shards: Sequence[Shard]) -> tuple[pl.Series, dict]:
+def _set_aside(records: ByName, ids: pl.Series, shards: Sequence[Shard]) -> tuple[pl.Series, dict]:
     """Which records are left, and the others' positions by the first reason that applies."""
     lacks, rows = pl.DataFrame({name: column.is_null() for name, column in records.items()}), {}
     # Joining tables with cat leaves their headers among the rows.
@@ -114,10 +114,10 @@ def _set_aside(records: Columns, ids: pl.Series, shards: Sequence[Shard]) -> tup
 
 
 def _are_own(rows: pl.Series, among: pl.Series) -> bool:
-    return rows.count() > 0 and rows[among].filter(rows[among] >= 0).n_unique() == len(among)
+    return rows.count() > 0 and (own := rows[among]).filter(own >= 0).n_unique() == len(among)
 
 
-def _is_duplicate(records: Columns) -> pl.Series:
+def _is_duplicate(records: ByName) -> pl.Series:
     """The records that have a user and agree in everything with an earlier one."""
     keys = pl.DataFrame({name: records[name] for name in ("user", "product", "time")})
     at = (is_alike := _look_alike(keys) & keys["user"].is_not_null()).arg_true()

@@ -40,7 +40,7 @@ _BETWEEN = re.compile(r"[][\s,\ufeff]*")
 def parse_lines(data: bytes, line: int, wanted: Wanted, valid: Any = lambda data, _: data) -> Batch:
     with suppress(ValueError, pl.exceptions.PolarsError):
         return _parse_json(data if re.match(rb'\s*\{\s*"', data) else _as_json(data), wanted)
-    lines = enumerate(valid(data, line).decode().split("\n"), line)  # polars refuses what is not.
+    lines = enumerate(valid(data, line).decode().split("\n"), line)  # Names a stray byte's line.
     return _from_mappings([_mapping(text, at) for at, text in lines if text.strip()], wanted)
 
 
@@ -114,7 +114,7 @@ def flattened(columns: Iterable[pl.Series], above: str = "") -> Iterator[tuple[s
 
 
 def _samples(data: bytes) -> list[bytes]:
-    """One line for each set of keys that occurs, so that no field is missed however rare it is."""
+    """One line for each set of keys that occurs, whatever their order and nesting."""
     codes = np.frombuffer(data := data.ljust(16), np.uint8)
     marks = positions(codes, lambda c: (c == ord(":")) | (c == ord("\n")) | ((c | 32) == ord("{")))
     kinds, byte_at = codes.take(marks), partial(codes.take, mode="clip")

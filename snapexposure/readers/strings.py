@@ -49,7 +49,7 @@ def composed(values: pl.Series) -> pl.Series:
 
 
 def find_all(strings: pl.Series, pattern: str) -> pl.Series:
-    require_room(64 * int(strings.str.len_bytes().sum()), untouched=True)  # For four threads.
+    require_room(4 * 16 * int(strings.str.len_bytes().sum()), untouched=True)  # 4 threads map 16x.
     return strings.str.extract_all(pattern).list.explode(empty_as_null=False, keep_nulls=False)
 
 
