@@ -9,9 +9,9 @@ import time
 
 import numpy as np
 import polars as pl
-from paper_shape import convention_names, paper_frame
 
 import snapexposure as sx
+from benchmarks.paper_shape import convention_names, paper_frame
 
 
 def measure(name, frame):

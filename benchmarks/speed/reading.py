@@ -2,7 +2,7 @@
 
 The bare scan checks nothing, cleans no text and keeps no review. Each job runs in a new process.
 
-    python benchmarks/reading_speed.py [--scale 1] [FILE.csv FILE.jsonl ...]
+    python -m benchmarks.speed.reading [--scale 1] [FILE.csv FILE.jsonl ...]
 
 Without files it writes a simulated log of the paper's size and, if ``SNAPEXPOSURE_DATA`` names the
 folder of real files, the Steam reviews eight times over.
@@ -52,7 +52,7 @@ def measure(job, path: Path) -> tuple[float, float, float]:
 
 
 def write_logs(folder: Path, scale: float) -> list[Path]:
-    from paper_shape import paper_frame, with_text
+    from benchmarks.paper_shape import paper_frame, with_text
 
     logs = {"paper": with_text(paper_frame(scale))}
     if real := os.environ.get("SNAPEXPOSURE_DATA"):

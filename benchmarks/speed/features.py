@@ -1,6 +1,6 @@
 """Speed and memory at the paper's size, beside peers in the same run.
 
-    python benchmarks/speed.py [--scale 0.1] [SECTION ...]
+    python -m benchmarks.speed.features [--scale 0.1] [SECTION ...]
 
 It needs the benchmark extra, SNAP for the network section, and about 15 GB of temporary disk.
 Every measurement is a new process. "Cold" includes compiling the kernels; "warm" loads them.
@@ -29,15 +29,17 @@ SECTIONS = (
 )
 
 
+JOBS = "benchmarks.speed.features_jobs"
+
+
 class Benchmark:
     def __init__(self, folder, scale):
         self.folder, self.scale = folder, scale
 
     def run(self, job, *arguments):
-        """The seconds, peak bytes and other figures of one function in speed_jobs.py."""
-        script = Path(__file__).with_name("speed_jobs.py")
+        """The seconds, peak bytes and other figures of one function in features_jobs.py."""
         done = subprocess.run(
-            [sys.executable, str(script), job, json.dumps(arguments, default=str)],
+            [sys.executable, "-m", JOBS, job, json.dumps(arguments, default=str)],
             env={**os.environ, "NUMBA_CACHE_DIR": str(self.folder / "kernels")},
             stdout=subprocess.PIPE,
             check=True,

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import psutil
-import speed_peers
 
 import snapexposure as sx
+from benchmarks.speed import features_peers
 
 FIGURES = {}
 WATCHER = """
@@ -46,7 +46,7 @@ def load(log):
 
 
 def generate(path, style, scale, conventions):
-    import paper_shape
+    from benchmarks import paper_shape
 
     frame = paper_shape.paper_frame(scale, conventions=conventions)
     if style == "parquet":
@@ -90,7 +90,7 @@ def duckdb_feature_1(log):
 
     usage = load(log)
     with timed():
-        speed_peers.duckdb_feature_1(usage)
+        features_peers.duckdb_feature_1(usage)
 
 
 def exactness(log, user_decay=1):
@@ -98,7 +98,9 @@ def exactness(log, user_decay=1):
     features = sx.exposure_features(usage, rule=sx.ExposureRule(user_decay=user_decay))
     sample = np.append(np.random.default_rng(0).choice(len(usage), 11), len(usage) - 1)
     found = np.stack([features.matrix(name)[sample] for name in usage.names], axis=1)
-    errors = np.abs(found - speed_peers.dense_features(usage, sample, user_decay)).max(axis=(0, 1))
+    errors = np.abs(found - features_peers.dense_features(usage, sample, user_decay)).max(
+        axis=(0, 1)
+    )
     FIGURES["errors"] = [float(f"{error:.1e}") for error in errors]
 
 
@@ -141,7 +143,7 @@ def build_by_calls(log, edges):
     passing = sum(pl.col(f"passes {name}") * 2**bit for bit, name in enumerate(usage.names))
     table = table.select("source", "target", "weight", pl.col("kind") == "product", mask=passing)
     with memory_watched(), timed():
-        graph = speed_peers.build_by_calls(usage.row.tolist(), table.iter_rows())
+        graph = features_peers.build_by_calls(usage.row.tolist(), table.iter_rows())
     FIGURES["edges"] = graph.GetEdges()
 
 
@@ -161,7 +163,7 @@ def read_plainly(dump, style):
     names = [convention.name for convention in sx.PAPER_CONVENTIONS]
     patterns = [rf"\b{name[0]} ?[:-]" if ":" in name else rf"(?i)\b{name}" for name in names]
     with timed():
-        reviews = speed_peers.read_plainly(Path(dump), style, patterns)
+        reviews = features_peers.read_plainly(Path(dump), style, patterns)
     FIGURES["counts"] = np.sum([review[-1] for review in reviews], axis=0).tolist()
 
 

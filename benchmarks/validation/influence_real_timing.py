@@ -8,9 +8,9 @@ import argparse
 
 import numpy as np
 import polars as pl
-from influence_worlds import CONTAGION, planted, settings, usage_of
 
 import snapexposure as sx
+from benchmarks.validation.influence_worlds import CONTAGION, planted, settings, usage_of
 from snapexposure.output.display import text_table
 from snapexposure.simulation.activity import NO_PARTY, Activity
 

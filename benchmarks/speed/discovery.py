@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from paper_shape import paper_frame, with_text
 
 import snapexposure as sx
+from benchmarks.paper_shape import paper_frame, with_text
 
 INNOVATIONS = [f"novel{letter}" for letter in "abcdefghijklmnopqrst"]
 

@@ -1,6 +1,6 @@
 """Which feature groups of the extended model earn their place, judged on validation rows.
 
-    python benchmarks/adoption_ablation.py FOLDER_OF_REAL_DATA
+    python -m benchmarks.validation.adoption_ablation FOLDER_OF_REAL_DATA
 
 The latest 30% of each log is its test set and is dropped first. Models train on the earliest 70%
 of what remains, and are scored on the rest.

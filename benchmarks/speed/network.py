@@ -1,6 +1,6 @@
 """The view, bulk reading and extractors, in CPU seconds, beside peers in the same run.
 
-    python benchmarks/network_speed.py [FILE] [--scale 1]
+    python -m benchmarks.speed.network [FILE] [--scale 1]
 
 The view is timed on a simulated log with the paper's shape. The SNAP network is built from FILE,
 with the paper's ten conventions, or else from the first tenth of that log. The peer of bulk reading
@@ -12,9 +12,9 @@ import time
 
 import numpy as np
 import polars as pl
-from paper_shape import convention_names, paper_frame
 
 import snapexposure as sx
+from benchmarks.paper_shape import convention_names, paper_frame
 from snapexposure.network import propagation, snap_is_installed
 
 

@@ -1,6 +1,6 @@
 """How often `spreaders` and the trees' null cry wolf, and how well planted influencers are found.
 
-    python benchmarks/diffusion_calibration.py [LOGS]
+    python -m benchmarks.validation.diffusion_calibration [LOGS]
 
 The placebo on real logs runs where SNAPEXPOSURE_DATA names their folder.
 """

@@ -1,6 +1,6 @@
 """The time and memory of every public function and command, beside an earlier commit's.
 
-    python benchmarks/everything.py [--against 58d6230] [--only NAME ...] [LOG ...]
+    python -m benchmarks.speed.everything [--against 58d6230] [--only NAME ...] [LOG ...]
 
 A LOG is a file, or a simulated one: "paper" has the paper's shape, and "paper:0.1" a tenth of its
 size. Files with text get their ten commonest words of five letters or more as conventions.
@@ -20,7 +20,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from reading_speed import in_new_process
+from benchmarks.speed.reading import in_new_process
 
 HERE = Path(__file__).resolve().parent
 TEXT = ["{log}", "{terms}"]
@@ -72,10 +72,10 @@ class Tree:
 
 def prepared(log, scratch):
     """The file, and its conventions."""
-    import paper_shape
     import polars as pl
 
     import snapexposure as sx
+    from benchmarks import paper_shape
 
     if log.partition(":")[0] != "paper":
         text = sx.read_reviews(log).frame["text"].head(20_000).str.to_lowercase()
@@ -129,9 +129,9 @@ def main():
     arguments = parser.parse_args()
     print(f"Python {sys.version.split()[0]}; {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as folder:
-        scratch, sources = Path(folder), [HERE.parent]
+        scratch, sources = Path(folder), [HERE.parents[1]]
         if arguments.against:
-            archive = ["git", "-C", HERE.parent, "archive", "-o", scratch / "earlier.zip"]
+            archive = ["git", "-C", HERE.parents[1], "archive", "-o", scratch / "earlier.zip"]
             subprocess.run([*archive, arguments.against, "snapexposure"], check=True)
             shutil.unpack_archive(scratch / "earlier.zip", scratch / "earlier")
             sources.append(scratch / "earlier")

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from influence_worlds import CONTAGION, WORLDS, draw_log
 from numba import njit
 
 import snapexposure as sx
+from benchmarks.validation.influence_worlds import CONTAGION, WORLDS, draw_log
 from snapexposure.influence.pages import full_page_shares
 from snapexposure.influence.pooled import Pool, PooledInfluence
 from snapexposure.influence.study import Study

@@ -1,6 +1,6 @@
 """False claims, power and the recovery of planted levels. Simulated data.
 
-python benchmarks/experience_planted.py [claims | levels]
+python -m benchmarks.validation.experience_planted [claims | levels]
 """
 
 from __future__ import annotations

@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from paper_shape import paper_frame
 
 import snapexposure as sx
+from benchmarks.paper_shape import paper_frame
 from snapexposure.data.ids import encode_ids
 from snapexposure.simulation.ratings import plant_ratings
 

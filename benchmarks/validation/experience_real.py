@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from experience_peer import INPUTS, peer_predictions
 
 import snapexposure as sx
+from benchmarks.validation.experience_peer import INPUTS, peer_predictions
 from snapexposure.data.intervals import clustered_mean
 
 SPLITS = {"user-latest": 0.1, "time": 0.3}

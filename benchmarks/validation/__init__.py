@@ -1,0 +1,1 @@
+"""Calibration on planted truth, and results on real logs."""
