@@ -14,7 +14,7 @@ from snapexposure.adoption.past import DECAYS, Index
 from snapexposure.adoption.table import table_columns
 from snapexposure.adoption.task import Task
 
-EXTENDED_COST = 0.03  # Chosen on validation rows; see benchmarks/adoption_ablation.py.
+EXTENDED_COST = 0.03  # Chosen on validation rows; see benchmarks/validation/adoption_ablation.py.
 
 
 class Classifier(NamedTuple):

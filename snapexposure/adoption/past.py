@@ -8,7 +8,7 @@ from typing import Union
 import numpy as np
 
 from snapexposure.adoption.earlier import LATEST_ONLY, NO_DECAY, Decay, Steps
-from snapexposure.data.timeline import tie_groups
+from snapexposure.data.timeline import simultaneous_groups
 from snapexposure.data.usage import Usage
 
 Index = Union[slice, np.ndarray]
@@ -58,7 +58,7 @@ class Past:
         ones = np.ones(len(usage))
         if extended:
             site = np.zeros(len(usage), np.int32)
-            self.steps["site"] = Steps(site, tie_groups(site, usage.time))
+            self.steps["site"] = Steps(site, simultaneous_groups(site, usage.time))
             self._everyone = np.arange(len(usage))
             self._site_reviews = self._site_sums(ones)
             self.lengths = self._recent_lengths(ones)

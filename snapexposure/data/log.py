@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -19,8 +19,8 @@ from snapexposure.data.ids import (
     with_authors,
 )
 from snapexposure.data.joining import joined_columns
-from snapexposure.data.selection import Grouping, Selector, as_labels, as_mask
-from snapexposure.data.timeline import Groups, tie_groups
+from snapexposure.data.selection import Grouping, Selector, as_labels, as_mask, refuse_reading
+from snapexposure.data.timeline import Groups, simultaneous_groups
 from snapexposure.runtime.errors import DataError
 
 L = TypeVar("L", bound="Log")
@@ -83,16 +83,16 @@ class Log:
 
         :meta private:
         """
-        return tie_groups(self.product, self.time)
+        return simultaneous_groups(self.product, self.time)
 
     @cached_property
     def by_user(self) -> Groups:
-        """The users' timeline. Ties are sorted by product, and a blank user is a new one.
+        """The users' timeline. A group is sorted by product, and a blank user is a new one.
 
         :meta private:
         """
         authors = with_authors(self.user, len(self.user_ids))
-        return tie_groups(authors, self.time, self.by_product.members)
+        return simultaneous_groups(authors, self.time, self.by_product.members)
 
     def filter(self: L, keep: Selector) -> L:
         """Keep some reviews, as if the others had not been written.
@@ -104,7 +104,7 @@ class Log:
         ----------
         keep : polars.Expr or array of bool
             An expression over the columns of ``to_frame()``, or true or false (or 1 or 0) for
-            each review in time order. Null is false.
+            each review, if the source was in time order. Null is false.
 
         Returns
         -------
@@ -117,7 +117,14 @@ class Log:
         >>> len(usage), len(usage.filter(pl.col("product") == "stout"))
         (6, 4)
         """
-        return replace(self, **self._rows(self.mask(keep)))
+        return self.subset(self.mask(keep))
+
+    def subset(self: L, keep: np.ndarray) -> L:
+        """The reviews that a mask in time order chooses.
+
+        :meta private:
+        """
+        return replace(self, **self._rows(keep))
 
     def join(self: L, table: Any, *, on: str | Sequence[str]) -> L:
         """Add a table's columns. No review is lost or repeated.
@@ -177,19 +184,30 @@ class Log:
         """
         if keep is None and name != "filter":
             return np.ones(len(self), bool)
-        return as_mask(keep, len(self), self._selectable, name=name)  # type: ignore[arg-type]
+        return as_mask(keep, self.row, self._selectable, name=name)  # type: ignore[arg-type]
 
-    def subgroups(self, among: Selector | None, by: Grouping | None) -> Subgroups:
+    def subgroups(
+        self,
+        among: Selector | None,
+        by: Grouping | None,
+        *,
+        outcomes: Collection[str] | None = None,
+    ) -> Subgroups:
         """Whose outcomes count, and in which group.
+
+        Neither may read the ``outcomes``: conventions or columns, by default every convention.
 
         :meta private:
         """
+        for name, given in [("among", among), ("by", by)]:
+            if isinstance(given, (pl.Expr, str)):
+                refuse_reading(self._outcome_columns(outcomes), given, self._selectable(), name)
         chosen = self.mask(among, name="among")
         if among is not None and not chosen.any():
             raise DataError("among chooses no review.")
         if by is None:
             return Subgroups(chosen.astype(np.int32) - 1, None)
-        labels = as_labels(by, len(self), self._selectable)
+        labels = as_labels(by, self.row, self._selectable)
         known = labels.filter(chosen).unique().sort(nulls_last=True)
         if len(known) > MAX_GROUPS:
             raise DataError(
@@ -222,6 +240,9 @@ class Log:
 
     def _selectable(self) -> pl.DataFrame:
         return self.review_frame()
+
+    def _outcome_columns(self, outcomes: Collection[str] | None) -> set[str]:
+        return set(outcomes or ())
 
     def _rows(self, keep: np.ndarray) -> dict[str, Any]:
         kept = self.kept.filter(keep) if self.kept.width else self.kept

@@ -105,7 +105,7 @@ class Reviews(Result):
         ----------
         keep : polars.Expr or array of bool
             An expression over the columns of :attr:`frame`, or true or false (or 1 or 0) for each
-            review in time order. Null is false.
+            review, if the source was in time order. Null is false.
 
         Returns
         -------
@@ -117,7 +117,14 @@ class Reviews(Result):
         >>> sx.example_reviews().filter(pl.col("rating") >= 4).frame["row"].to_list()
         [0, 3, 5]
         """
-        return replace(self, **self._rows(as_mask(keep, len(self), self.to_frame)))
+        return self.subset(as_mask(keep, self.frame["row"].to_numpy(), self.to_frame))
+
+    def subset(self: R, keep: np.ndarray) -> R:
+        """The reviews that a mask in time order chooses.
+
+        :meta private:
+        """
+        return replace(self, **self._rows(keep))
 
     def join(self: R, table: Any, *, on: str | Sequence[str]) -> R:
         """Add a table's columns. No review is lost or repeated.
@@ -186,8 +193,8 @@ class Reviews(Result):
         Parameters
         ----------
         split : {"time", "user-latest", "random"}, default "time"
-            ``"time"`` is one cut for everyone, with tied times on one side. ``"user-latest"``
-            holds out each user's latest reviews (rounded down, ties broken at random) and
+            ``"time"`` is one cut for everyone, with each time on one side. ``"user-latest"``
+            holds out each user's latest reviews (rounded down, simultaneous ones at random) and
             ``"random"`` any reviews; both train on later reviews than they test.
         test_share : float, default 0.3
             The share to hold out.
@@ -206,7 +213,7 @@ class Reviews(Result):
         [3, 4, 5]
         """
         test = held_out(self.log.time, self.log.user, split=split, test_share=test_share, rng=rng)
-        return self.filter(~test), self.filter(test)
+        return self.subset(~test), self.subset(test)
 
     def summary(self) -> pl.DataFrame:
         return self.frame.head(PREVIEW_ROWS).with_columns(pl.col("text").str.slice(0, 50))

@@ -34,7 +34,7 @@ def held_out(
 def time_cut(time: np.ndarray, test_share: float) -> int:
     """The first test position: the change of time nearest to the wanted share.
 
-    Tied times fall on one side. If all times are equal there is no cut, and all rows train.
+    Each time falls on one side. If all times are equal there is no cut, and all rows train.
     """
     changes = np.flatnonzero(time[1:] != time[:-1]) + 1
     if len(changes) == 0 or test_share == 0:

@@ -1,7 +1,7 @@
-"""The one timeline: each owner's reviews in time order, their ties, page distance and periods.
+"""The one timeline: each owner's reviews in time order, their groups, page distance and periods.
 
-An owner is a user or a product. A *tie group* is one owner's reviews at one time. Tied reviews
-never see each other and have the same neighbours, so the analyses work on groups, never on tied
+An owner is a user or a product. A *group* is one owner's reviews at one time. Simultaneous reviews
+never see each other and have the same neighbours, so the analyses work on groups, never on their
 pairs. Everything here is plain NumPy, and takes reviews that are in time order.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 
 
 class Groups(NamedTuple):
-    """Tie groups, numbered by owner and then by time, so that an owner's are contiguous."""
+    """Groups of simultaneous reviews, numbered by owner and then by time."""
 
     of_review: np.ndarray
     members: np.ndarray  # All reviews, group by group.
@@ -23,8 +23,10 @@ class Groups(NamedTuple):
     first_of_owner: np.ndarray  # Each owner's first group; then the total.
 
 
-def tie_groups(owner: np.ndarray, time: np.ndarray, tie_order: np.ndarray | None = None) -> Groups:
-    """Group reviews by owner code (from 0) and time. A group's members follow ``tie_order``."""
+def simultaneous_groups(
+    owner: np.ndarray, time: np.ndarray, member_order: np.ndarray | None = None
+) -> Groups:
+    """Group reviews by owner code (from 0) and time. A group's members follow ``member_order``."""
     members = stable_order(owner)
     owners, times = owner[members], time[members]
     opens = np.ones(len(members), bool)
@@ -32,8 +34,8 @@ def tie_groups(owner: np.ndarray, time: np.ndarray, tie_order: np.ndarray | None
     starts = np.flatnonzero(opens)
     of_review = np.empty(len(members), np.int32)
     of_review[members] = opens.cumsum(dtype=np.int32) - 1
-    if tie_order is not None and len(starts) < len(members):
-        members = tie_order[stable_order(of_review[tie_order])]
+    if member_order is not None and len(starts) < len(members):
+        members = member_order[stable_order(of_review[member_order])]
     group_owner = owners[starts].astype(np.int32, copy=False)
     return Groups(
         of_review,
@@ -95,7 +97,7 @@ def time_rank(time: np.ndarray) -> np.ndarray:
 
 
 def periods(time: np.ndarray, count: int) -> np.ndarray:
-    """Each review's period, of ``count`` that are about equally full. Ties share a period."""
+    """Each review's period, of ``count`` that are about equally full. No time is split."""
     return time_rank(time) * count // max(len(time), 1)
 
 

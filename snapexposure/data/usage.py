@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -53,7 +53,7 @@ class Usage(Log, Result):
         :meta private:
         """
         coded = {field.name: getattr(log, field.name) for field in fields(Log)}
-        return cls(**coded, conventions=conventions, bits=packed(uses), audit=audit)
+        return cls(**coded, conventions=conventions, bits=packed(uses, len(log)), audit=audit)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -131,13 +131,24 @@ class Usage(Log, Result):
     def _selectable(self) -> pl.DataFrame:
         return self.to_frame()
 
+    def _outcome_columns(self, outcomes: Collection[str] | None) -> set[str]:
+        taken, columns = set(self.review_frame().columns), set()
+        for name in self.names if outcomes is None else outcomes:
+            is_renamed = name in self.names and name in taken
+            columns.add(f"uses {name}" if is_renamed else name)
+            if name in self.kept.columns:  # The column that the convention was made from.
+                columns.add(name)
+        return columns
+
     def _rows(self, keep: np.ndarray) -> dict[str, Any]:
-        return {**super()._rows(keep), "bits": packed(self.uses(n)[keep] for n in self.names)}
+        uses = (self.uses(name)[keep] for name in self.names)
+        return {**super()._rows(keep), "bits": packed(uses, int(np.count_nonzero(keep)))}
 
 
-def packed(uses: Iterable[np.ndarray]) -> np.ndarray:
-    """:attr:`Usage.bits`, from each convention's booleans."""
-    return np.stack([np.packbits(flags) for flags in uses])
+def packed(uses: Iterable[np.ndarray], reviews: int = 0) -> np.ndarray:
+    """:attr:`Usage.bits`, from each convention's booleans, of which there may be none."""
+    rows = [np.packbits(flags) for flags in uses]
+    return np.stack(rows) if rows else np.empty((0, -(-reviews // 8)), np.uint8)
 
 
 def require_usage(usage: object) -> None:

@@ -92,7 +92,7 @@ class Corpus:
         mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN_RATIO
         keep = mixed / 2**64 < share
         return Corpus(
-            self.log.filter(keep), self.text.filter(keep), self.opening_end, self.closing_start
+            self.log.subset(keep), self.text.filter(keep), self.opening_end, self.closing_start
         )
 
     @cached_property

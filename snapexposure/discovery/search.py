@@ -130,7 +130,7 @@ def _corpus(reviews: Reviews, searched: np.ndarray, opening_share: float) -> Cor
     """None if the searched reviews have no opening period and later one."""
     log, text = reviews.log, reviews.frame["text"]
     if not searched.all():
-        log, text = log.filter(searched), text.filter(searched)
+        log, text = log.subset(searched), text.filter(searched)
     n_opening = time_cut(log.time, 1 - opening_share)
     if n_opening == len(log):
         return None

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from snapexposure.data.timeline import Groups, tie_groups
+from snapexposure.data.timeline import Groups, simultaneous_groups
 from snapexposure.experience.settings import Penalties, clock_of
 
 
@@ -25,7 +25,7 @@ class Clocks:
     def of(cls, schedule: str, user: np.ndarray, time: np.ndarray) -> Clocks:
         """The clocks of ratings that are in time order."""
         per_user = clock_of(schedule) == "user"
-        return cls(per_user, tie_groups(user if per_user else np.zeros_like(user), time))
+        return cls(per_user, simultaneous_groups(user if per_user else np.zeros_like(user), time))
 
     @property
     def tick(self) -> np.ndarray:

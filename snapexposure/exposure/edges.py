@@ -79,7 +79,7 @@ class EdgePlan:
         require_usage(usage)
         self._rule = checked_rule(rule)
         keep = None if adopters_of is None else usage.uses(adopters_of)
-        self.nodes = usage if keep is None else usage.filter(keep)
+        self.nodes = usage if keep is None else usage.subset(keep)
         kinds = [(usage.user, None), (usage.product, self._rule.page_size)]
         self.runs = tuple(
             map_in_threads(lambda kind: _runs(kind[0], kind[1], usage.time, keep), kinds)

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from snapexposure.data.selection import Selector
 from snapexposure.exposure.extras import Extractor
 from snapexposure.exposure.past import Past
 from snapexposure.exposure.rule import ExposureRule
@@ -28,7 +27,7 @@ def extract(
     network: Any,
     functions: Mapping[str, Extractor],
     *,
-    wanted: Selector | None = None,
+    wanted: np.ndarray | None = None,
     progress: bool = True,
 ) -> dict[str, np.ndarray]:
     """Each extractor's values, of shape (conventions, wanted reviews).
@@ -37,7 +36,7 @@ def extract(
     """
     require_network(network)
     require_type("functions", functions, Mapping)
-    rows = network.usage.row[network.usage.mask(wanted, name="wanted")]
+    rows = network.usage.row if wanted is None else network.usage.row[wanted]
     snapshot = network._for_features()
     positions = snapshot.positions.of_all(rows)
     if (positions == ABSENT).any():

@@ -12,7 +12,7 @@ import numpy as np
 
 from snapexposure.data.ids import with_authors
 from snapexposure.data.log import Log
-from snapexposure.data.timeline import page_start, page_stop, tie_groups
+from snapexposure.data.timeline import page_start, page_stop, simultaneous_groups
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.influence.visits import repeat_visits
 from snapexposure.runtime.compiling import kernel
@@ -50,7 +50,7 @@ class Pages:
         self.product = groups.owner[self.group]
 
         review, visit = repeat_visits(with_authors(log.user)[groups.members], self.product)
-        sets = tie_groups(visit, self.group[review])
+        sets = simultaneous_groups(visit, self.group[review])
         self.own = own = OwnSets(review, sets.of_review, sets.owner, sets.time)
 
         start, end = groups.reviews_before[:-1], groups.reviews_before[1:]

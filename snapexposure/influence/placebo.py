@@ -176,14 +176,14 @@ def placebo_test(
     def table() -> pl.DataFrame:
         return reviews.frame.with_columns(length=pl.col("text").str.len_chars().fill_null(0))
 
-    among = None if among is None else as_mask(among, len(reviews), table, name="among")
-    by = None if by is None else as_labels(by, len(reviews), table)
+    among = None if among is None else as_mask(among, reviews.log.row, table, name="among")
+    by = None if by is None else as_labels(by, reviews.log.row, table)
     n_reviews = len(reviews)
     if max_reviews is not None:
         require_count("max_reviews", max_reviews)
         if max_reviews < n_reviews:
             kept = _some_products(reviews.log.product, max_reviews / n_reviews)
-            reviews = reviews.filter(kept)
+            reviews = reviews.subset(kept)
             among = None if among is None else among[kept]
             by = None if by is None else by.filter(kept)
     if not isinstance(words, Iterable):
@@ -197,6 +197,8 @@ def placebo_test(
     if not conventions:
         raise DataError(f"{_ANALYSIS} needs some words, and there are none. Name some with words=.")
     usage = find_usage(reviews, conventions, progress=progress)
+    among = None if among is None else pl.lit(pl.Series(among))
+    by = None if by is None else pl.lit(by)
     influence = influence_test(
         usage, rule=rule, among=among, by=by, confidence=confidence, progress=progress
     )

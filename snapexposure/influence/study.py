@@ -21,7 +21,7 @@ from snapexposure.influence.residuals import NoContagionModel
 from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.threads import CORES, map_in_threads, stop_if_cancelled
 
-# benchmarks/influence_cutoffs.py shows how the test behaves on either side of these.
+# benchmarks/validation/influence_cutoffs.py shows how the test behaves on either side of these.
 MIN_USES = 100
 MIN_PRODUCTS = 10
 THREADS = min(CORES, 4)  # Each holds about 120 bytes a review.

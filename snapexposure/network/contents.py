@@ -164,4 +164,4 @@ def forward_edges(contents: Contents) -> EdgeList:
             raise unfit_edge(
                 nodes.row[edges.source[first]], nodes.row[edges.target[first]], problem
             )
-    return EdgeList(nodes if is_dated.all() else nodes.filter(is_dated), edges)
+    return EdgeList(nodes if is_dated.all() else nodes.subset(is_dated), edges)

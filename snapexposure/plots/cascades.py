@@ -129,7 +129,7 @@ def _early_cascade(
     largest = adopter_statistics(usage, convention, rule=rule)["largest_component"].to_numpy()
     if (cascades(usage, convention, rule=rule)["size"] > max_reviews).any():
         # A review's statistics describe the time before it, so its own time may be the step.
-        usage = usage.filter(usage.time < usage.time[largest <= max_reviews][-1])
+        usage = usage.subset(usage.time < usage.time[largest <= max_reviews][-1])
     found = cascades(usage, convention, rule=rule).filter(pl.col("size") > 1)
     if found.is_empty():
         raise DataError(f"{convention!r} has no cascade of 2 to {max_reviews} reviews to draw.")

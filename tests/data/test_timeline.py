@@ -12,7 +12,7 @@ logs = st.lists(st.tuples(st.integers(0, 6), st.integers(0, 3)), max_size=20).ma
 @given(logs, st.sampled_from([1, 2, 5, 2**31 - 1]))
 def test_pages_and_distances(log, page_size):
     time, owner = np.array(log, np.int64).reshape(-1, 2).T
-    groups = timeline.tie_groups(owner, time)
+    groups = timeline.simultaneous_groups(owner, time)
     start, stop = timeline.page_start(groups, page_size), timeline.page_stop(groups, page_size)
     for x, earlier in enumerate(groups.of_review):
         for r, later in enumerate(groups.of_review):

@@ -197,7 +197,7 @@ def test_the_default_beats_the_peers_error_on_real_ratings(real_data):
     reviews = sx.read_reviews(real_data / "boardgames.parquet")
     train, test = reviews.split(split="user-latest", test_share=0.1)
     error = np.mean((sx.fit_experience(train).predict(test) - test.log.rating) ** 2)
-    assert error < 0.99 * 1.3208  # myfm's best on these rows, from benchmarks/experience_real.py.
+    assert error < 0.99 * 1.3208  # myfm's best on these rows.
 
 
 def test_real_ratings_shuffled_within_users_show_no_experience(real_data):

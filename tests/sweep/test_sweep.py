@@ -105,7 +105,7 @@ def test_chunk_boundaries_change_nothing(usage, monkeypatch):
     np.testing.assert_array_equal(sx.exposure_features(usage).own, whole.own)
 
 
-def test_large_tie_groups(crowded_usage):
+def test_large_simultaneous_groups(crowded_usage):
     features = sx.exposure_features(crowded_usage).matrix("half")
     assert not features[:100_000].any()
     assert np.unique(features[100_000:], axis=0).tolist() == [[0, 0.5, 0, 0, 0.5, 0, 1, 1, 0]]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from snapexposure.data.timeline import stable_order, tie_groups
+from snapexposure.data.timeline import simultaneous_groups, stable_order
 from snapexposure.experience.calendar import DAY, ages, knots_at
 from snapexposure.experience.clocks import Clocks
 from snapexposure.experience.ratings import Ratings
@@ -92,7 +92,7 @@ class Chain:
         usual = np.bincount(user, fifth) / np.diff(by_user.start) - fifth.mean()
         self._first_factors = np.outer(4 * usual / 5, np.arange(factors) == 0)
 
-        self.days = tie_groups(ratings.user, ratings.time // DAY)
+        self.days = simultaneous_groups(ratings.user, ratings.time // DAY)
         self._day = self.days.of_review[by_user.position].astype(np.intp)
         self._day_draw, self.day_mean = np.zeros((2, len(self.days.owner)))
         self._day_variance = 0.02
