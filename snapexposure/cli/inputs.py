@@ -205,8 +205,8 @@ def _load(arguments: argparse.Namespace, read: Callable[..., Loaded]) -> Loaded:
 
 def _joins(arguments: argparse.Namespace) -> list[tuple[pl.DataFrame, list[str]]]:
     """Each table of ``--join``, with its keys under the names that the reviews have."""
-    from snapexposure.data.joining import load_table
     from snapexposure.output.atomic import output_path
+    from snapexposure.readers import load_table
 
     if len(arguments.join) != len(arguments.on):
         raise sx.DataError("Each --join FILE needs one --on KEY, such as --on user.")

@@ -8,10 +8,7 @@ from typing import Any
 import polars as pl
 
 from snapexposure.data.ids import given_ids
-from snapexposure.output.export import unguarded
 from snapexposure.output.result import Result
-from snapexposure.readers import Source, files, formats, kept
-from snapexposure.readers.roles import REQUIRED_ROLES, Wanted, only_named
 from snapexposure.runtime.errors import DataError
 
 
@@ -36,17 +33,6 @@ def joined_columns(reviews: pl.DataFrame, table: Any, on: str | Sequence[str]) -
                 "so a review would be repeated. Keep one row for each key."
             )
     return ours.join(other, on=keys, how="left", maintain_order="left").drop(keys)
-
-
-def load_table(source: Source, keys: dict[str, str], encoding: str) -> pl.DataFrame:
-    """A table of further columns. Its ``keys`` are renamed, and stay as they were written."""
-    wanted = Wanted(dict.fromkeys(REQUIRED_ROLES, next(iter(keys.values()))))  # To find the header.
-    read = (formats.read_file(p, encoding, wanted, list, int) for p in files.find_files(source))
-    batches = [parse() for parsers, _ in read for parse in parsers]
-    names = list({name: name for batch in batches for name in batch.names})
-    own = {only_named(column, names): key for key, column in keys.items()}
-    table = kept.kept_columns(batches, as_written=own).rename(own)
-    return table.with_columns(unguarded(table[k]) for k in keys if table[k].dtype == pl.String)
 
 
 def _keyed(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
