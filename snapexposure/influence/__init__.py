@@ -1,8 +1,9 @@
 """Telling contagion from coincidence."""
 
-from snapexposure.influence.contagion import Influence, influence_test, pooled_influence
+from snapexposure.influence.contagion import influence_test, pooled_influence
 from snapexposure.influence.placebo import Placebo, placebo_test
 from snapexposure.influence.pooled import PooledInfluence
+from snapexposure.influence.result import Influence
 
 __all__ = [
     "Influence",

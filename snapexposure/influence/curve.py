@@ -104,7 +104,7 @@ def _pair_sums(
     usage = study.usage
     pages = Pages(usage, study.rule)
     sums = {
-        group: _PairSums(study.outcomes(pages, group, least_reach=2 * positions), pooled, positions)
+        group: _PairSums(study.paired(pages, group, least_reach=2 * positions), pooled, positions)
         for group, (_, pooled) in enumerate(pools)
         if pooled
     }

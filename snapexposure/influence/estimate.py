@@ -35,6 +35,19 @@ class Evidence(NamedTuple):
         return float(self.weighted.sum() ** 2 / spread) if spread else 0.0
 
     @property
+    def estimate(self) -> float:
+        return self.score / self.response
+
+    @property
+    def standard_error(self) -> float:
+        return float(np.linalg.norm(self.deviation)) / self.response
+
+    @property
+    def degrees(self) -> float:
+        """The degrees of freedom of Student's t."""
+        return self.products - 1
+
+    @property
     def is_usable(self) -> bool:
         return self.response > _ROUNDING and self.products >= 2 and bool(self.deviation.any())
 
@@ -45,13 +58,12 @@ class Evidence(NamedTuple):
         """One-sided, against contagion; 1 where the log holds no evidence."""
         if not self.is_usable:
             return 1.0
-        return float(stdtr(self.products - 1, -self.score / np.linalg.norm(self.deviation)))
+        return float(stdtr(self.degrees, -self.estimate / self.standard_error))
 
     def interval(self, confidence: float) -> Interval | tuple[None, None, None]:
         if not self.is_usable:
             return None, None, None
-        error = float(np.linalg.norm(self.deviation)) / self.response
-        return t_interval(self.score / self.response, error, self.products - 1, confidence)
+        return t_interval(self.estimate, self.standard_error, self.degrees, confidence)
 
 
 def weigh(score: np.ndarray, information: np.ndarray, response: np.ndarray) -> Evidence:

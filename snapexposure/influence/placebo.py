@@ -14,8 +14,9 @@ from snapexposure.data.matching import find_usage
 from snapexposure.data.reviews import Reviews, require_reviews
 from snapexposure.data.selection import Grouping, Selector, as_labels, as_mask
 from snapexposure.exposure.rule import ExposureRule, checked_rule
-from snapexposure.influence.contagion import Influence, influence_test
+from snapexposure.influence.contagion import influence_test
 from snapexposure.influence.ordinary import ordinary_words
+from snapexposure.influence.result import Influence
 from snapexposure.influence.verdicts import LEVEL, refusals, scope
 from snapexposure.output.result import Result
 from snapexposure.runtime.errors import DataError, require_count

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from snapexposure.data.usage import Usage
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.influence.checks import Outcomes, Wording
 from snapexposure.influence.copies import Copies, find_copies
+from snapexposure.influence.design import Design
 from snapexposure.influence.estimate import Evidence
 from snapexposure.influence.pages import Pages
 from snapexposure.influence.pairs import reach_of
@@ -49,6 +50,9 @@ class Study:
     """A copy that is counted elsewhere is in no subgroup."""
     copies: Copies
     n_copies: int
+    outcomes: Mapping[str, np.ndarray]
+    """Each review's outcome in time order: whether it uses a convention, or a number."""
+    design: Design
 
     @classmethod
     def of(cls, usage: Usage, rule: ExposureRule, subgroups: Subgroups) -> Study:
@@ -57,14 +61,27 @@ class Study:
             chosen = code == group
             code[chosen & ~copies.once(chosen)] = -1
         n_copies = int(np.count_nonzero(code != subgroups.code))
-        return cls(usage, rule, Subgroups(code, subgroups.labels), copies, n_copies)
+        return cls(
+            usage, rule, Subgroups(code, subgroups.labels), copies, n_copies, _Uses(usage), Design()
+        )
+
+    def on(self, outcomes: Mapping[str, np.ndarray]) -> Study:
+        """The same study of other outcomes, such as planted ones."""
+        return replace(self, outcomes=outcomes)
+
+    def expected(self, name: str) -> np.ndarray:
+        """Each review's chance of use, or expected number, with no contagion, in time order."""
+        fit = NoContagionModel(self.usage, self.copies).fit(self.outcomes[name])
+        expected = np.empty(len(self.usage))
+        expected[self.usage.by_product.members] = fit.chance
+        return expected
 
     def counts(self, which: np.ndarray | slice = slice(None)) -> list[int]:
         """How many of these reviews count in each subgroup."""
         code = self.subgroups.code[which]
         return np.bincount(code + 1, minlength=len(self.subgroups) + 1)[1:].tolist()
 
-    def outcomes(self, pages: Pages, group: int, *, least_reach: int = 0) -> Outcomes:
+    def paired(self, pages: Pages, group: int, *, least_reach: int = 0) -> Outcomes:
         counted = self.subgroups.code[pages.groups.members] == group
         return Outcomes(pages, counted, max(reach_of(self.rule), least_reach))
 
@@ -73,7 +90,7 @@ class Study:
         usage, sizes = self.usage, self.counts()
         counted = {
             name: [Measure(n, _too_rare(n, size)) for n, size in zip(self.counts(uses), sizes)]
-            for name, uses in zip(usage.names, map(usage.uses, usage.names))
+            for name, uses in self.outcomes.items()
         }
         wanted = {at for row in counted.values() for at, one in enumerate(row) if not one.reason}
         if not wanted:
@@ -83,7 +100,7 @@ class Study:
         def measured(name: str) -> list[Measure]:
             if all(one.reason for one in counted[name]):
                 return counted[name]
-            wording = Wording.of(model.fit(usage.uses(name)), pages)
+            wording = Wording.of(model.fit(self.outcomes[name]), pages)
             return [
                 one if one.reason else _measure(one.uses, *paired[at], wording)
                 for at, one in enumerate(counted[name])
@@ -94,7 +111,7 @@ class Study:
             model, pages = NoContagionModel(usage, self.copies), Pages(usage, self.rule)
             paired = {}
             for group in wanted:
-                outcomes = self.outcomes(pages, group)
+                outcomes = self.paired(pages, group)
                 paired[group] = outcomes, outcomes.contrast()
                 bar.update()
             for row in map_in_threads(measured, counted, threads=THREADS):
@@ -107,6 +124,22 @@ class Study:
         if labels is None:
             return frame.drop("group")
         return frame.with_columns(group=labels.gather(frame["group"]))
+
+
+class _Uses(Mapping[str, np.ndarray]):
+    """A usage's conventions, unpacked one at a time."""
+
+    def __init__(self, usage: Usage) -> None:
+        self._usage = usage
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._usage.uses(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._usage.names)
+
+    def __len__(self) -> int:
+        return len(self._usage.names)
 
 
 def _too_rare(uses: int, reviews: int) -> str | None:
