@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snapexposure.simulation.circles import circle_of
 from snapexposure.simulation.world import World
 
 DAY = 86_400
@@ -41,13 +42,16 @@ def draw_activity(world: World, rng: np.random.Generator) -> Activity:
         + world.cohort_turnover * np.sqrt(12) * progress
         + rng.standard_normal(world.n_reviews)
     )
+    if world.novices_ask:
+        attraction[_first_on_page(product, progress)] -= world.novices_ask
     user = np.empty_like(product)
     user[np.argsort(attraction)] = _heavy_tailed(
         world.n_users, world.user_spread, world.n_reviews, rng
     )
     if world.active_share < 1:
         joined = rng.uniform(0, 1 - world.active_share, world.n_users)
-        seconds, party = _dates(product, joined[user] + world.active_share * progress, world, rng)
+        cohort = circle_of(user, world) if world.circles_join else user
+        seconds, party = _dates(product, joined[cohort] + world.active_share * progress, world, rng)
 
     tick = DAY if world.daily else 1
     seconds = tick * _without_repeats(seconds // tick, user * world.n_products + product)
@@ -62,6 +66,12 @@ def _dates(
     """Each review's time in seconds, and its party."""
     seconds = _START + (_SPAN * _calendar_share(progress, world.growth)).astype(np.int64)
     return seconds, _hold_parties(product, seconds, world.tasting_parties, rng)
+
+
+def _first_on_page(product: np.ndarray, progress: np.ndarray) -> np.ndarray:
+    """The position of each product's earliest review."""
+    order = np.argsort(progress)
+    return order[np.unique(product[order], return_index=True)[1]]
 
 
 def _heavy_tailed(n_ids: int, spread: float, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,19 +17,26 @@ from snapexposure.data.usage import Usage
 from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.errors import require_count
 from snapexposure.runtime.randomness import Rng, seed_from
-from snapexposure.simulation.activity import draw_activity
-from snapexposure.simulation.ratings import plant_ratings
+from snapexposure.simulation.activity import Activity, draw_activity
+from snapexposure.simulation.confounders import draw_confounders
+from snapexposure.simulation.copying import copied_numbers
+from snapexposure.simulation.ratings import PlantedRatings, plant_ratings
+from snapexposure.simulation.society import Society, draw_society
 from snapexposure.simulation.text import write_text
+from snapexposure.simulation.threads import NO_PARENT
 from snapexposure.simulation.wording import (
     draw_influencers,
     innovation_starts,
     plant_conventions,
     plant_innovations,
+    plant_scores,
 )
-from snapexposure.simulation.world import PerConvention, World, per_convention
+from snapexposure.simulation.world import PerConvention, World, checked_scores, per_convention
 
 _BYTES_A_REVIEW = 1_200
 _BYTES_AN_ID = 100
+_BYTES_A_SEAT = 50  # For each user and each member of their circle.
+_TIE_WINDOW_DAYS = 30.0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,6 +61,9 @@ class SimulatedReviews(Reviews):
     product_truth: pl.DataFrame
     """Columns ``product``, the rating that it was to ``gain`` from the first level to the last, and
     its ``drift`` from the first day to the last. Ratings are then cut to the range 1 to 5."""
+    friends: pl.DataFrame
+    """Columns ``user`` and ``friend``, for ``with_ties``: the user reads the friend. A mutual tie
+    has a row for each direction. It is empty unless ``friends`` was given."""
 
     @property
     def conventions(self) -> tuple[str, ...]:
@@ -88,10 +99,17 @@ class SimulatedReviews(Reviews):
 
     def _notes(self) -> list[str]:
         planted = (f"{name} {value:g}" for name, value in self.settings.contagion.items())
-        return [
+        notes = [
             f"Planted conventions and their contagion: {', '.join(planted)}",
             f"Planted innovations: {', '.join(self.innovations) or 'none'}",
         ]
+        herding = {"rating": self.settings.herding, **self.settings.scores}
+        if any(herding.values()):
+            planted = (f"{name} {value:g}" for name, value in herding.items())
+            notes.append(f"Planted herding: {', '.join(planted)}")
+        if self.settings.along != "product":
+            notes.append(f"Copying follows {self.settings.along} edges.")
+        return notes
 
 
 def simulate_reviews(
@@ -122,13 +140,29 @@ def simulate_reviews(
     levels: int = 5,
     taste_change: float = 1.0,
     rating_drift: float = 0.0,
+    herding: float = 0.0,
+    rating_confounding: float = 0.0,
+    scores: Mapping[str, float] | None = None,
+    along: str = "product",
+    window_days: float | None = None,
+    languages: int = 1,
+    friends: int = 0,
+    mutual: bool = True,
+    circle_size: int = 30,
+    circle_shocks: float = 0.0,
+    circles_join: bool = False,
+    replies: float = 0.0,
+    role_effect: float = 0.0,
+    novices_ask: float = 0.0,
+    topic_effect: float = 0.0,
+    topic_choice: float = 0.0,
     text: bool = True,
     rng: Rng = 0,
 ) -> SimulatedReviews:
     """Simulate ten years of reviews, with known causes behind their wording and ratings.
 
     A review uses a convention with log-odds ``logit(base_rate) + habit + product effect +
-    contagion * product_exposure``, plus whichever confounders are switched on. Effects are
+    contagion * exposure``, plus whichever confounders are switched on. Effects are
     standard deviations of log-odds unless they say otherwise.
 
     Parameters
@@ -157,7 +191,7 @@ def simulate_reviews(
         The chance of use when every effect is zero: one number, or a mapping by convention. By
         default from 0.03 to 0.15.
     contagion : float or dict, optional
-        Log-odds per unit of ``product_exposure``: one number, or a mapping in which a missing
+        Log-odds per unit of exposure: one number, or a mapping in which a missing
         convention has none. By default ``A:`` has 2, cream 1.2 and grass 0.8.
     habit : float, default 1.2
         Users' lasting liking for each convention.
@@ -194,6 +228,43 @@ def simulate_reviews(
     rating_drift : float, default 0
         The same for the rating that each gains from the log's first day to its last, whoever
         rates it: a changed recipe, or a fashion.
+    herding : float, default 0
+        The share of its sources' mean excess over the usual that a rating takes over.
+    rating_confounding : float, default 0
+        Gives ratings the confounders of wording, at so many stars for a unit of log-odds.
+    scores : dict, optional
+        Numeric columns to add, each with its herding: ``{"toxicity": 0.2}``. A score has all the
+        causes of a convention, and no bounds.
+    along : {"product", "tie", "reply"}, default "product"
+        The edges that ``contagion``, ``herding`` and ``scores`` follow. Exposure is the share of a
+        review's incoming weight of that kind that comes from uses.
+    window_days : float, optional
+        Only reviews at most so old are copied. By default 30 along ties, and otherwise no limit.
+    languages : int, default 1
+        Each user writes in one, and copies only reviews in it. Above 1, there is a column
+        ``language``. The text stays English.
+    friends : int, default 0
+        How many others of their circle each user reads. The result's ``friends`` lists them.
+    mutual : bool, default True
+        Whether those friends read the user too.
+    circle_size : int, default 30
+        The users in a circle. They are like-minded: half of a habit's variance is the circle's.
+    circle_shocks : float, default 0
+        Each circle's own wandering of wording, whose correlation falls to 1/e in 30 days.
+    circles_join : bool, default False
+        Whether a circle's users are active in the same years. It needs ``active_share`` below 1.
+    replies : float, default 0
+        The chance that a review answers one of the ten before it on its page, which is then a
+        thread. Above 0, there are columns ``id`` and ``parent``.
+    role_effect : float, default 0
+        The log-odds that an answer has over a question. A reply to a question is an answer, and
+        every other post is a question.
+    novices_ask : float, default 0
+        How strongly users with weak habits write the first review of a page; chance weighs 1.
+    topic_effect : float, default 0
+        The pull of a post's topic, which follows its parent's topic or else its author's habits.
+    topic_choice : float, default 0
+        How strongly users answer the posts whose topic suits their habits.
     text : bool, default True
         Write text. Without it the rest of the log is the same, and
         :meth:`~snapexposure.simulation.SimulatedReviews.usage` still works.
@@ -210,8 +281,12 @@ def simulate_reviews(
     >>> reviews = sx.simulate_reviews(500, contagion={"cream": 1.0})
     >>> len(reviews), reviews.conventions[:3]
     (500, ('A:', 'cream', 'grass'))
+    >>> sx.simulate_reviews(500, friends=5, along="tie", herding=0.2).friends.columns
+    ['user', 'friend']
     """
     require_count("n_reviews", n_reviews)
+    if along == "tie" and window_days is None:
+        window_days = _TIE_WINDOW_DAYS
     world = World(
         n_reviews=n_reviews,
         n_users=max(n_reviews // 20, 1) if n_users is None else n_users,
@@ -238,55 +313,127 @@ def simulate_reviews(
         levels=levels,
         taste_change=taste_change,
         rating_drift=rating_drift,
+        herding=herding,
+        rating_confounding=rating_confounding,
+        scores=checked_scores(scores),
+        along=along,
+        window_days=window_days,
+        languages=languages,
+        friends=friends,
+        mutual=mutual,
+        circle_size=circle_size,
+        circle_shocks=circle_shocks,
+        circles_join=circles_join,
+        replies=replies,
+        role_effect=role_effect,
+        novices_ask=novices_ask,
+        topic_effect=topic_effect,
+        topic_choice=topic_choice,
         text=text,
         seed=seed_from(rng),
     )
+    n_ids = world.n_users + world.n_products
+    n_seats = world.n_users * min(circle_size, world.n_users) if friends else 0
     require_memory(
-        _BYTES_A_REVIEW * n_reviews + _BYTES_AN_ID * (world.n_users + world.n_products),
+        _BYTES_A_REVIEW * n_reviews + _BYTES_AN_ID * n_ids + _BYTES_A_SEAT * n_seats,
         what="This simulation",
         way_out="Ask for fewer reviews, users or products.",
     )
     return _simulate(world)
 
 
+class _Streams(NamedTuple):
+    """A stream for each stage, so that changing one stage's settings leaves the others alone.
+
+    A new one goes at the end, or every seed would give another log.
+    """
+
+    activity: np.random.Generator
+    conventions: np.random.Generator
+    innovations: np.random.Generator
+    ratings: np.random.Generator
+    text: np.random.Generator
+    influencers: np.random.Generator
+    society: np.random.Generator
+    rating_confounders: np.random.Generator
+    scores: np.random.Generator
+
+
 def _simulate(world: World) -> SimulatedReviews:
-    # A stream for each stage, so that changing one stage's settings leaves the others alone.
-    for_activity, for_conventions, for_innovations, for_ratings, for_text, for_users = (
-        np.random.default_rng(world.seed).spawn(6)
-    )
-    activity = draw_activity(world, for_activity)
-    influencers = draw_influencers(activity, world, for_users)
+    streams = _Streams(*np.random.default_rng(world.seed).spawn(len(_Streams._fields)))
+    activity = draw_activity(world, streams.activity)
+    society = draw_society(activity, world, streams.society)
+    influencers = draw_influencers(activity, world, streams.influencers)
     uses = {
-        **plant_conventions(activity, world, influencers, for_conventions),
-        **plant_innovations(activity, world, for_innovations),
+        **plant_conventions(activity, world, influencers, streams.conventions, society),
+        **plant_innovations(activity, world, streams.innovations),
     }
+    ratings = _ratings(activity, society, world, streams)
+    columns = {
+        "user": _ids("user", activity.user),
+        "product": _ids("product", activity.product),
+        "time": pl.Series(activity.seconds * 10**9).cast(pl.Datetime("ns", "UTC")),
+        "rating": pl.Series(ratings.rating),
+    }
+    if world.text:
+        columns["text"] = write_text(activity, uses, ratings.rating, streams.text)
+    reviews = read_reviews(pl.DataFrame(columns), progress=False)
+    row, time = reviews.frame["row"], reviews.frame["time"]
+
+    scores = plant_scores(activity, world, streams.scores, society)
+    kept = pl.DataFrame({**_social_columns(society, world), **scores})
+    truth = pl.DataFrame({"row": np.arange(world.n_reviews), "level": ratings.level, **uses})
+    return SimulatedReviews(
+        frame=reviews.frame.with_columns(column.gather(row) for column in kept),
+        audit=reviews.audit,
+        truth=truth[row],
+        settings=world,
+        innovation_starts={name: time[start] for name, start in innovation_starts(world).items()},
+        influencers=tuple(_ids("user", influencers)),
+        product_truth=pl.DataFrame(
+            {
+                "product": _ids("product", np.arange(len(ratings.gain))),
+                "gain": ratings.gain,
+                "drift": world.rating_drift * ratings.slope,
+            }
+        ),
+        friends=pl.DataFrame(
+            {role: _ids("user", codes) for role, codes in society.friendships._asdict().items()}
+        ),
+    )
+
+
+def _ratings(
+    activity: Activity, society: Society, world: World, streams: _Streams
+) -> PlantedRatings:
+    def sway(excess: np.ndarray) -> np.ndarray:
+        if world.rating_confounding:
+            confounders = draw_confounders(activity, society, world, streams.rating_confounders)
+            excess = excess + world.rating_confounding * confounders
+        return copied_numbers(society, excess, world.herding)
+
     elapsed = (activity.seconds - activity.seconds[0]) / max(np.ptp(activity.seconds), 1)
-    rating, level, gain, slope = plant_ratings(
+    return plant_ratings(
         activity.user,
         activity.product,
         levels=world.levels,
         taste_change=world.taste_change,
         drift=world.rating_drift * (elapsed - 0.5),
-        rng=for_ratings,
+        sway=sway,
+        rng=streams.ratings,
     )
-    columns = {
-        "user": _ids("user", activity.user),
-        "product": _ids("product", activity.product),
-        "time": pl.Series(activity.seconds * 10**9).cast(pl.Datetime("ns", "UTC")),
-        "rating": pl.Series(rating),
-    }
-    if world.text:
-        columns["text"] = write_text(activity, uses, rating, for_text)
-    reviews = read_reviews(pl.DataFrame(columns), progress=False)
-    truth = pl.DataFrame({"row": np.arange(world.n_reviews), "level": level, **uses})
-    frame, names = reviews.frame, tuple(f"user{code}" for code in influencers)
-    starts = {name: frame["time"][position] for name, position in innovation_starts(world).items()}
-    ids = _ids("product", np.arange(len(gain)))
-    products = pl.DataFrame({"product": ids, "gain": gain, "drift": world.rating_drift * slope})
-    return SimulatedReviews(
-        frame, reviews.audit, truth[frame["row"]], world, starts, names, products
-    )
+
+
+def _social_columns(society: Society, world: World) -> dict[str, pl.Series]:
+    columns = {}
+    if society.threads is not None:
+        columns["id"] = pl.Series(np.arange(world.n_reviews))
+        columns["parent"] = pl.Series(society.threads.parent).replace(NO_PARENT, None)
+    if world.languages > 1:
+        columns["language"] = _ids("language", society.language)
+    return columns
 
 
 def _ids(prefix: str, codes: np.ndarray) -> pl.Series:
-    return (prefix + pl.int_range(codes.max() + 1, eager=True).cast(pl.String)).gather(codes)
+    numbers = pl.int_range(codes.max(initial=0) + 1, eager=True)
+    return (prefix + numbers.cast(pl.String)).gather(codes)

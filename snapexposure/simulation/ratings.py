@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ def plant_ratings(
     levels: int = 5,
     taste_change: float,
     drift: np.ndarray | float = 0.0,
+    sway: Callable[[np.ndarray], np.ndarray] | None = None,
     rng: np.random.Generator,
 ) -> PlantedRatings:
     """Draw each review's rating, from 1 to 5, and its true level, from 0 to ``levels - 1``.
@@ -37,7 +39,8 @@ def plant_ratings(
 
     ``user`` and ``product`` are codes in time order. ``taste_change`` is the standard deviation,
     over products, of the rating gained from the first level to the last. Each product has its own
-    standard normal slope on ``drift``, which is a number for each review.
+    standard normal slope on ``drift``, which is a number for each review. ``sway`` turns the
+    ratings' excess over the usual into their excess after other causes, such as herding.
     """
     n_users, n_products = int(user.max(initial=-1)) + 1, int(product.max(initial=-1)) + 1
 
@@ -59,6 +62,8 @@ def plant_ratings(
     )
     slope = rng.standard_normal(n_products)
     rating += slope[product] * drift
+    if sway is not None:
+        rating = _MEAN_RATING + sway(rating - _MEAN_RATING)
     return PlantedRatings(rating.clip(1, 5).round(1), level, gain * (levels > 1), slope)
 
 

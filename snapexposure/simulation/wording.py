@@ -1,18 +1,16 @@
-"""Which review uses which term."""
+"""Which review uses which term, and how it scores."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from snapexposure.exposure.rule import DEFAULT_RULE
-from snapexposure.runtime.compiling import kernel
-from snapexposure.simulation.activity import DAY, NO_PARTY, Activity
+from snapexposure.simulation.activity import Activity
+from snapexposure.simulation.confounders import draw_confounders
+from snapexposure.simulation.copying import copied_numbers, copied_uses
+from snapexposure.simulation.society import Society, draw_society
 from snapexposure.simulation.vocabulary import INNOVATIONS
 from snapexposure.simulation.world import World
 
-_TRAIT_SHARE_OF_HABIT = 0.5
-_PARTY_EFFECT = 1.5
-_BATCH_REVIEWS = 5
 _FIRST_AND_LAST_INNOVATION = (0.3, 0.75)
 _INNOVATION_RAMP = 0.1
 _INNOVATION_RATES = (0.02, 0.06)
@@ -27,22 +25,39 @@ def draw_influencers(activity: Activity, world: World, rng: np.random.Generator)
 
 
 def plant_conventions(
-    activity: Activity, world: World, influencers: np.ndarray, rng: np.random.Generator
+    activity: Activity,
+    world: World,
+    influencers: np.ndarray,
+    rng: np.random.Generator,
+    society: Society | None = None,
 ) -> dict[str, np.ndarray]:
     """For each convention, whether each review uses it."""
-    order = np.argsort(activity.product, kind="stable")
-    pages = Activity(*(column[order] for column in activity))
-    page_weights = np.exp(-DEFAULT_RULE.product_decay * np.arange(1, DEFAULT_RULE.page_size + 1))
-    influence = world.influence * np.isin(pages.user, influencers)
+    society = society or draw_society(activity, world, rng)
+    influence = world.influence * np.isin(activity.user, influencers)
     uses = {}
     for name, rate in world.base_rate.items():
-        margin = np.log(rate / (1 - rate)) + _confounders(pages, world, rng)
-        margin += rng.logistic(size=len(order))
-        uses[name] = np.empty(len(order), bool)
-        uses[name][order] = _spread(
-            pages.product, pages.seconds, margin, world.contagion[name] + influence, page_weights
-        )
+        margin = np.log(rate / (1 - rate)) + _leaning(activity, society, world, rng)
+        uses[name] = copied_uses(society, margin, world.contagion[name] + influence)
     return uses
+
+
+def plant_scores(
+    activity: Activity, world: World, rng: np.random.Generator, society: Society | None = None
+) -> dict[str, np.ndarray]:
+    """For each score, each review's value. It has the causes of a convention, and is not cut."""
+    society = society or draw_society(activity, world, rng)
+    return {
+        name: copied_numbers(society, _leaning(activity, society, world, rng), herding)
+        for name, herding in world.scores.items()
+    }
+
+
+def _leaning(
+    activity: Activity, society: Society, world: World, rng: np.random.Generator
+) -> np.ndarray:
+    """How far each review leans toward an outcome before it copies anyone, in log-odds."""
+    confounders = draw_confounders(activity, society, world, rng)
+    return confounders + society.pages.in_time_order(rng.logistic(size=len(confounders)))
 
 
 def innovation_starts(world: World) -> dict[str, int]:
@@ -61,71 +76,4 @@ def plant_innovations(
         ramp = ((position - start) / (_INNOVATION_RAMP * world.n_reviews)).clip(0, 1)
         liking = rng.exponential(size=world.n_users)[activity.user]
         uses[name] = rng.random(world.n_reviews) < rng.uniform(*_INNOVATION_RATES) * ramp * liking
-    return uses
-
-
-def _confounders(pages: Activity, world: World, rng: np.random.Generator) -> np.ndarray:
-    """All of a convention's log-odds but its base rate and contagion, in product order."""
-    size = len(pages.user)
-    own_habit = rng.standard_normal(world.n_users)[pages.user]
-    log_odds = world.habit * (
-        np.sqrt(_TRAIT_SHARE_OF_HABIT) * pages.trait
-        + np.sqrt(1 - _TRAIT_SHARE_OF_HABIT) * own_habit
-    )
-    log_odds += rng.normal(0, world.product_effect, world.n_products)[pages.product]
-    elapsed = (pages.seconds - pages.seconds.min()) / max(np.ptp(pages.seconds), 1)
-    log_odds += world.trend * (elapsed - 0.5)
-    new_product = np.diff(pages.product, prepend=-1) != 0
-    if world.product_drift:
-        gap = np.where(new_product, np.inf, np.diff(pages.seconds, prepend=0))
-        memory = np.exp(-gap / (world.drift_days * DAY))
-        log_odds += world.product_drift * _wander(memory, rng.standard_normal(size))
-    if world.batch_effect:
-        batch = np.cumsum(new_product | (rng.random(size) < 1 / _BATCH_REVIEWS)) - 1
-        log_odds += rng.normal(0, world.batch_effect, size)[batch]
-    if world.tasting_parties:
-        log_odds += (pages.party != NO_PARTY) * rng.normal(0, _PARTY_EFFECT, size)[pages.party]
-    return log_odds
-
-
-@kernel()
-def _wander(memory: np.ndarray, shock: np.ndarray) -> np.ndarray:
-    """A standard Ornstein-Uhlenbeck path, where each step keeps ``memory`` of the last."""
-    path = np.empty_like(shock)
-    value = 0.0
-    for step in range(len(shock)):
-        value = memory[step] * value + np.sqrt(1 - memory[step] ** 2) * shock[step]
-        path[step] = value
-    return path
-
-
-@kernel()
-def _spread(
-    product: np.ndarray,
-    seconds: np.ndarray,
-    margin: np.ndarray,
-    contagion: np.ndarray,
-    page_weights: np.ndarray,
-) -> np.ndarray:
-    """A review uses the term if its margin plus the page's weighted contagion is positive."""
-    uses = np.empty(len(product), np.bool_)
-    tie_start = np.empty(len(product), np.int64)
-    pull_before = np.empty(len(product) + 1)
-    pull_before[0] = 0
-    start, exposure = 0, 0.0
-    for review in range(len(product)):
-        if product[review] != product[start] or seconds[review] != seconds[start]:
-            start = end = review
-            using = total = 0.0
-            while (
-                end > 0 and product[end - 1] == product[start] and start - end < len(page_weights)
-            ):
-                first = tie_start[end - 1]
-                using += page_weights[start - end] * (pull_before[end] - pull_before[first])
-                total += page_weights[start - end] * (end - first)
-                end = first
-            exposure = using / total if total else 0.0
-        tie_start[review] = start
-        uses[review] = margin[review] + exposure > 0
-        pull_before[review + 1] = pull_before[review] + uses[review] * contagion[review]
     return uses

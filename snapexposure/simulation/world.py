@@ -6,11 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Union
 
-from snapexposure.runtime.errors import DataError, require_between, require_count
+from snapexposure.data.reviews import COLUMNS
+from snapexposure.runtime.errors import (
+    DataError,
+    require_between,
+    require_choice,
+    require_count,
+    require_type,
+)
 from snapexposure.simulation.vocabulary import CONVENTIONS, INNOVATIONS
 
 PerConvention = Union[float, Mapping[str, float], None]
 
+_HERDING = (-0.9, 0.9)  # From 1, an excess would grow without end.
 _RANGES = {
     "user_spread": (0, 5),
     "product_spread": (0, 5),
@@ -28,7 +36,25 @@ _RANGES = {
     "influence": (-20, 20),
     "taste_change": (0, 10),
     "rating_drift": (0, 10),
+    "herding": _HERDING,
+    "rating_confounding": (0, 10),
+    "circle_shocks": (0, 20),
+    "replies": (0, 1),
+    "role_effect": (-20, 20),
+    "novices_ask": (0, 100),
+    "topic_effect": (0, 20),
+    "topic_choice": (0, 20),
 }
+# Each of these options would silently do nothing without the other.
+_NEEDS = {
+    "circle_shocks": "friends",
+    "circles_join": "friends",
+    "role_effect": "replies",
+    "topic_effect": "replies",
+    "topic_choice": "replies",
+}
+_EDGES_FROM = {"product": "n_products", "tie": "friends", "reply": "replies"}
+_TAKEN_NAMES = (*COLUMNS, "length", "id", "parent", "language", *CONVENTIONS, *INNOVATIONS)
 
 
 @dataclass(frozen=True)
@@ -60,17 +86,62 @@ class World:
     levels: int
     taste_change: float
     rating_drift: float
+    herding: float
+    rating_confounding: float
+    scores: dict[str, float]
+    along: str
+    window_days: float | None
+    languages: int
+    friends: int
+    mutual: bool
+    circle_size: int
+    circle_shocks: float
+    circles_join: bool
+    replies: float
+    role_effect: float
+    novices_ask: float
+    topic_effect: float
+    topic_choice: float
     text: bool
     seed: int
 
     def __post_init__(self) -> None:
-        for name in ("n_users", "n_products", "levels"):
+        for name in ("n_users", "n_products", "levels", "languages", "circle_size"):
             require_count(name, getattr(self, name))
         require_count("influencers", self.influencers, minimum=0)
         require_count("innovations", self.innovations, minimum=0)
         require_between("innovations", self.innovations, 0, len(INNOVATIONS))
         for name, (low, high) in _RANGES.items():
             require_between(name, getattr(self, name), low, high)
+        self._check_copying()
+
+    def _check_copying(self) -> None:
+        require_choice("along", self.along, _EDGES_FROM)
+        require_count("friends", self.friends, minimum=0)
+        require_between("friends", self.friends, 0, self.circle_size - 1)
+        for name in ("mutual", "circles_join"):
+            require_type(name, getattr(self, name), bool)
+        if self.window_days is not None:
+            require_between("window_days", self.window_days, 0, 1e6)
+        if not getattr(self, _EDGES_FROM[self.along]):
+            raise DataError(f"along={self.along!r} needs {_EDGES_FROM[self.along]} above 0.")
+        for option, needed in _NEEDS.items():
+            if getattr(self, option) and not getattr(self, needed):
+                raise DataError(f"{option} needs {needed} above 0.")
+        if self.circles_join and self.active_share == 1:
+            raise DataError("circles_join needs active_share below 1, or nobody joins late.")
+
+
+def checked_scores(scores: Mapping[str, float] | None) -> dict[str, float]:
+    """The herding of each score."""
+    if scores is None:
+        return {}
+    require_type("scores", scores, Mapping, way_out='Write scores={"toxicity": 0.2}.')
+    for name, herding in scores.items():
+        if not isinstance(name, str) or not name or name in _TAKEN_NAMES:
+            raise DataError(f"scores cannot make a column named {name!r}. Choose another name.")
+        require_between("scores", herding, *_HERDING)
+    return {name: float(herding) for name, herding in scores.items()}
 
 
 def per_convention(
