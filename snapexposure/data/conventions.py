@@ -5,25 +5,27 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from typing import Any, Union
 
 import numpy as np
 import polars as pl
 
+from snapexposure.data.spellings import (
+    APOSTROPHE,
+    UNSPACED_SCRIPTS,
+    WORD_END,
+    WORD_START,
+    Spelling,
+    either,
+    spellings_in,
+)
+from snapexposure.data.spellings import SPACED_WORD_CHARACTER as SPACED_WORD_CHARACTER
 from snapexposure.runtime.errors import DataError
 
-# Sites and phones curl apostrophes, which says nothing about a writer's wording.
-APOSTROPHE = "['\N{RIGHT SINGLE QUOTATION MARK}]"
-# Scripts written without spaces have no word boundary to demand.
-UNSPACED_SCRIPTS = (
-    r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-)
-SPACED_WORD_CHARACTER = rf"[\w--[{UNSPACED_SCRIPTS}]]"
-# The engine has no look-around, so these take in the neighbouring character.
-_WORD_START, _WORD_END = (rf"(?:{edge}|[\W{UNSPACED_SCRIPTS}])" for edge in "^$")
+_SHORTEST_STARRED_ROOT = 3  # Letters. After fewer a star is meant literally, as in "A*".
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,8 +33,9 @@ class Convention:
     """A name and a regular expression to look for in review text.
 
     Wherever conventions are asked for, a plain string is shorthand: :meth:`label` if it ends in
-    a colon, otherwise :meth:`root`. Text and terms are compared in Unicode NFC and with either
-    apostrophe, and a space in a term matches any run of white space.
+    a colon, otherwise :meth:`root`, which may be marked as in ``"happ*"``. A dict maps each name
+    to a term, or to a list of terms of which any counts. Text and terms are compared in Unicode
+    NFC and with either apostrophe, and a space in a term matches any run of white space.
 
     Parameters
     ----------
@@ -54,12 +57,15 @@ class Convention:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise DataError(f"A convention needs some text as its name; got {self.name!r}.")
-        if self.pattern is not None:
-            object.__setattr__(self, "pattern", _composed(self.pattern))
-            try:
-                pl.Series([""]).str.contains(self.pattern)
-            except pl.exceptions.PolarsError as error:
-                raise DataError(f"The pattern of {self.name!r} is not valid: {error}") from error
+        if self.pattern is None:
+            return
+        object.__setattr__(self, "pattern", _composed(self.pattern))
+        if self.spellings:  # These are valid as they are made, and compiling is slow.
+            return
+        try:
+            pl.Series([""]).str.contains(self.pattern)
+        except pl.exceptions.PolarsError as error:
+            raise DataError(f"The pattern of {self.name!r} is not valid: {error}") from error
 
     def __repr__(self) -> str:
         return f"<Convention {self.name!r}: {self._with_boundaries(_PLAIN_BOUNDARY)}>"
@@ -84,8 +90,7 @@ class Convention:
         >>> sx.Convention.root("IPA").matches(["two ipas", "这款IPA很好", "DIPA"])
         [True, True, False]
         """
-        term = _composed(text)
-        return cls(name or text, f"{_edge(term[0], _WORD_START)}(?i:{_literal(term)})")
+        return cls(name or text, Spelling("root", _composed(text)).pattern)
 
     @classmethod
     def word(cls, text: str, *, name: str | None = None) -> Convention:
@@ -107,7 +112,7 @@ class Convention:
         >>> sx.Convention.word("cream").matches(["Cream!", "creamy"])
         [True, False]
         """
-        return cls(name or text, f"{cls.root(text).pattern}{_edge(_composed(text)[-1], _WORD_END)}")
+        return cls(name or text, Spelling("word", _composed(text)).pattern)
 
     @classmethod
     def label(cls, text: str, *, name: str | None = None) -> Convention:
@@ -130,7 +135,7 @@ class Convention:
         [True, False, False]
         """
         stem = _composed(_composed(text).removesuffix(":").removesuffix(" "))
-        return cls(name or f"{stem}:", f"{_edge(stem[0], _WORD_START)}{_literal(stem)} ?[:-]")
+        return cls(name or f"{stem}:", Spelling("label", stem).pattern)
 
     @classmethod
     def regex(cls, pattern: str, *, name: str | None = None) -> Convention:
@@ -178,7 +183,7 @@ class Convention:
         parts = list(dict.fromkeys(part for given in spellings for part in _expand_all(given)))
         if not parts:
             raise DataError("any_of needs at least one spelling.")
-        pattern = "|".join(f"(?:{searchable_pattern(part)})" for part in parts)
+        pattern = either([searchable_pattern(part) for part in parts])
         return cls(name or "|".join(part.name for part in parts), pattern)
 
     def matches(self, texts: str | Iterable[str]) -> list[bool]:
@@ -203,6 +208,14 @@ class Convention:
         text = pl.Series(list(given), dtype=pl.String, strict=False).str.normalize("NFC")
         return find_uses(text, [self])[0].tolist()
 
+    @cached_property
+    def spellings(self) -> tuple[Spelling, ...]:
+        """The roots, words and labels that it looks for; none if it has a raw pattern.
+
+        :meta private:
+        """
+        return spellings_in(self.pattern or "")
+
     @property
     def bare_pattern(self) -> str:
         """The pattern without its word boundaries.
@@ -220,11 +233,12 @@ class Convention:
         return self._with_boundaries(rf"(?:\b|[{UNSPACED_SCRIPTS}])")
 
     def _with_boundaries(self, boundary: str) -> str:
-        return str(self.pattern).replace(_WORD_START, boundary).replace(_WORD_END, boundary)
+        return str(self.pattern).replace(WORD_START, boundary).replace(WORD_END, boundary)
 
 
 _PLAIN_BOUNDARY = r"\b"
-Conventions = Union[str, Convention, Iterable[Union[str, Convention]]]
+Terms = Union[str, Convention, Iterable[Union[str, Convention]]]
+Conventions = Union[Terms, Mapping[str, Terms]]
 
 
 def as_conventions(conventions: Conventions) -> tuple[Convention, ...]:
@@ -289,9 +303,27 @@ def restated(convention: Convention) -> Convention:
 
 
 def _expand_all(conventions: Conventions) -> tuple[Convention, ...]:
+    if isinstance(conventions, Mapping):
+        return tuple(_named(name, terms) for name, terms in conventions.items())
     is_one = isinstance(conventions, str) or not isinstance(conventions, Iterable)
     given: Any = [conventions] if is_one else conventions
     return tuple(map(_expand, given))
+
+
+def _named(name: str, terms: Terms) -> Convention:
+    """The convention of one entry of a lexicon."""
+    if isinstance(terms, Mapping):
+        raise DataError(f"{name!r} needs a term or a list of terms, and has a dict. Flatten it.")
+    # A set has no order, and a pattern must be the same in every run.
+    listed = sorted(terms, key=repr) if isinstance(terms, (set, frozenset)) else terms
+    try:
+        parts = _expand_all(listed)
+    except DataError as error:
+        raise DataError(f"In the terms of {name!r}: {error}") from error
+    if not parts:
+        raise DataError(f"{name!r} has no terms. Give it some, or leave it out.")
+    whole = parts[0] if len(parts) == 1 else Convention.any_of(parts)
+    return Convention(name, whole.pattern)
 
 
 def _expand(convention: str | Convention) -> Convention:
@@ -299,23 +331,33 @@ def _expand(convention: str | Convention) -> Convention:
         return convention
     if not isinstance(convention, str):
         raise DataError(f"A convention is a string or a Convention; got {convention!r}.")
-    is_label = convention.endswith(":") and convention[:-1].strip()
-    return (Convention.label if is_label else Convention.root)(convention, name=convention)
+    if is_label(convention):
+        return Convention.label(convention, name=convention)
+    root = convention[:-1] if is_starred_root(convention) else convention
+    return Convention.root(root, name=convention)
+
+
+def is_label(term: str) -> bool:
+    return term.endswith(":") and bool(term[:-1].strip())
+
+
+def is_starred_root(term: str) -> bool:
+    """Whether one star follows a word of three or more letters, as in ``happ*``."""
+    stem = unicodedata.normalize("NFC", term).removesuffix("*")
+    if not term.endswith("*") or not stem or not _is_letter(stem[-1]):
+        return False
+    return sum(map(_is_letter, stem.split()[-1])) >= _SHORTEST_STARRED_ROOT
+
+
+def _is_letter(character: str) -> bool:
+    """Marks count, since many scripts write their vowels with them."""
+    return unicodedata.category(character)[0] in "LM"
 
 
 def _composed(text: object) -> str:
     if not isinstance(text, str) or not text.strip():
         raise DataError(f"A convention needs some text to look for; got {text!r}.")
     return unicodedata.normalize("NFC", text)
-
-
-def _literal(term: str) -> str:
-    return re.sub(r"\s+", r"\\s+", re.sub(APOSTROPHE, APOSTROPHE, pl.escape_regex(term)))
-
-
-@lru_cache(maxsize=1024)
-def _edge(character: str, boundary: str) -> str:
-    return boundary if pl.Series([character]).str.contains(SPACED_WORD_CHARACTER).item() else ""
 
 
 PAPER_CONVENTIONS = as_conventions(

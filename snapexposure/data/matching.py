@@ -53,8 +53,10 @@ def find_usage(
     ----------
     source : Reviews, path, list of paths or frame
         Reviews, or anything that :func:`read_reviews` takes.
-    conventions : list of str or Convention
-        What to look for. A string is a word root, or a label if it ends in a colon.
+    conventions : list of str or Convention, or dict
+        What to look for. A string is a word root (``"cream"``, ``"happ*"``), or a label if it
+        ends in a colon. A dict maps each name to a term, or to a list of which any counts. The
+        results of :func:`common_words` and :func:`read_lexicon` are taken too.
     columns, keep, encoding, time_format, placeholder_users, real_users : optional
         The reading options of :func:`read_reviews`. Reviews bring their kept columns along.
     client : distributed.Client or str, optional

@@ -13,12 +13,13 @@ import polars as pl
 from snapexposure.data.conventions import Convention, find_uses
 from snapexposure.data.ids import with_authors
 from snapexposure.data.log import Log
-from snapexposure.discovery.tokens import Tokens, cut, join_pieces
+from snapexposure.data.sampling import drawn_by_key
+from snapexposure.data.tokens import cut
+from snapexposure.discovery.tokens import Tokens, join_pieces
 from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.threads import map_in_threads
 
 T = TypeVar("T")
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _CUT_AT_ONCE = 2_000_000  # Characters.
 _MATCHED_AT_ONCE = 300_000_000  # Characters times terms.
 _LARGEST_WHOLE_USER = 0.001  # Of the sample.
@@ -88,9 +89,7 @@ class Corpus:
         written = np.bincount(self.author, self.log.length).astype(np.int64)[self.author]
         is_whole = written <= _LARGEST_WHOLE_USER * characters
         key = np.where(is_whole, self.joined + written, self.log.time + self.log.length)
-        mixed = key.view(np.uint64) * _GOLDEN_RATIO
-        mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN_RATIO
-        keep = mixed / 2**64 < share
+        keep = drawn_by_key(key, share)
         return Corpus(
             self.log.subset(keep), self.text.filter(keep), self.opening_end, self.closing_start
         )

@@ -1,4 +1,4 @@
-"""Cutting text into runs of word characters, at just the boundaries that matching uses."""
+"""Every token of a corpus, with what joins it to the next."""
 
 from __future__ import annotations
 
@@ -9,23 +9,14 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from snapexposure.data.conventions import APOSTROPHE, SPACED_WORD_CHARACTER
+from snapexposure.data.spellings import APOSTROPHE
+from snapexposure.data.tokens import Pieces, lower_case
 
 # What can stand between two tokens of one term. Code 0 is for anything else.
 JOINTS = ("|", " ", "", "'", "-", ".", ",")
 NO_JOINT, SPACE, ADJACENT, FIRST_GLUE = range(4)  # Glue makes one word of two tokens.
 MATCHES_LABEL, IS_LABEL = 1, 2
-_SPACED, _UNSPACED = 1, 2
-_DOTTED_I = "\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}"
 _PARSED_AT_ONCE = 200_000
-
-
-class Pieces(NamedTuple):
-    """Some texts, cut before each token. A piece is a token and all that follows it."""
-
-    code: np.ndarray
-    distinct: pa.Array
-    counts: np.ndarray  # The pieces of each text.
 
 
 class Tokens(NamedTuple):
@@ -40,37 +31,13 @@ class Tokens(NamedTuple):
     words: pl.Series  # In lower case. What precedes a text's first token has the word "".
 
 
-def cut(text: pl.Series) -> Pieces:
-    """Cut texts, none of them empty. Byte masks do it ten times faster than a pattern."""
-    array = text.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-    _, offsets, data = array.buffers()
-    bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
-    raw = np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]]
-    bounds = bounds - bounds[0]
-
-    kind = _kinds_of_bytes(raw)
-    spaced = kind == _SPACED
-    opens = np.ones(len(raw) + 1, bool)
-    opens[1:-1] = spaced[1:] & ~spaced[:-1]
-    opens[:-1] |= (kind == _UNSPACED) & (raw >= 0xC0)
-    opens[bounds] = True
-    starts = np.flatnonzero(opens).astype(np.int64, copy=False)
-    pieces = pa.LargeStringArray.from_buffers(len(starts) - 1, *map(pa.py_buffer, (starts, raw)))
-    coded = pieces.dictionary_encode()
-    counts = np.diff(np.searchsorted(starts, bounds))
-    return Pieces(pl.Series(coded.indices).to_numpy(), coded.dictionary, counts)
-
-
 def join_pieces(pieces: Iterable[Pieces]) -> Tokens:
     """The tokens of consecutive slices of a corpus."""
     parts = list(pieces)
     piece, distinct = _encoded(pa.concat_arrays([part.distinct for part in parts]))
     parsed = pl.concat(map(_parse, distinct.to_frame("piece").iter_slices(_PARSED_AT_ONCE)))
     spelling, spellings = _encoded(parsed["spelling"].to_arrow())
-    # This letter alone has no lower case that a pattern would match it with.
-    lowered = spellings.str.replace_all(_DOTTED_I, " ", literal=True).str.to_lowercase()
-    lowered = lowered.str.replace_all(" ", _DOTTED_I, literal=True)
-    word_of, words = _encoded(lowered.to_arrow())
+    word_of, words = _encoded(lower_case(spellings).to_arrow())
 
     first = np.r_[0, np.concatenate([part.counts for part in parts]).cumsum()]
     tables = [spelling, parsed["joint"].to_numpy(), parsed["label"].to_numpy()]
@@ -83,31 +50,6 @@ def join_pieces(pieces: Iterable[Pieces]) -> Tokens:
         done, seen = done + len(code), seen + len(own)
     streams[1][first[1:] - 1] = NO_JOINT
     return Tokens(streams[0], streams[1], streams[2], first, spellings, word_of, words)
-
-
-def _kinds_of_bytes(raw: np.ndarray) -> np.ndarray:
-    """For each byte of UTF-8, whether its character is a word character, and of which script."""
-    kind = np.frombuffer(bytearray(raw).translate(_ASCII_KINDS), np.uint8)
-    wide = np.flatnonzero(raw >= 0x80)
-    if len(wide):
-        encoded = raw[wide]
-        points = np.frombuffer(encoded.tobytes().decode().encode("utf-32-le"), "<u4")
-        table = np.bincount(points)
-        present = np.flatnonzero(table)
-        table[present] = _kinds(present.tolist())
-        kind[wide] = table[points][np.cumsum(encoded >= 0xC0) - 1]
-    return kind
-
-
-def _kinds(points: Iterable[int]) -> np.ndarray:
-    characters = pl.Series(list(map(chr, points)))
-    in_word, spaced = (
-        characters.str.contains(p).to_numpy() for p in (r"\w", SPACED_WORD_CHARACTER)
-    )
-    return np.select([spaced, in_word], [_SPACED, _UNSPACED]).astype(np.uint8)
-
-
-_ASCII_KINDS = _kinds(range(128)).tobytes().ljust(256, b"\0")
 
 
 def _encoded(strings: pa.Array) -> tuple[np.ndarray, pl.Series]:

@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from snapexposure.data.conventions import find_uses
+from snapexposure.data.tokens import cut
 from snapexposure.discovery import terms
-from snapexposure.discovery.tokens import cut, join_pieces
+from snapexposure.discovery.tokens import join_pieces
 
 
 def listed(*slices):
