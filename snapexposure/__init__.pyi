@@ -14,11 +14,14 @@ from .adoption import fit_adoption as fit_adoption
 from .data.conventions import PAPER_CONVENTIONS as PAPER_CONVENTIONS
 from .data.conventions import Convention as Convention
 from .data.example import example_reviews as example_reviews
+from .data.lexicons import read_lexicon as read_lexicon
 from .data.matching import find_usage as find_usage
 from .data.matching import usage_from_columns as usage_from_columns
 from .data.reading import read_reviews as read_reviews
 from .data.reviews import Reviews as Reviews
 from .data.usage import Usage as Usage
+from .data.vocabulary import Vocabulary as Vocabulary
+from .data.vocabulary import common_words as common_words
 from .diffusion import Adoptions as Adoptions
 from .diffusion import CascadeTrees as CascadeTrees
 from .diffusion import Spreaders as Spreaders
@@ -41,6 +44,7 @@ from .exposure.names import FEATURE_NAMES as FEATURE_NAMES
 from .exposure.rule import ExposureRule as ExposureRule
 from .exposure.view import ExposureView as ExposureView
 from .influence import Influence as Influence
+from .influence import InfluenceComparison as InfluenceComparison
 from .influence import Placebo as Placebo
 from .influence import PooledInfluence as PooledInfluence
 from .influence import influence_test as influence_test

@@ -16,7 +16,8 @@ from numba import njit
 import snapexposure as sx
 from benchmarks.validation.influence_worlds import CONTAGION, WORLDS, draw_log
 from snapexposure.influence.pages import full_page_shares
-from snapexposure.influence.pooled import Pool, PooledInfluence
+from snapexposure.influence.pooled import Cell, PooledInfluence
+from snapexposure.influence.pools import Ledger, Pool
 from snapexposure.influence.study import Study
 
 LEVEL = 0.05
@@ -95,7 +96,7 @@ def run_log(world, seed):
         rows[label] = {"world": world, "seed": seed, "of": label, "truth": truth, **pool.row(0.95)}
     if seed % EXTRAS_EVERY == 0:
         rows["0"]["shuffle"] = shuffle_test_rejects(usage, "A:", np.random.default_rng(seed))
-        curve = PooledInfluence.of(study, [pool], 0.95).curve(progress=False)
+        curve = PooledInfluence.of(Ledger(study), {Cell(0): pool}, 0.95).curve(progress=False)
         weights = (truth or 0) * full_page_shares(rule, len(curve))
         covers = curve.select((pl.col("low") <= weights) & (pl.col("high") >= weights))
         rows[label] |= {"curve": curve["effect"].to_list(), "curve_covers": covers["low"].mean()}

@@ -1,5 +1,6 @@
 """Telling contagion from coincidence."""
 
+from snapexposure.influence.comparison import InfluenceComparison
 from snapexposure.influence.contagion import influence_test, pooled_influence
 from snapexposure.influence.placebo import Placebo, placebo_test
 from snapexposure.influence.pooled import PooledInfluence
@@ -7,6 +8,7 @@ from snapexposure.influence.result import Influence
 
 __all__ = [
     "Influence",
+    "InfluenceComparison",
     "Placebo",
     "PooledInfluence",
     "influence_test",

@@ -16,8 +16,9 @@ from snapexposure.data.selection import Grouping, Selector, as_labels, as_mask
 from snapexposure.exposure.rule import ExposureRule, checked_rule
 from snapexposure.influence.contagion import influence_test
 from snapexposure.influence.ordinary import ordinary_words
+from snapexposure.influence.printing import refusals, scope
 from snapexposure.influence.result import Influence
-from snapexposure.influence.verdicts import LEVEL, refusals, scope
+from snapexposure.influence.verdicts import LEVEL
 from snapexposure.output.result import Result
 from snapexposure.runtime.errors import DataError, require_count
 

@@ -2,45 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from itertools import combinations, product
+from typing import Any, NamedTuple, Union
 
 import polars as pl
 
+from snapexposure.data.conventions import Convention
 from snapexposure.exposure.rule import ExposureRule
-from snapexposure.influence import verdicts
+from snapexposure.influence import printing, verdicts
+from snapexposure.influence.comparison import InfluenceComparison, differences
 from snapexposure.influence.curve import MAX_POSITIONS, position_curve
-from snapexposure.influence.estimate import Evidence
-from snapexposure.influence.study import Measure, Study
+from snapexposure.influence.pools import Choice, Ledger, Pool
+from snapexposure.influence.study import Study
+from snapexposure.output.display import format_cell
 from snapexposure.output.result import Result
-from snapexposure.runtime.errors import require_between, require_count
+from snapexposure.runtime.errors import (
+    DataError,
+    require_between,
+    require_choice,
+    require_count,
+    require_type,
+)
+
+Categories = Mapping[str, Union[str, Convention, Iterable[Union[str, Convention]]]]
+_MOST_PAIRS = 1_000
 
 
-class Pool(NamedTuple):
-    """The summed evidence of the conventions that were tested in one subgroup."""
+class Cell(NamedTuple):
+    """What a pooled row is about."""
 
-    names: tuple[str, ...] = ()
-    uses: int = 0
-    closeness: Evidence | None = None
-    direction: Evidence | None = None
-
-    def including(self, name: str, measure: Measure) -> Pool:
-        if measure.reason or not (measure.closeness and measure.direction):
-            return self
-        return Pool(
-            (*self.names, name),
-            self.uses + measure.uses,
-            measure.closeness.plus(self.closeness),
-            measure.direction.plus(self.direction),
-        )
-
-    def row(self, confidence: float) -> dict[str, Any]:
-        row = {"conventions": len(self.names), "uses": self.uses}
-        if not (self.closeness and self.direction):
-            return {**row, "reason": "no convention has enough uses on enough products"}
-        estimates = verdicts.estimates(self.closeness, self.direction, confidence)
-        return {**row, **estimates, "effective_products": self.closeness.products}
+    group: int
+    category: str | None = None
+    """None stands for all the outcomes."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -62,19 +57,56 @@ class PooledInfluence(Result):
     """The coverage of the intervals."""
     rule: ExposureRule
     """Who was taken to be exposed to whom."""
-    _study: Study
-    _pools: Sequence[Pool]
+    along: str
+    """The kind of edge that was tested."""
+    edits: tuple[str, ...]
+    """The edits of the network, in words."""
+    controls: tuple[str, ...]
+    """The columns that were allowed for, beside the usual ones."""
+    _ledger: Ledger
+    _pools: Mapping[Cell, Pool]
     _curves: dict[int, pl.DataFrame] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, study: Study, pools: Sequence[Pool], confidence: float) -> PooledInfluence:
-        """Judge each subgroup's pool.
+    def of(cls, ledger: Ledger, pools: Mapping[Cell, Pool], confidence: float) -> PooledInfluence:
+        """Judge each pool.
 
         :meta private:
         """
-        rows = [{"group": at, **pool.row(confidence)} for at, pool in enumerate(pools)]
-        frame = verdicts.judged(rows, first={"conventions": pl.Int64}, extra={})
-        return cls(study.labelled(frame), len(study.usage), confidence, study.rule, study, pools)
+        study, design = ledger.study, ledger.study.design
+        rows = [{**cell._asdict(), **pool.row(confidence)} for cell, pool in pools.items()]
+        labels = {"category": pl.String, "conventions": pl.Int64}
+        frame = _labelled(verdicts.judged(rows, labels, design, confidence), study)
+        return cls(
+            frame=frame,
+            n_reviews=len(study.usage),
+            confidence=confidence,
+            rule=study.rule,
+            along=design.along,
+            edits=design.edits,
+            controls=design.controls,
+            _ledger=ledger,
+            _pools=pools,
+        )
+
+    @classmethod
+    def by_category(
+        cls, ledger: Ledger, categories: Categories, confidence: float, *, progress: bool
+    ) -> PooledInfluence:
+        """Pool and judge each category in each subgroup.
+
+        :meta private:
+        """
+        members = _checked(categories, list(ledger.study.outcomes))
+        cells = [Cell(*cell) for cell in product(range(len(ledger.study.subgroups)), members)]
+        choices = [Choice(cell.group, members[str(cell.category)]) for cell in cells]
+        return cls.of(
+            ledger, dict(zip(cells, ledger.pools(choices, progress=progress))), confidence
+        )
+
+    @property
+    def _study(self) -> Study:
+        return self._ledger.study
 
     def to_frame(self) -> pl.DataFrame:
         """The pooled estimates and verdict.
@@ -82,11 +114,10 @@ class PooledInfluence(Result):
         Returns
         -------
         polars.DataFrame
-            One row; with ``by``, one for each ``group``. ``conventions`` is how many were pooled,
-            and ``uses`` is their total. ``effect``, ``low``, ``high``, ``p_value``, ``q_value``,
-            ``effective_products``, ``reason``, ``verdict``, ``closeness_p_value``,
-            ``closeness_q_value``, ``direction_effect``, ``direction_low``, ``direction_high`` and
-            ``direction_p_value`` are as in :meth:`Influence.to_frame`.
+            One row, or one for each ``group`` and ``category``. ``conventions`` is how many were
+            pooled, and ``uses`` is their total. ``lift`` is their mean, with the weights that they
+            have in ``effect``. The other columns are those of :meth:`Influence.to_frame`, without
+            ``shrunk_effect``.
 
         Examples
         --------
@@ -95,6 +126,52 @@ class PooledInfluence(Result):
         (0, 'inconclusive')
         """
         return self.frame
+
+    def compare(
+        self, *, between: str | None = None, reference: Any = None, progress: bool = True
+    ) -> InfluenceComparison:
+        """Whether categories differ from one another, or the groups of ``by``.
+
+        Two groups are compared on the conventions that could be tested in both.
+
+        Parameters
+        ----------
+        between : {"categories", "groups"}, optional
+            By default the categories if there are several, and otherwise the groups.
+        reference : str or other label, optional
+            The category or group to compare each of the others with. By default every pair is
+            compared.
+        progress : bool, default True
+            Show a progress bar on a terminal, if conventions must be tested again.
+
+        Returns
+        -------
+        InfluenceComparison
+            Each pair's difference by both tests, with intervals.
+
+        Examples
+        --------
+        >>> usage = sx.simulate_reviews(20_000, contagion={"A:": 2}, text=False).usage()
+        >>> kinds = {"labels": ["A:"], "words": ["cream", "grass", "decent"]}
+        >>> comparison = sx.influence_test(usage).pooled(categories=kinds).compare()
+        >>> comparison.to_frame().select("first", "second", "verdict").row(0)
+        ('labels', 'words', 'differ')
+        """
+        if between is None:
+            between = "categories" if len(self._categories()) > 1 else "groups"
+        require_choice("between", between, ("categories", "groups"))
+        firsts, seconds = zip(*self._pairs(between, reference))
+        if between == "categories":
+            pools = [self._pools[cell] for cell in firsts + seconds]
+        else:
+            pools = self._shared_pools(firsts + seconds, seconds + firsts, progress)
+        design, n_pairs = self._study.design, len(firsts)
+        table = differences(pools[:n_pairs], pools[n_pairs:], design, self.confidence)
+
+        column = "category" if between == "categories" else "group"
+        first, second = self._labels(firsts), self._labels(seconds)
+        names = first.with_columns(first=first[column], second=second[column]).drop(column)
+        return InfluenceComparison(names.hstack(table), between, self.confidence, self._study)
 
     def curve(self, *, positions: int = 6, progress: bool = True) -> pl.DataFrame:
         """The effect of one use at each position on the page: the edge weights that the log shows.
@@ -112,7 +189,7 @@ class PooledInfluence(Result):
         Returns
         -------
         polars.DataFrame
-            A row for each ``position``; with ``by``, for each ``group`` and position. ``effect``,
+            A row for each ``position``; also for each ``group`` and ``category``. ``effect``,
             ``low`` and ``high`` are the log-odds that a use there adds, and its interval.
             ``expected`` is what the rule's weights give for the pooled effect. They are null where
             there is too little data.
@@ -127,9 +204,9 @@ class PooledInfluence(Result):
         require_count("positions", positions)
         require_between("positions", positions, 1, MAX_POSITIONS)
         if positions not in self._curves:
-            pools = [(pool.names, pool.closeness) for pool in self._pools]
-            curve = position_curve(self._study, pools, int(positions), self.confidence, progress)
-            self._curves[positions] = self._study.labelled(curve)
+            curves = [self._curve(name, int(positions), progress) for name in self._categories()]
+            curve = pl.concat(curves).sort("group", maintain_order=True)
+            self._curves[positions] = _labelled(curve, self._study)
         return self._curves[positions]
 
     def summary(self) -> pl.DataFrame:
@@ -140,14 +217,120 @@ class PooledInfluence(Result):
         polars.DataFrame
             The main columns of :meth:`to_frame`, named as in :meth:`Influence.summary`.
         """
-        return verdicts.printed(self.frame, "conventions")
+        return printing.printed(self.frame, "^category$", "conventions")
+
+    def _categories(self) -> list[str | None]:
+        return list(dict.fromkeys(cell.category for cell in self._pools))
+
+    def _labels(self, cells: Sequence[Cell]) -> pl.DataFrame:
+        """The ``group`` and ``category`` of these cells, as the table has them."""
+        row_of = {cell: row for row, cell in enumerate(self._pools)}
+        return self.frame.select("^(group|category)$")[[row_of[cell] for cell in cells]]
+
+    def _pairs(self, between: str, reference: Any) -> list[tuple[Cell, Cell]]:
+        groups, categories = self._study.subgroups.labels, self._categories()
+        codes = range(len(self._study.subgroups))
+        if between == "categories":
+            chosen = _paired(categories, reference, "categories", "Pass them to pooled().")
+            pairs = [
+                (Cell(code, categories[first]), Cell(code, categories[second]))
+                for code in codes
+                for first, second in chosen
+            ]
+        else:
+            labels = [] if groups is None else groups.to_list()
+            way_out = "Pass by= to influence_test, or categories= to pooled()."
+            pairs = [
+                (Cell(first, category), Cell(second, category))
+                for category in categories
+                for first, second in _paired(labels, reference, "groups", way_out)
+            ]
+        if len(pairs) > _MOST_PAIRS:
+            raise DataError(
+                f"That makes {len(pairs):,} pairs, and the limit is {_MOST_PAIRS:,}. "
+                f"Name a reference=, or make fewer {between}."
+            )
+        return pairs
+
+    def _shared_pools(
+        self, cells: Sequence[Cell], partners: Sequence[Cell], progress: bool
+    ) -> list[Pool]:
+        """Each cell's pool of the outcomes that its partner has too.
+
+        Otherwise two groups would differ merely because other words are common in them.
+        """
+        tested = {cell: frozenset(pool.names) for cell, pool in self._pools.items()}
+        known = {Choice(cell.group, tested[cell]): pool for cell, pool in self._pools.items()}
+        choices = [
+            Choice(cell.group, tested[cell] & tested[partner])
+            for cell, partner in zip(cells, partners)
+        ]
+        missing = list(set(choices) - set(known))
+        known.update(zip(missing, self._ledger.pools(missing, progress=progress)))
+        return [known[choice] for choice in choices]
+
+    def _curve(self, category: str | None, positions: int, progress: bool) -> pl.DataFrame:
+        pools = [pool for cell, pool in self._pools.items() if cell.category == category]
+        evidence = [(pool.names, pool.closeness) for pool in pools]
+        curve = position_curve(self._study, evidence, positions, self.confidence, progress)
+        return curve.insert_column(1, pl.lit(category, pl.String).alias("category"))
 
     def _title(self) -> str:
-        return f"Contagion pooled over conventions in {verdicts.scope(self._study)}"
+        design = self._study.design
+        outcomes = "numbers" if design.of_numbers else "conventions"
+        edges = "" if design.along == "product" else f" along {printing.edges_of(design)}"
+        return f"Contagion{edges} pooled over {outcomes} in {printing.scope(self._study)}"
 
     def _notes(self) -> list[str]:
-        refused = verdicts.refusals(self.frame)
-        return refused + verdicts.key(self.frame, self._study, self.confidence)
+        return [
+            *printing.refusals(self.frame),
+            *printing.lifts(self.frame),
+            *printing.data_needed(self.frame),
+            *printing.key(self.frame, self._study, self.confidence),
+        ]
 
     def _sources(self) -> tuple[str, ...]:
         return self._study.usage.audit.paths
+
+
+def _labelled(frame: pl.DataFrame, study: Study) -> pl.DataFrame:
+    """The table with the groups' labels, and without a ``category`` if it has none."""
+    return study.labelled(frame.drop("category") if frame["category"].has_nulls() else frame)
+
+
+def _checked(categories: Categories, outcomes: Sequence[str]) -> dict[str, frozenset[str]]:
+    """The names in each category."""
+    example = 'Write categories={"taste": ["sweet", "bitter"], "look": ["amber"]}.'
+    require_type("categories", categories, Mapping, way_out=example)
+    if not categories:
+        raise DataError(f"categories is empty. {example}")
+    members, known = {}, set(outcomes)
+    for category, given in categories.items():
+        terms = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        names = [term.name if isinstance(term, Convention) else term for term in terms]
+        if not all(isinstance(name, str) and name for name in [category, *names]) or not names:
+            raise DataError(f"The category {category!r} needs a name and some terms. {example}")
+        unknown = [repr(name) for name in names if name not in known]
+        if unknown:
+            raise DataError(
+                f"The category {category!r} names {printing.some_of(unknown)}, which the test was "
+                f"not given. It was given {printing.some_of(outcomes)}. Pass every term of the "
+                "categories to find_usage, in one flat list."
+            )
+        members[category] = frozenset(names)
+    return members
+
+
+def _paired(
+    labels: Sequence[Any], reference: Any, between: str, way_out: str
+) -> list[tuple[int, int]]:
+    """Positions among the labels: every pair, or each of the others with the reference."""
+    if len(labels) < 2:
+        raise DataError(f"A comparison needs two or more {between}. {way_out}")
+    if reference is None:
+        return list(combinations(range(len(labels)), 2))
+    if reference not in labels:
+        known = printing.some_of([format_cell(label) for label in labels])
+        raise DataError(f"reference must be one of the {between} ({known}); got {reference!r}.")
+    second = labels.index(reference)
+    return [(first, second) for first in range(len(labels)) if first != second]

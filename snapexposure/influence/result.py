@@ -8,10 +8,15 @@ from typing import Any
 import polars as pl
 
 from snapexposure.exposure.rule import ExposureRule
-from snapexposure.influence import verdicts
-from snapexposure.influence.pooled import Pool, PooledInfluence
+from snapexposure.influence import printing, verdicts
+from snapexposure.influence.pooled import Categories, Cell, PooledInfluence
+from snapexposure.influence.pools import Ledger, Pool
+from snapexposure.influence.shrinking import shrunk
 from snapexposure.influence.study import Measure, Study
 from snapexposure.output.result import Result
+from snapexposure.runtime.errors import require_count
+
+_MOST_LISTED = 25
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,8 +40,13 @@ class Influence(Result):
     """Who was taken to be exposed to whom."""
     n_copies: int
     """The listings that were not counted, because they copy a review on another product."""
-    _study: Study
-    _pools: tuple[Pool, ...]
+    along: str
+    """The kind of edge that was tested."""
+    edits: tuple[str, ...]
+    """The edits of the network, in words."""
+    controls: tuple[str, ...]
+    """The columns that were allowed for, beside the usual ones."""
+    _pooled: PooledInfluence
 
     @classmethod
     def of(cls, study: Study, confidence: float, *, progress: bool) -> Influence:
@@ -44,15 +54,40 @@ class Influence(Result):
 
         :meta private:
         """
-        rows, pools = [], [Pool()] * len(study.subgroups)
+        rows, ledger = [], Ledger(study)
+        pools = {Cell(group): Pool() for group in range(len(study.subgroups))}
         for measures, name in zip(study.measures(progress=progress), study.outcomes):
-            for group, measure in enumerate(measures):
-                rows.append({"group": group, "convention": name, **_row(measure, confidence)})
-                pools[group] = pools[group].including(name, measure)
+            ledger.remember(name, measures)
+            for cell, measure in zip(pools, measures):
+                rows.append({"group": cell.group, "convention": name, **_row(measure, confidence)})
+                pools[cell] = pools[cell].including(name, measure)
         rows.sort(key=lambda row: row["group"])
-        frame = verdicts.judged(rows, first={"convention": pl.String}, extra={"lift": pl.Float64})
-        frame, n_reviews = study.labelled(frame), len(study.usage)
-        return cls(frame, n_reviews, confidence, study.rule, study.n_copies, study, tuple(pools))
+        frame = verdicts.judged(rows, {"convention": pl.String}, study.design, confidence)
+        return cls(
+            frame=study.labelled(frame.with_columns(shrunk_effect=_shrunk_effects(frame))),
+            n_reviews=len(study.usage),
+            confidence=confidence,
+            rule=study.rule,
+            n_copies=study.n_copies,
+            along=study.design.along,
+            edits=study.design.edits,
+            controls=study.design.controls,
+            _pooled=PooledInfluence.of(ledger, pools, confidence),
+        )
+
+    @property
+    def small_effect(self) -> float:
+        """The effect that the verdict ``none`` rules out: 0.3, or for numbers 0.1."""
+        return verdicts.small_effect(self._study.design)
+
+    @property
+    def is_vocabulary(self) -> bool:
+        """Whether there are over 25 conventions, so that printouts and plots show the leaders."""
+        return len(self._study.outcomes) > _MOST_LISTED
+
+    @property
+    def _study(self) -> Study:
+        return self._pooled._study
 
     def to_frame(self) -> pl.DataFrame:
         """The estimates and verdicts.
@@ -62,12 +97,14 @@ class Influence(Result):
         polars.DataFrame
             A row for each convention; with ``by``, for each ``group`` and convention.
 
-            - ``convention``: its name.
-            - ``effect``, ``low``, ``high``: the log-odds of use per unit of ``product_exposure``
-              by the closeness test, and its interval.
+            - ``convention``: its name, or that of the numeric column.
+            - ``effect``, ``low``, ``high``: the log-odds of use per unit of exposure by the
+              closeness test, and its interval. For a number, the share of the neighbours' excess
+              that a review takes over.
             - ``p_value``: the larger of the two tests' one-sided p-values.
             - ``q_value``: the same, adjusted over all rows that were tested.
-            - ``lift``: the probability that a use in the review just before adds, on average.
+            - ``lift``: the probability that a use in the review just before adds, on average. Null
+              for a number.
             - ``uses``, ``effective_products``: how much evidence there is.
             - ``reason``: null, or why the convention was not tested; its estimates are then null.
             - ``verdict``: ``"contagion"``, ``"alike"``, ``"none"`` or ``"inconclusive"``.
@@ -75,6 +112,13 @@ class Influence(Result):
             - ``direction_effect``, ``direction_low``, ``direction_high``, ``direction_p_value``:
               the direction test alone. Where users show no habits, the first three are null and
               the p-value is 1.
+            - ``standard_error``, ``direction_standard_error``: those of the two effects.
+            - ``detectable``: the effect that would be called contagion four times in five, if
+              this row were tested alone. Null where no effect would be.
+            - ``detectable_adjusted``: the same in this table, where the row needs a ``q_value``.
+            - ``data_needed``: for an inconclusive row, how many times as much data would settle it.
+            - ``shrunk_effect``: ``effect``, drawn towards those of the group's other rows by as
+              much as it is noisy. Rank by this.
 
         Examples
         --------
@@ -84,21 +128,66 @@ class Influence(Result):
         """
         return self.frame
 
-    def pooled(self) -> PooledInfluence:
-        """The estimate over all tested conventions, from the work that is already done.
+    def pooled(
+        self, *, categories: Categories | None = None, progress: bool = True
+    ) -> PooledInfluence:
+        """One estimate over all tested conventions, or one for each category of them.
+
+        Parameters
+        ----------
+        categories : dict, optional
+            The names of the conventions in each category. A convention may be in several, or in
+            none.
+        progress : bool, default True
+            Show a progress bar on a terminal. The work is already done, unless a large vocabulary
+            on a large log was too much to remember: its categories are then tested again.
 
         Returns
         -------
         PooledInfluence
-            What :func:`pooled_influence` gives for the same arguments.
+            Without categories, what :func:`pooled_influence` gives for the same arguments.
 
         Examples
         --------
         >>> influence = sx.influence_test(sx.find_usage(sx.example_reviews(), ["cream"]))
         >>> influence.pooled().to_frame().select("conventions", "verdict").row(0)
         (0, 'inconclusive')
+        >>> influence.pooled(categories={"feel": ["cream"]}).to_frame()["category"].to_list()
+        ['feel']
         """
-        return PooledInfluence.of(self._study, self._pools, self.confidence)
+        if categories is None:
+            return self._pooled
+        ledger = self._pooled._ledger
+        return PooledInfluence.by_category(ledger, categories, self.confidence, progress=progress)
+
+    def leaders(self, top: int = 10) -> pl.DataFrame:
+        """The conventions with the largest ``shrunk_effect``.
+
+        Some lead in any log, so read their verdicts too.
+
+        Parameters
+        ----------
+        top : int, default 10
+            How many; with ``by``, in each group.
+
+        Returns
+        -------
+        polars.DataFrame
+            Those rows of :meth:`to_frame`, largest first.
+
+        Examples
+        --------
+        >>> usage = sx.simulate_reviews(20_000, contagion={"cream": 2}, text=False).usage()
+        >>> sx.influence_test(usage).leaders(1)["convention"].to_list()
+        ['cream']
+        """
+        require_count("top", top)
+        return pl.concat(
+            rows.drop_nulls("shrunk_effect")
+            .sort("shrunk_effect", descending=True, maintain_order=True)
+            .head(top)
+            for rows in _by_group(self.frame)
+        )
 
     def summary(self) -> pl.DataFrame:
         """The table as it prints.
@@ -107,16 +196,50 @@ class Influence(Result):
         -------
         polars.DataFrame
             The main columns of :meth:`to_frame`. The direction test's effect and interval are
-            ``direction``, ``from`` and ``to``.
+            ``direction``, ``from`` and ``to``. With over 25 conventions it has only the pooled
+            answer and then the :meth:`leaders`.
         """
-        return verdicts.printed(self.frame, "convention")
+        if not self.is_vocabulary:
+            table = printing.printed(self.frame, "convention")
+        else:
+            together = pl.format("(all {} pooled)", "conventions").alias("convention")
+            rows = [self._pooled.frame.with_columns(together), self.leaders()]
+            table = pl.concat(rows, how="diagonal").rename({"shrunk_effect": "shrunk"})
+            table = printing.printed(table, "convention", last=["shrunk", "q_value"])
+        return table.rename({"convention": "outcome"}) if self._study.design.of_numbers else table
 
     def _title(self) -> str:
-        return f"Contagion along product pages in {verdicts.scope(self._study)}"
+        edges = printing.edges_of(self._study.design)
+        return f"Contagion along {edges} in {printing.scope(self._study)}"
 
     def _notes(self) -> list[str]:
-        refused = verdicts.refusals(self.frame)
-        return refused + verdicts.key(self.frame, self._study, self.confidence)
+        if not self.is_vocabulary:
+            about_rows = [*printing.refusals(self.frame), *printing.data_needed(self.frame)]
+            return about_rows + printing.key(self.frame, self._study, self.confidence)
+        with_pools = pl.concat([self._pooled.frame, self.frame], how="diagonal")
+        return [
+            *printing.lifts(self._pooled.frame),
+            *printing.data_needed(self._pooled.frame),
+            *self._tally(),
+            *printing.data_needed(self.frame),
+            "shrunk: the effect, drawn towards the others' by as much as it is noisy. These terms "
+            "lead by it, and to_frame() has them all.",
+            *printing.key(with_pools, self._study, self.confidence),
+        ]
+
+    def _tally(self) -> list[str]:
+        """How the terms fare one by one, where they are too many to list."""
+        tested = self.frame.drop_nulls("p_value")
+        counts = [
+            f"{len(tested.filter(verdict=verdict)):,} {verdict}"
+            for verdict in printing.meanings(self._study.design)
+        ]
+        lines = [f"One by one: {', '.join(counts)}, {len(self.frame) - len(tested):,} not tested."]
+        found = tested.filter(verdict="contagion").sort("shrunk_effect", descending=True)
+        if len(found):
+            names = [printing.name_of(row) for row in found.iter_rows(named=True)]
+            lines.append(f"Contagious on their own: {printing.some_of(names)}.")
+        return lines
 
     def _sources(self) -> tuple[str, ...]:
         return self._study.usage.audit.paths
@@ -130,3 +253,16 @@ def _row(measure: Measure, confidence: float) -> dict[str, Any]:
             row |= verdicts.estimates(measure.closeness, measure.direction, confidence)
             row["lift"] = row["effect"] * measure.unit_lift
     return row
+
+
+def _shrunk_effects(frame: pl.DataFrame) -> pl.Series:
+    """Each group's effects are shrunk towards one another."""
+    shrunk_effects = frame["effect"].to_numpy().copy()
+    for rows in _by_group(frame.with_row_index("at").drop_nulls("standard_error")):
+        effect, error = rows["effect"].to_numpy(), rows["standard_error"].to_numpy()
+        shrunk_effects[rows["at"].to_numpy()] = shrunk(effect, error)
+    return pl.Series(shrunk_effects, nan_to_null=True)
+
+
+def _by_group(frame: pl.DataFrame) -> list[pl.DataFrame]:
+    return frame.partition_by("group") if "group" in frame.columns else [frame]

@@ -9,116 +9,127 @@ import numpy as np
 import polars as pl
 
 from snapexposure.data.intervals import q_values
-from snapexposure.exposure.rule import DEFAULT_RULE
+from snapexposure.influence.design import Design
+from snapexposure.influence.detectable import (
+    Precision,
+    detectable_estimate,
+    growth_to_decide,
+    growth_to_fade,
+)
 from snapexposure.influence.estimate import Evidence
-from snapexposure.influence.study import Study
-from snapexposure.output.display import format_cell
 
 LEVEL = 0.05
 SMALL_EFFECT = 0.3
-VERDICTS = {
-    "contagion": "both tests pass: neighbours share it, and it runs from earlier reviews to later",
-    "alike": "neighbours share it, and the log cannot say why",
-    "none": f"the closeness interval rules out an effect of {SMALL_EFFECT}",
-    "inconclusive": "the log can neither show an effect nor rule one out",
-}
-"""What each verdict means."""
+"""What the verdict ``none`` rules out for a convention, in log-odds."""
+SMALL_SHARE = 0.1
+"""The same for a number, as a share of the neighbours' excess."""
 
 _CLOSENESS = ("effect", "low", "high")
 _DIRECTION = ("direction_effect", "direction_low", "direction_high")
-_TESTS = ("closeness_p_value", "closeness_q_value", *_DIRECTION, "direction_p_value")
+_DEGREES = ("closeness_degrees", "direction_degrees")
+_COLUMNS = {
+    **dict.fromkeys([*_CLOSENESS, "p_value", "q_value", "lift"], pl.Float64),
+    "uses": pl.Int64,
+    "effective_products": pl.Float64,
+    "reason": pl.String,
+    "verdict": pl.String,
+    **dict.fromkeys(["closeness_p_value", "closeness_q_value"], pl.Float64),
+    **dict.fromkeys([*_DIRECTION, "direction_p_value"], pl.Float64),
+    **dict.fromkeys(["standard_error", "direction_standard_error", *_DEGREES], pl.Float64),
+}
+
+
+def small_effect(design: Design) -> float:
+    """The effect that the verdict ``none`` rules out."""
+    return SMALL_SHARE if design.of_numbers else SMALL_EFFECT
 
 
 def estimates(closeness: Evidence, direction: Evidence, confidence: float) -> dict[str, Any]:
-    """Both effects with their intervals and p-values."""
-    p_values = closeness.p_value(), direction.p_value()
-    return {
+    """Both effects with their intervals, errors and p-values."""
+    row: dict[str, Any] = {
         **dict(zip(_CLOSENESS, closeness.interval(confidence))),
         **dict(zip(_DIRECTION, direction.interval(confidence))),
-        **dict(zip(("closeness_p_value", "direction_p_value"), p_values)),
-        "p_value": max(p_values),
+        "closeness_p_value": closeness.p_value(),
+        "direction_p_value": direction.p_value(),
+        "p_value": max(closeness.p_value(), direction.p_value()),
     }
+    if closeness.is_usable:
+        row["standard_error"] = closeness.standard_error
+        row["closeness_degrees"] = closeness.degrees
+    if direction.is_usable:
+        row["direction_standard_error"] = direction.standard_error
+        row["direction_degrees"] = direction.degrees
+    return row
 
 
 def judged(
-    rows: Sequence[dict[str, Any]], *, first: Mapping[str, Any], extra: Mapping[str, Any]
+    rows: Sequence[dict[str, Any]], labels: Mapping[str, Any], design: Design, confidence: float
 ) -> pl.DataFrame:
-    """The rows as a table, with q-values over the tested ones, and each one's verdict."""
-    if tested := [row for row in rows if "p_value" in row]:
-        for test in ("", "closeness_"):
-            adjusted = q_values(np.array([row[f"{test}p_value"] for row in tested]))
-            for row, q_value in zip(tested, adjusted):
-                row[f"{test}q_value"] = float(q_value)
-    schema = {
-        "group": pl.Int64,
-        **first,
-        **dict.fromkeys([*_CLOSENESS, "p_value", "q_value"], pl.Float64),
-        **extra,
-        "uses": pl.Int64,
-        "effective_products": pl.Float64,
-        "reason": pl.String,
-        "verdict": pl.String,
-        **dict.fromkeys(_TESTS, pl.Float64),
-    }
-    verdict = (
-        pl.when(pl.col("q_value") <= LEVEL)
+    """The rows as a table, with each one's verdict and what its test could have found.
+
+    ``labels`` has the types of the columns that say what a row is about.
+    """
+    frame = pl.DataFrame(rows, schema={"group": pl.Int64, **labels, **_COLUMNS})
+    frame = frame.with_columns(
+        q_value=adjusted(frame["p_value"]), closeness_q_value=adjusted(frame["closeness_p_value"])
+    )
+    if design.of_numbers:
+        frame = frame.with_columns(lift=pl.lit(None, pl.Float64))
+    frame = frame.with_columns(verdict=_verdict(design))
+    return frame.with_columns(
+        detectable=_detectable(frame, design, LEVEL),
+        detectable_adjusted=_detectable(frame, design, _level_to_meet(frame["q_value"])),
+        data_needed=_data_needed(frame, design, confidence),
+    ).drop(_DEGREES)
+
+
+def adjusted(p_values: pl.Series) -> pl.Series:
+    """The q-values, over the rows that were tested."""
+    tested = p_values.is_not_null().arg_true()
+    return p_values.clone().scatter(tested, q_values(p_values.drop_nulls().to_numpy()))
+
+
+def _verdict(design: Design) -> pl.Expr:
+    both_pass = (pl.col("q_value") <= LEVEL) & pl.lit(design.cap is None)
+    is_ruled_out = (pl.col("high") < small_effect(design)) & (pl.col("direction_p_value") > LEVEL)
+    return (
+        pl.when(both_pass)
         .then(pl.lit("contagion"))
         .when(pl.col("closeness_q_value") <= LEVEL)
         .then(pl.lit("alike"))
-        .when(pl.col("high") < SMALL_EFFECT)
+        .when(is_ruled_out)
         .then(pl.lit("none"))
         .otherwise(pl.lit("inconclusive"))
     )
-    return pl.DataFrame(rows, schema=schema).with_columns(verdict=verdict)
 
 
-def printed(frame: pl.DataFrame, subject: str) -> pl.DataFrame:
-    """The columns that fit a terminal."""
-    return frame.select(
-        *(["group"] if "group" in frame.columns else []),
-        subject,
-        "verdict",
-        *_CLOSENESS,
-        pl.col("direction_effect").alias("direction"),
-        pl.col("direction_low").alias("from"),
-        pl.col("direction_high").alias("to"),
-        "p_value",
-        "q_value",
-        "uses",
-    )
+def _level_to_meet(q_value: pl.Series) -> np.ndarray:
+    """The p-value that is sure to give each row a passing q-value, if the others do not move."""
+    passes = (q_value <= LEVEL).fill_null(False).to_numpy()
+    others_that_pass = passes.sum() - passes
+    return LEVEL * (others_that_pass + 1) / max(q_value.count(), 1)
 
 
-def scope(study: Study) -> str:
-    """Which reviews were studied, and under what rule, for a title."""
-    counted, total, rule = sum(study.counts()) + study.n_copies, len(study.usage), study.rule
-    words = f"{total:,} reviews" if counted == total else f"{counted:,} of {total:,} reviews"
-    if (rule.page_size, rule.product_decay) != (DEFAULT_RULE.page_size, DEFAULT_RULE.product_decay):
-        words += f" (page size {rule.page_size}, product decay {rule.product_decay:g})"
-    return words
+def _closeness(frame: pl.DataFrame) -> Precision:
+    return Precision(frame["standard_error"].to_numpy(), frame["closeness_degrees"].to_numpy())
 
 
-def refusals(frame: pl.DataFrame) -> list[str]:
-    """A sentence for each row that was not tested."""
-    sentences = []
-    for row in frame.drop_nulls("reason").iter_rows(named=True):
-        where = f" in group {format_cell(row['group'])}" if "group" in row else ""
-        sentences.append(
-            f"{row.get('convention', 'Wording')}{where} was not tested: {row['reason']}."
-        )
-    return sentences
+def _direction(frame: pl.DataFrame) -> Precision:
+    error = frame["direction_standard_error"].to_numpy()
+    return Precision(error, frame["direction_degrees"].to_numpy())
 
 
-def key(frame: pl.DataFrame, study: Study, confidence: float) -> list[str]:
-    """The lines that explain a printed table."""
-    lines = []
-    if verdicts := set(frame.drop_nulls("p_value")["verdict"]):
-        lines += [
-            "effect: log-odds of use per unit of product exposure, by the closeness test, with its "
-            f"{100 * confidence:g}% interval. Any cause that consecutive reviews share biases it.",
-            "direction: the same effect by the direction test, with its interval. "
-            "p_value is the larger of the two tests'.",
-            *(f"{name}: {meaning}." for name, meaning in VERDICTS.items() if name in verdicts),
-        ]
-    if study.n_copies:
-        lines.append(f"Not counted again: {study.n_copies:,} copies of reviews on other products.")
-    return lines
+def _detectable(frame: pl.DataFrame, design: Design, level: np.ndarray | float) -> pl.Series:
+    if design.cap is not None:
+        return pl.Series([None] * len(frame), dtype=pl.Float64)
+    estimate = detectable_estimate([_closeness(frame), _direction(frame)], level)
+    return pl.Series(estimate, nan_to_null=True)
+
+
+def _data_needed(frame: pl.DataFrame, design: Design, confidence: float) -> pl.Expr:
+    level = _level_to_meet(frame["closeness_q_value"])
+    to_decide = growth_to_decide(_closeness(frame), level, confidence, small_effect(design))
+    direction = frame["direction_p_value"].to_numpy()
+    to_fade = np.where(direction <= LEVEL, growth_to_fade(direction, LEVEL), 0)
+    growth = pl.Series(np.maximum(to_decide, to_fade), nan_to_null=True)
+    return pl.when(pl.col("verdict") == "inconclusive").then(growth)

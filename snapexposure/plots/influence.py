@@ -7,25 +7,27 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from snapexposure.influence import Influence, PooledInfluence
+from snapexposure.influence import Influence, PooledInfluence, printing
 from snapexposure.output.display import format_cell
 from snapexposure.plots import style
 from snapexposure.runtime.errors import require_type
 
 _WIDEST_LINEAR = 10
+_SUBJECTS = ("convention", "outcome", "category")
 
 
 def plot_influence(
-    influence: Influence, *, label: str | None = None, ax: Axes | None = None
+    influence: Influence | PooledInfluence, *, label: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """Each tested convention's effect by the closeness and by the direction test, with intervals.
 
-    Contagion needs both to stand to the right of zero.
+    Contagion needs both to stand to the right of zero. With over 25 conventions, the plot has the
+    pooled answer and then the leaders, each with its shrunk effect.
 
     Parameters
     ----------
-    influence : Influence
-        From :func:`~snapexposure.influence_test`.
+    influence : Influence or PooledInfluence
+        From :func:`~snapexposure.influence_test`, or its ``pooled()``, with a row a category.
     label : str, optional
         Names this result in the legend, when several share the Axes.
     ax : matplotlib.axes.Axes, optional
@@ -42,23 +44,44 @@ def plot_influence(
     >>> [name.get_text() for name in ax.get_yticklabels()]
     ['A:', 'cream']
     """
-    require_type("influence", influence, Influence, way_out="Call influence_test first.")
-    ax = style.labelled_axes(ax, x="Log-odds per unit of product exposure", y="Convention")
-    frame = influence.to_frame().drop_nulls("effect")
-    if "group" in frame.columns:
-        pairs = frame.select("convention", "group").iter_rows()
-        names = [f"{name}, {format_cell(group)}" for name, group in pairs]
-        frame = frame.with_columns(convention=pl.Series(names, dtype=pl.String))
-    direction = frame.select(
-        "convention", effect="direction_effect", low="direction_low", high="direction_high"
+    if not isinstance(influence, PooledInfluence):
+        require_type("influence", influence, Influence, way_out="Call influence_test first.")
+    design, frame = influence._study.design, influence.summary().drop_nulls("effect")
+    subject = next((column for column in _SUBJECTS if column in frame.columns), None)
+    ax = style.labelled_axes(
+        ax, x=printing.unit_of(design).capitalize(), y=(subject or "pool").capitalize()
     )
-    for test, rows in [("closeness", frame), ("direction", direction.drop_nulls())]:
-        name = test if label is None else f"{label}: {test}"
-        style.draw_intervals(ax, rows, "convention", "effect", label=name)
-    if np.abs(ax.dataLim.intervalx).max() > _WIDEST_LINEAR and len(frame):
-        ax.set_xscale("symlog", linthresh=1)  # One hopeless interval would flatten the others.
+    frame = frame.with_columns(name=_row_names(frame, subject))
+    direction = frame.select("name", effect="direction", low="from", high="to").drop_nulls()
+    prefix = "" if label is None else f"{label}: "
+    style.draw_intervals(ax, frame, "name", "effect", label=prefix + printing.first_test(design))
+    style.draw_intervals(ax, direction, "name", "effect", label=f"{prefix}direction")
+    if "shrunk" in frame.columns:
+        _mark_leaders(ax, frame, f"{prefix}shrunk")
+    # One hopeless interval would flatten the others, and a pool's is far narrower than a term's.
+    linear_part = 0.1 if "shrunk" in frame.columns else 1
+    if np.abs(ax.dataLim.intervalx).max() > _WIDEST_LINEAR * linear_part and len(frame):
+        ax.set_xscale("symlog", linthresh=linear_part)
         ax.xaxis.set_major_formatter("{x:g}")
     return ax
+
+
+def _row_names(frame: pl.DataFrame, subject: str | None) -> pl.Series:
+    names = frame[subject].to_list() if subject else ["all"] * len(frame)
+    if "group" in frame.columns:
+        names = [f"{name}, {format_cell(group)}" for name, group in zip(names, frame["group"])]
+    return pl.Series(names, dtype=pl.String)
+
+
+def _mark_leaders(ax: Axes, frame: pl.DataFrame, label: str) -> None:
+    """Shade the pooled rows, and mark the shrunk effects of the others."""
+    rows, shrunk = style.name_rows(ax, frame["name"]), frame["shrunk"].to_numpy()
+    is_pooled = np.isnan(shrunk)
+    for row in rows[is_pooled]:
+        ax.axhspan(row - 0.4, row + 0.6, color=style.GREY, alpha=0.15, linewidth=0)
+    series = style.next_series(ax, label)
+    ax.plot(shrunk, rows, series.marker, color=series.colour, markersize=5, label=series.label)
+    style.legend(ax, columns=3)
 
 
 def plot_page_curve(
@@ -69,7 +92,7 @@ def plot_page_curve(
     Parameters
     ----------
     pooled : PooledInfluence
-        From :func:`~snapexposure.pooled_influence`. With ``by``, each group gets a curve.
+        From :func:`~snapexposure.pooled_influence`. Each group and category gets a curve.
     positions : int, default 6
         How many positions to estimate.
     label : str, optional
@@ -94,9 +117,9 @@ def plot_page_curve(
     )
     ax.axhline(0, color=style.GREY, linewidth=0.8)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    is_grouped = "group" in curve.columns
-    for rows in curve.partition_by("group") if is_grouped else [curve]:
-        parts = [label, format_cell(rows["group"][0]) if is_grouped else None]
+    keys = [key for key in ("category", "group") if key in curve.columns]
+    for rows in curve.partition_by(keys) if keys else [curve]:
+        parts = [label, *(format_cell(rows[key][0]) for key in keys)]
         series = style.next_series(ax, ", ".join(filter(None, parts)) or "estimated")
         x = rows["position"].to_numpy() + series.offset
         effect, low, high, expected = rows.select("effect", "low", "high", "expected").to_numpy().T

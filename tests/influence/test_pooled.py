@@ -71,7 +71,7 @@ def test_a_page_size_that_no_page_reaches_changes_nothing(usage):
 
 def test_with_nothing_to_pool_there_is_a_reason_and_an_empty_curve():
     pooled = sx.pooled_influence(sx.find_usage(sx.example_reviews(), "cream"))
-    assert "Wording was not tested: no convention" in repr(pooled)
+    assert "The pool was not tested: no convention" in repr(pooled)
     assert pooled.curve(positions=3)["effect"].to_list() == [None] * 3
     for positions in (0, 26, "six"):
         with pytest.raises(sx.DataError, match="positions"):
@@ -104,3 +104,52 @@ def test_the_curve_is_drawn_for_each_group(usage):
     for plot in (plots.plot_influence, plots.plot_page_curve):
         with pytest.raises(sx.DataError, match="first"):
             plot(usage)
+
+
+KINDS = {"labels": ["A:", "S:", "T:", "M:"], "words": ["cream", "grass", "decent"], "one": "skunk"}
+
+
+def test_a_category_is_the_pool_of_its_terms_alone(usage, influence):
+    pooled = influence.pooled(categories=KINDS)
+    assert pooled.to_frame()["category"].to_list() == list(KINDS)
+    frame = usage.to_frame().select("user", "product", "time", *KINDS["words"])
+    alone = sx.pooled_influence(sx.usage_from_columns(frame, KINDS["words"]))
+    columns = [*ESTIMATES, "lift", "standard_error", "detectable", "uses"]
+    assert_frame_equal(pooled.to_frame()[1][columns], alone.to_frame()[columns])
+    skunk = influence.to_frame().filter(convention="skunk")
+    assert_frame_equal(pooled.to_frame()[2][columns], skunk[columns])
+    curve = pooled.curve(positions=1).filter(category="words").drop("category")
+    assert_frame_equal(curve, alone.curve(positions=1))
+    ax = plots.plot_influence(pooled, ax=Figure().subplots())
+    assert [name.get_text() for name in ax.get_yticklabels()] == list(KINDS)
+
+
+def test_the_pooled_lift_is_that_of_a_typical_term(influence):
+    lift = influence.pooled().to_frame()["lift"].item()
+    assert lift == pytest.approx(influence.to_frame()["lift"].mean(), rel=0.05)
+    assert f"about {100 * lift:.2g} percentage points" in repr(influence.pooled())
+
+
+def test_measures_that_were_too_many_to_remember_give_the_same_categories(
+    usage, influence, monkeypatch
+):
+    monkeypatch.setattr("snapexposure.influence.pools._REMEMBERED_BYTES", 100_000)
+    forgetful = sx.influence_test(usage)
+    assert 0 < len(forgetful.pooled()._ledger._remembered) < 5
+    assert_frame_equal(*(one.pooled(categories=KINDS).to_frame() for one in (forgetful, influence)))
+
+
+@pytest.mark.parametrize(
+    ("categories", "message"),
+    [
+        (["cream"], "Write categories="),
+        ({}, "empty"),
+        ({"feel": []}, "some terms"),
+        ({"feel": 3}, "some terms"),
+        ({1: "cream"}, "needs a name"),
+        ({"feel": ["cream", "foam"]}, "'foam', which the test was not given"),
+    ],
+)
+def test_bad_categories_are_refused(influence, categories, message):
+    with pytest.raises(sx.DataError, match=message):
+        influence.pooled(categories=categories)

@@ -7,7 +7,6 @@ from polars.testing import assert_frame_equal
 
 import snapexposure as sx
 from snapexposure.data.usage import packed
-from snapexposure.influence.verdicts import judged
 
 CONFOUNDERS = {
     "homophily": 1,
@@ -95,16 +94,6 @@ def test_without_histories_direction_is_unknown_and_contagion_is_never_claimed()
     frame = frame.select("product", "time", "A:", user="row")
     (row,) = sx.influence_test(sx.usage_from_columns(frame, "A:")).to_frame().to_dicts()
     assert (row["verdict"], row["p_value"], row["direction_effect"]) == ("alike", 1, None)
-
-
-def test_a_verdict_rests_on_adjusted_p_values():
-    def row(closeness, direction, high):
-        return {"closeness_p_value": closeness, "p_value": max(closeness, direction), "high": high}
-
-    rows = [row(1e-4, 1e-3, 0.2), row(1e-4, 0.04, 0.2), row(0.04, 0.04, 1), row(0.5, 0.5, 0.29)]
-    rows += [row(0.5, 1e-4, 0.31), {"reason": "too few"}]
-    verdicts = judged(rows, first={}, extra={})["verdict"].to_list()
-    assert verdicts == ["contagion", "alike", "inconclusive", "none", *["inconclusive"] * 2]
 
 
 def test_a_wide_interval_is_inconclusive():

@@ -1,0 +1,109 @@
+"""Adding up the evidence of several outcomes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from snapexposure.influence import verdicts
+from snapexposure.influence.estimate import Evidence
+from snapexposure.influence.study import Measure, Study
+
+_REMEMBERED_BYTES = 2**27
+
+
+class Pool(NamedTuple):
+    """The summed evidence of some outcomes that were tested in one subgroup."""
+
+    names: tuple[str, ...] = ()
+    uses: int = 0
+    closeness: Evidence | None = None
+    direction: Evidence | None = None
+    weighted_lift: float = 0.0
+    """The sum of each outcome's lift at an effect of 1, times its weight in the pooled effect."""
+
+    def including(self, name: str, measure: Measure) -> Pool:
+        if measure.reason or not (measure.closeness and measure.direction):
+            return self
+        return Pool(
+            names=(*self.names, name),
+            uses=self.uses + measure.uses,
+            closeness=measure.closeness.plus(self.closeness),
+            direction=measure.direction.plus(self.direction),
+            weighted_lift=self.weighted_lift + measure.unit_lift * measure.closeness.response,
+        )
+
+    def row(self, confidence: float) -> dict[str, Any]:
+        row: dict[str, Any] = {"conventions": len(self.names), "uses": self.uses}
+        if not (self.closeness and self.direction):
+            return {**row, "reason": "no convention has enough data"}
+        row |= verdicts.estimates(self.closeness, self.direction, confidence)
+        row["effective_products"] = self.closeness.products
+        row["lift"] = self.closeness.estimate * self.weighted_lift / self.closeness.response
+        return row
+
+
+class Choice(NamedTuple):
+    """Some outcomes in one subgroup."""
+
+    group: int
+    names: frozenset[str]
+
+
+class Ledger:
+    """A study's measures, from which any pool can be made.
+
+    A measure has arrays as long as the log has clusters, so a large vocabulary's may not fit in
+    memory. Those that are not remembered are worked out again when a pool needs them.
+    """
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._remembered: dict[str, list[Measure]] = {}
+        self._room = _REMEMBERED_BYTES
+
+    def remember(self, name: str, measures: list[Measure]) -> None:
+        self._room -= sum(map(_bytes_of, measures))
+        if self._room >= 0:
+            self._remembered[name] = measures
+
+    def pools(self, choices: Sequence[Choice], *, progress: bool) -> list[Pool]:
+        pools = [Pool()] * len(choices)
+        wanted = {name for choice in choices for name in choice.names}
+        for name, measures in self._measures(wanted, progress):
+            for at, choice in enumerate(choices):
+                if name in choice.names:
+                    pools[at] = pools[at].including(name, measures[choice.group])
+        return pools
+
+    def _measures(self, wanted: set[str], progress: bool) -> Iterator[tuple[str, list[Measure]]]:
+        names = [name for name in self.study.outcomes if name in wanted]
+        yield from ((name, self._remembered[name]) for name in names if name in self._remembered)
+        forgotten = [name for name in names if name not in self._remembered]
+        if forgotten:
+            again = self.study.on(_Some(self.study.outcomes, forgotten))
+            for measures, name in zip(again.measures(progress=progress), forgotten):
+                yield name, measures
+
+
+class _Some(Mapping[str, np.ndarray]):
+    """Some of a study's outcomes, still unpacked only when they are needed."""
+
+    def __init__(self, outcomes: Mapping[str, np.ndarray], names: Collection[str]) -> None:
+        self._outcomes, self._names = outcomes, names
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._outcomes[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def _bytes_of(measure: Measure) -> int:
+    tests = [test for test in (measure.closeness, measure.direction) if test is not None]
+    return sum(np.asarray(part).nbytes for test in tests for part in test)

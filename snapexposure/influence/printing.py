@@ -1,0 +1,157 @@
+"""The words and columns with which the contagion test's results print."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from snapexposure.exposure.rule import DEFAULT_RULE
+from snapexposure.influence.design import Design
+from snapexposure.influence.study import Study
+from snapexposure.influence.verdicts import small_effect
+from snapexposure.output.display import format_cell
+
+_MOST_NAMED = 8
+_EDGES = {"product": "product pages", "tie": "ties", "reply": "replies"}
+
+
+def printed(frame: pl.DataFrame, *subject: str, last: Sequence[str] = ()) -> pl.DataFrame:
+    """The columns that fit a terminal."""
+    return frame.select(
+        "^group$",
+        *subject,
+        "verdict",
+        "effect",
+        "low",
+        "high",
+        pl.col("direction_effect").alias("direction"),
+        pl.col("direction_low").alias("from"),
+        pl.col("direction_high").alias("to"),
+        *(last or ["p_value", "q_value"]),
+        "detectable",
+        "uses",
+    )
+
+
+def edges_of(design: Design) -> str:
+    """What the test follows, as in "along product pages"."""
+    return _EDGES.get(design.along, f"edges of kind {design.along!r}")
+
+
+def first_test(design: Design) -> str:
+    """The name of the test that gives ``effect``."""
+    return "likeness" if design.by_likeness else "closeness"
+
+
+def unit_of(design: Design) -> str:
+    """What an effect measures."""
+    if design.of_numbers:
+        return "share of neighbours' excess taken over"
+    return f"log-odds per unit of {design.along} exposure"
+
+
+def scope(study: Study) -> str:
+    """Which reviews were studied, and under what rule, for a title."""
+    counted, total, rule = sum(study.counts()) + study.n_copies, len(study.usage), study.rule
+    words = f"{total:,} reviews" if counted == total else f"{counted:,} of {total:,} reviews"
+    if (rule.page_size, rule.product_decay) != (DEFAULT_RULE.page_size, DEFAULT_RULE.product_decay):
+        words += f" (page size {rule.page_size}, product decay {rule.product_decay:g})"
+    return words
+
+
+def name_of(row: Mapping[str, Any]) -> str:
+    """What a row of a table is about."""
+    subject = row.get("convention") or row.get("category") or "The pool"
+    return f"{subject} in group {format_cell(row['group'])}" if "group" in row else subject
+
+
+def some_of(words: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(words) - _MOST_NAMED:,} more" if len(words) > _MOST_NAMED else ""
+    return ", ".join(words[:_MOST_NAMED]) + more
+
+
+def refusals(frame: pl.DataFrame) -> list[str]:
+    """A sentence for each row that was not tested."""
+    refused = frame.drop_nulls("reason").iter_rows(named=True)
+    return [f"{name_of(row)} was not tested: {row['reason']}." for row in refused]
+
+
+def data_needed(frame: pl.DataFrame) -> list[str]:
+    """A sentence on how much more data would settle the inconclusive rows, if there are any."""
+    unsettled = frame.drop_nulls("data_needed")
+    if unsettled.is_empty():
+        return []
+    if len(unsettled) == 1:
+        row = unsettled.row(0, named=True)
+        return [f"{name_of(row)} would be settled by about {_times(row['data_needed'])} the data."]
+    if len(unsettled) > _MOST_NAMED:
+        median = unsettled.select(pl.median("data_needed")).item()
+        return [f"Half of the inconclusive ones would be settled by {_times(median)} the data."]
+    amounts = (
+        f"{_times(row['data_needed'])} the data for {name_of(row)}"
+        for row in unsettled.iter_rows(named=True)
+    )
+    return [f"The inconclusive ones would be settled by about {', '.join(amounts)}."]
+
+
+def lifts(frame: pl.DataFrame) -> list[str]:
+    """A sentence for each pool that is contagious, with its effect as a probability."""
+    found = frame.filter(verdict="contagion").drop_nulls("lift")
+    return [
+        f"{name_of(row)}: a use in the nearest review adds about {100 * row['lift']:.2g} "
+        "percentage points to the chance of use."
+        for row in found.head(_MOST_NAMED).iter_rows(named=True)
+    ]
+
+
+def key(frame: pl.DataFrame, study: Study, confidence: float) -> list[str]:
+    """The lines that explain a printed table."""
+    design = study.design
+    given = set(frame.drop_nulls("p_value")["verdict"])
+    if not given:
+        return settings(study)
+    return [
+        f"effect: {unit_of(design)}, by the {first_test(design)} test, with its "
+        f"{100 * confidence:g}% interval. Any cause that neighbouring reviews share biases it.",
+        "direction: the same effect by the direction test, with its interval. "
+        "p_value is the larger of the two tests'.",
+        "detectable: the effect that would be called contagion four times in five, tested alone.",
+        *(f"{name}: {meaning}." for name, meaning in meanings(design).items() if name in given),
+        *settings(study),
+    ]
+
+
+def meanings(design: Design) -> dict[str, str]:
+    """What each verdict means."""
+    return {
+        "contagion": (
+            "both tests pass: neighbours share it, and it runs from earlier reviews to later"
+        ),
+        "alike": "neighbours share it, and the log cannot say why",
+        "none": (
+            f"the {first_test(design)} interval rules out an effect of {small_effect(design)}, "
+            "and direction does not pass"
+        ),
+        "inconclusive": "the log can neither show an effect nor rule one out",
+    }
+
+
+def settings(study: Study) -> list[str]:
+    """What sets this study apart from the default one."""
+    design, lines = study.design, []
+    if design.cap is not None:
+        lines.append(f"No verdict is above alike: {design.cap}.")
+    if design.edits:
+        lines.append(f"Edits: {'; '.join(design.edits)}.")
+    if design.controls:
+        lines.append(f"Also allowing for: {', '.join(design.controls)}.")
+    if study.n_copies:
+        lines.append(f"Not counted again: {study.n_copies:,} copies of reviews on other products.")
+    return lines
+
+
+def _times(factor: float) -> str:
+    return f"{max(factor, 1.1):.1f} times" if factor < 10 else f"{factor:,.0f} times"
