@@ -8,23 +8,29 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Union
+from typing import TYPE_CHECKING, Any, Union
 
 import numpy as np
 import polars as pl
 
+from snapexposure.data.searching import search_patterns
 from snapexposure.data.spellings import (
     APOSTROPHE,
     UNSPACED_SCRIPTS,
-    WORD_END,
-    WORD_START,
     Spelling,
     either,
+    merged_pattern,
     spellings_in,
+    with_boundaries,
 )
 from snapexposure.data.spellings import SPACED_WORD_CHARACTER as SPACED_WORD_CHARACTER
+from snapexposure.data.tokens import slices_of
 from snapexposure.runtime.errors import DataError
 
+if TYPE_CHECKING:
+    from snapexposure.data.lookup import Lookup
+
+_MANY_SPELLINGS = 50  # From about here, looking up every token is quicker than each pattern.
 _SHORTEST_STARRED_ROOT = 3  # Letters. After fewer a star is meant literally, as in "A*".
 
 
@@ -233,7 +239,9 @@ class Convention:
         return self._with_boundaries(rf"(?:\b|[{UNSPACED_SCRIPTS}])")
 
     def _with_boundaries(self, boundary: str) -> str:
-        return str(self.pattern).replace(WORD_START, boundary).replace(WORD_END, boundary)
+        is_choice = len(self.spellings) > 1
+        pattern = merged_pattern(self.spellings) if is_choice else str(self.pattern)
+        return with_boundaries(pattern, boundary)
 
 
 _PLAIN_BOUNDARY = r"\b"
@@ -261,31 +269,22 @@ def searchable_pattern(convention: Convention) -> str:
     return convention.pattern
 
 
-def find_uses(
-    text: pl.Series, conventions: Sequence[Convention], length: pl.Series | None = None
-) -> np.ndarray:
-    """A row for each convention, which says whether each text uses it.
+def lookup_for(conventions: Sequence[Convention]) -> Lookup | None:
+    """What finds these conventions at once, if they are many."""
+    if sum(len(convention.spellings) for convention in conventions) < _MANY_SPELLINGS:
+        return None
+    from snapexposure.data.lookup import Lookup  # SciPy takes a while to load.
 
-    The text must be in Unicode NFC. ``length`` is its ``len_chars``, if the caller has counted it.
-    """
-    patterns = list(map(searchable_pattern, conventions))
-    # The true boundaries slow the search tenfold, so a quicker pattern first finds too much.
-    # ASCII's own boundary is quick, and exact in a text whose letters are all ASCII.
-    is_ascii = [one.bare_pattern.replace(APOSTROPHE, "").isascii() for one in conventions]
-    quick = [c._with_boundaries(r"(?-u:\b)" * plain) for c, plain in zip(conventions, is_ascii)]
-    searches = (pl.first().str.contains(one).alias(str(at)) for at, one in enumerate(quick))
-    found = np.stack([_as_array(uses) for uses in text.to_frame().select_seq(searches)])
-    is_wide = _as_array(text.str.len_bytes() > (text.str.len_chars() if length is None else length))
-    is_rough = np.array([one != exact for one, exact in zip(quick, patterns)])
-    is_doubtful = found & is_rough[:, None] & (is_wide | ~np.array(is_ascii)[:, None])
-    which, at = np.divmod(np.flatnonzero(is_doubtful), len(text))
-    # With a column of patterns, polars keeps what it has learnt of each from one batch to the next.
-    found[which, at] = _as_array(text[at].str.contains(pl.lit(pl.Series(patterns)[which])))
-    return found
+    return Lookup(list(map(searchable_pattern, conventions)))
 
 
-def _as_array(flags: pl.Series) -> np.ndarray:
-    return (flags.fill_null(False) if flags.has_nulls() else flags).to_numpy()
+def find_uses(text: pl.Series, conventions: Sequence[Convention]) -> np.ndarray:
+    """A row for each convention, which says whether each text, in Unicode NFC, uses it."""
+    lookup = lookup_for(conventions)
+    if lookup is None:
+        return search_patterns(text, list(map(searchable_pattern, conventions)))
+    found = [lookup.search(some).T.toarray() for some in slices_of(text)]
+    return np.hstack(found)
 
 
 def restated(convention: Convention) -> Convention:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from snapexposure.data.conventions import (
     Convention,
     Conventions,
     as_conventions,
-    find_uses,
+    lookup_for,
     searchable_pattern,
 )
 from snapexposure.data.log import coded
-from snapexposure.data.reviews import Reviews, missing_column
+from snapexposure.data.marks import Marks
+from snapexposure.data.reviews import Reviews, missing_column, text_hashes
+from snapexposure.data.searching import search_patterns
+from snapexposure.data.tokens import slices_of
 from snapexposure.data.usage import Usage
 from snapexposure.readers import Audit, Columns, Kept, ReadOptions, Source, load_log
 from snapexposure.readers.roles import only_named
@@ -28,7 +32,8 @@ from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.threads import map_in_threads
 
 _ANALYSIS = "Finding conventions"
-_ROWS_AT_ONCE = 100_000
+_USED = "used conventions"  # The column of each review's list of their numbers.
+_HASH = "hash of text"
 
 
 def find_usage(
@@ -79,17 +84,17 @@ def find_usage(
     [True, False]
     """
     wanted = as_conventions(conventions)
-    for convention in wanted:
-        searchable_pattern(convention)
+    matcher = _Matcher(wanted)
     options = ReadOptions(columns, keep, encoding, time_format, placeholder_users, real_users)
     with connect(client) as client:
         if isinstance(source, Reviews):
             _require_no_options(source, options)
             source.require("text", _ANALYSIS)
-            uses = _match_reviews(source.frame["text"], wanted, progress)
-            return Usage.of(source.log, wanted, uses, source.audit)
-        match = partial(_matches, wanted)
-        frame, ids, kept, audit = load_log(source, options, match, (), client, progress)
+            used = _match_reviews(source.frame["text"], matcher, progress)
+            marks = Marks.of_lists(used, len(wanted))
+            return Usage.of(source.log, wanted, marks, source.audit, source.text_hash)
+        reduce = partial(_matched, matcher, client is not None)
+        frame, ids, kept, audit = load_log(source, options, reduce, (), client, progress)
     if not audit.has_text:
         raise missing_column("text", _ANALYSIS)
     return _usage(frame, ids, kept, audit, wanted)
@@ -97,7 +102,7 @@ def find_usage(
 
 def usage_from_columns(
     source: Reviews | Source,
-    conventions: str | Iterable[str],
+    conventions: str | Iterable[str] | Mapping[str, str],
     *,
     columns: Columns | None = None,
     keep: Kept = (),
@@ -115,8 +120,9 @@ def usage_from_columns(
     ----------
     source : Reviews, path, list of paths or frame
         Reviews that have kept the columns, or anything that :func:`read_reviews` takes.
-    conventions : list of str
+    conventions : list of str, or dict
         Names of columns that hold true or false, 1 or 0, or yes or no. A missing value is false.
+        A dict maps each convention's name to its column.
     columns, keep, encoding, time_format, placeholder_users, real_users : optional
         The reading options of :func:`read_reviews`.
     progress : bool, default True
@@ -133,16 +139,25 @@ def usage_from_columns(
     >>> sx.usage_from_columns(log, ["irony"]).uses("irony").tolist()
     [False, True]
     """
-    names = tuple(convention.name for convention in as_conventions(conventions))
-    wanted = tuple(Convention(name, None) for name in names)
+    wanted = tuple(Convention(convention.name, None) for convention in as_conventions(conventions))
+    names = _flag_columns(conventions, wanted)
     options = ReadOptions(columns, keep, encoding, time_format, placeholder_users, real_users)
     if isinstance(source, Reviews):
         _require_no_options(source, options)
         found = [only_named(name, source.frame.columns) for name in names]
         uses = [as_flags(source.frame[name], name).to_numpy() for name in found]
         frame = source.frame.drop(set(found) - set(source.frame.columns[:6]))
-        return Usage.of(coded(frame), wanted, uses, source.audit)
+        return Usage.of(coded(frame), wanted, uses, source.audit, source.text_hash)
     return _usage(*load_log(source, options, _flagged, names, None, progress), wanted)
+
+
+def _flag_columns(conventions: object, wanted: tuple[Convention, ...]) -> tuple[str, ...]:
+    if not isinstance(conventions, Mapping):
+        return tuple(convention.name for convention in wanted)
+    for name, column in conventions.items():
+        if not isinstance(column, str):
+            raise DataError(f"{name!r} needs the name of one column; got {column!r}.")
+    return tuple(conventions.values())
 
 
 def _require_no_options(reviews: Reviews, options: ReadOptions) -> None:
@@ -152,35 +167,53 @@ def _require_no_options(reviews: Reviews, options: ReadOptions) -> None:
         raise DataError("These reviews are already read. Give reading options to read_reviews.")
 
 
-def _matches(
-    conventions: tuple[Convention, ...], text: pl.Series, length: pl.Series, _: object
+class _Matcher:
+    """Gives each text its list of conventions. It can be sent to a worker."""
+
+    def __init__(self, conventions: tuple[Convention, ...]) -> None:
+        self._patterns = list(map(searchable_pattern, conventions))
+        self._lookup = lookup_for(conventions)
+
+    def match(self, text: pl.Series, length: pl.Series | None = None) -> pl.Series:
+        if self._lookup is None:
+            return _lists_of_flags(search_patterns(text, self._patterns, length))
+        found = map(self._lookup.search, slices_of(text))
+        return pl.concat(_lists(some.indptr, some.indices, len(self._patterns)) for some in found)
+
+
+def _matched(
+    matcher: _Matcher, is_remote: bool, text: pl.Series, length: pl.Series, flags: object
 ) -> list[pl.Series]:
-    return _as_bytes(find_uses(text, conventions, length))
+    return [matcher.match(text, length), text_hashes(text, portable=is_remote).alias(_HASH)]
 
 
 def _flagged(text: pl.Series, length: pl.Series, flags: list[pl.Series]) -> list[pl.Series]:
-    return _as_bytes(np.stack([flag.to_numpy() for flag in flags]))
+    used = _lists_of_flags(np.stack([flag.to_numpy() for flag in flags]))
+    return [used, text_hashes(text).alias(_HASH)]
 
 
-def _as_bytes(uses: np.ndarray) -> list[pl.Series]:
-    """A column for each eight conventions, which is put in time order as fast as one is."""
-    eights = np.packbits(uses, axis=0, bitorder="little")
-    return [pl.Series(f"uses {at}", eight) for at, eight in enumerate(eights)]
+def _lists_of_flags(uses: np.ndarray) -> pl.Series:
+    conventions = np.flatnonzero(uses.T) % len(uses)
+    starts = np.r_[0, np.cumsum(uses.sum(axis=0))]
+    return _lists(starts, conventions, len(uses))
 
 
-def _match_reviews(
-    text: pl.Series, conventions: tuple[Convention, ...], progress: bool
-) -> Iterator[np.ndarray]:
-    def match(start: int) -> np.ndarray:
+def _lists(starts: np.ndarray, conventions: np.ndarray, n_conventions: int) -> pl.Series:
+    numbers = conventions.astype(np.min_scalar_type(n_conventions))
+    return pl.Series(_USED, pa.LargeListArray.from_arrays(starts.astype(np.int64), numbers))
+
+
+def _match_reviews(text: pl.Series, matcher: _Matcher, progress: bool) -> pl.Series:
+    def match(some: pl.Series) -> pl.Series:
         # Sorting left the texts scattered in memory. A copy is searched eight times as fast.
-        return find_uses(text.slice(start, _ROWS_AT_ONCE) + "", conventions)
+        return matcher.match(some + "")
 
     parts = []
     with progress_bar("Matching", total=len(text), progress=progress, unit="review") as bar:
-        for uses in map_in_threads(match, range(0, len(text), _ROWS_AT_ONCE)):
-            parts.append(uses)
-            bar.update(len(uses[0]))
-    return map(np.concatenate, zip(*parts))
+        for used in map_in_threads(match, slices_of(text)):
+            parts.append(used)
+            bar.update(len(used))
+    return pl.concat(parts, rechunk=False)
 
 
 def _usage(
@@ -190,7 +223,7 @@ def _usage(
     audit: Audit,
     conventions: tuple[Convention, ...],
 ) -> Usage:
-    eights = [frame[f"uses {at // 8}"] for at in range(len(conventions))]
-    uses = ((eight.to_numpy() & (1 << at % 8)) > 0 for at, eight in enumerate(eights))
-    log = coded(pl.DataFrame([*frame.drop({eight.name for eight in eights}), *kept]), ids)
-    return Usage.of(log, conventions, uses, audit)
+    log = coded(pl.DataFrame([*frame.drop(_USED, _HASH), *kept]), ids)
+    marks = Marks.of_lists(frame[_USED], len(conventions))
+    text_hash = frame[_HASH].to_numpy() if audit.has_text else None
+    return Usage.of(log, conventions, marks, audit, text_hash)

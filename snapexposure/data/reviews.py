@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -65,6 +66,15 @@ class Reviews(Result):
         :meta private:
         """
         return coded(self.frame)
+
+    @cached_property
+    def text_hash(self) -> np.ndarray | None:
+        """The same as a usage's.
+
+        :meta private:
+        """
+        text = self.frame["text"]
+        return text_hashes(text).to_numpy() if text.count() else None
 
     def to_frame(self) -> pl.DataFrame:
         """The reviews as a table.
@@ -250,6 +260,13 @@ def _checked(frame: pl.DataFrame) -> pl.DataFrame:
     if (rows[1:] == rows[:-1]).any() or (rows[:1] < 0).any():
         raise DataError("Each review needs its own row, from 0. Drop row and call read_reviews.")
     return frame if frame["time"].is_sorted() else frame.sort("time", "row")
+
+
+def text_hashes(text: pl.Series, *, portable: bool = False) -> pl.Series:
+    """32 bits of each text. The quick hash changes with polars, in which workers may differ."""
+    if portable:
+        return pl.Series(map(zlib.crc32, text.fill_null("").cast(pl.Binary)), dtype=pl.UInt32)
+    return text.fill_null("").hash(seed=0).cast(pl.UInt32, wrap_numerical=True)
 
 
 def require_reviews(reviews: object) -> None:

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from snapexposure.data.conventions import Convention, find_uses
+from snapexposure.data.tokens import NONCHARACTER
+from snapexposure.runtime.errors import DataError
 
-_MARK = "\ufdd0"  # A noncharacter, which Unicode keeps out of text for just such uses.
 _SCHEMA = {"position": pl.Int64, "before": pl.String, "match": pl.String, "after": pl.String}
 
 
@@ -21,11 +22,19 @@ def find_snippets(
     The context is cut at a space where it can be, and white space is folded.
     """
     positions = find_uses(text, [convention])[0].nonzero()[0][:limit]
-    found = text.gather(positions).str.replace_all(_MARK, "", literal=True)
-    marked = found.str.replace_all(convention.span_pattern, f"{_MARK}${{0}}{_MARK}")
+    found = text.gather(positions).str.replace_all(NONCHARACTER, "", literal=True)
+    try:
+        marked = found.str.replace_all(
+            convention.span_pattern, NONCHARACTER + "${0}" + NONCHARACTER
+        )
+    except pl.exceptions.ComputeError as error:
+        raise DataError(
+            f"{convention.name!r} has too many terms to show their matches. Ask for some of them."
+        ) from error
+    split = marked.str.split(NONCHARACTER).to_list()
     spans = [
         (position, review, start, stop)
-        for position, review, pieces in zip(positions, found, marked.str.split(_MARK).to_list())
+        for position, review, pieces in zip(positions, found, split)
         for start, stop in _spans(pieces)
     ][:limit]
     # A match takes in the character before or after it, where only that shows the boundary.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -36,16 +37,36 @@ class Spelling(NamedTuple):
 
     @property
     def pattern(self) -> str:
+        before, after = self._surroundings()
+        return f"{before}{_escaped(self.text)}{after}"
+
+    def _surroundings(self) -> tuple[str, str]:
+        """What the pattern has before and after the text."""
         start = WORD_START if _needs_boundary(self.text[0]) else ""
         if self.kind == "label":
-            return f"{start}{_escaped(self.text)}{_LABEL_END}"
+            return start, _LABEL_END
         end = WORD_END if self.kind == "word" and _needs_boundary(self.text[-1]) else ""
-        return f"{start}(?i:{_escaped(self.text)}){end}"
+        return f"{start}(?i:", f"){end}"
+
+
+def merged_pattern(spellings: Iterable[Spelling]) -> str:
+    """One pattern for all, longest first. They share their boundaries, which are costly."""
+    texts: dict[tuple[str, str], list[str]] = {}
+    for spelling in sorted(spellings, key=lambda one: -len(one.text)):
+        texts.setdefault(spelling._surroundings(), []).append(_escaped(spelling.text))
+    return either(
+        [f"{before}(?:{'|'.join(texts[before, after])}){after}" for before, after in texts]
+    )
 
 
 def either(patterns: list[str]) -> str:
     """The pattern that matches wherever one of these does."""
     return "|".join(f"(?:{pattern})" for pattern in patterns)
+
+
+def with_boundaries(pattern: str, boundary: str) -> str:
+    """The pattern with another in the place of its word boundaries."""
+    return pattern.replace(WORD_START, boundary).replace(WORD_END, boundary)
 
 
 def spellings_in(pattern: str) -> tuple[Spelling, ...]:

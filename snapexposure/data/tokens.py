@@ -15,6 +15,7 @@ import pyarrow as pa
 from snapexposure.data.spellings import SPACED_WORD_CHARACTER
 
 NONCHARACTER = "\ufdd0"  # Unicode keeps it out of text, so it can mark a place.
+_BYTES_AT_ONCE = 12_000_000
 _SPACED, _UNSPACED = 1, 2
 _DOTTED_I = "\N{LATIN CAPITAL LETTER I WITH DOT ABOVE}"
 
@@ -27,8 +28,15 @@ class Pieces(NamedTuple):
     counts: np.ndarray  # The pieces of each text.
 
 
+def slices_of(text: pl.Series) -> list[pl.Series]:
+    """At least one slice, each small enough to be cut at once."""
+    ends = np.cumsum(text.str.len_bytes().fill_null(0).to_numpy() + 1, dtype=np.int64)
+    starts = [0, *(np.flatnonzero(np.diff(ends // _BYTES_AT_ONCE)) + 1).tolist()]
+    return [text[start:stop] for start, stop in zip(starts, [*starts[1:], len(text)])]
+
+
 def cut(text: pl.Series) -> Pieces:
-    """Cut texts, none of them empty. Byte masks do it ten times faster than a pattern."""
+    """Cut texts, none of them null. Byte masks do it ten times faster than a pattern."""
     array = text.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
     _, offsets, data = array.buffers()
     bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,29 @@ import polars as pl
 
 from snapexposure.data.conventions import Convention, Conventions, as_conventions
 from snapexposure.data.log import Log
+from snapexposure.data.marks import Marks
 from snapexposure.output.result import Result
 from snapexposure.readers import Audit
 from snapexposure.runtime.errors import DataError, require_type
+
+_NAMES_LISTED = 30
+_ONE_BIT_EACH = "A usage needs one bit for each review and convention."
+
+
+class _HeldAsMarks:
+    """A field that is given and read as packed bits, and in between is held as :class:`Marks`."""
+
+    def __get__(self, usage: Usage | None, owner: type) -> np.ndarray:
+        if usage is None:
+            raise AttributeError("bits")  # That tells the dataclass that it has no default.
+        return usage.marks.bits()
+
+    def __set__(self, usage: Usage, given: np.ndarray | Marks) -> None:
+        if not isinstance(given, Marks):
+            if given.shape != (len(usage.conventions), -(-len(usage) // 8)):
+                raise DataError(_ONE_BIT_EACH)
+            given = Marks.of_bits(given, len(usage))
+        vars(usage)["_marks"] = given
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,28 +55,48 @@ class Usage(Log, Result):
 
     conventions: tuple[Convention, ...]
     """What was looked for."""
-    bits: np.ndarray
-    """A row of packed bits for each convention; read it with :meth:`uses`."""
     audit: Audit
     """What became of each record of the source."""
+    bits: _HeldAsMarks = _HeldAsMarks()
+    """A row of packed bits for each convention, made anew at each reading; prefer :meth:`uses`."""
+    text_hash: np.ndarray | None = None
+    """Equal where two of its reviews have the same text. None if the text is not known."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.bits.shape != (len(self.conventions), -(-len(self) // 8)):
-            raise DataError("A usage needs one bit for each review and convention.")
+        if (len(self.marks.rows), self.marks.n_reviews) != (len(self.conventions), len(self)):
+            raise DataError(_ONE_BIT_EACH)
+        if self.text_hash is not None and len(self.text_hash) != len(self):
+            object.__setattr__(self, "text_hash", None)  # Reviews were added, with unknown text.
 
     @classmethod
     def of(
-        cls, log: Log, conventions: tuple[Convention, ...], uses: Iterable[np.ndarray], audit: Audit
+        cls,
+        log: Log,
+        conventions: tuple[Convention, ...],
+        uses: Marks | Iterable[np.ndarray],
+        audit: Audit,
+        text_hash: np.ndarray | None = None,
     ) -> Usage:
         """A log, whose arrays are shared, with each convention's booleans.
 
         :meta private:
         """
         coded = {field.name: getattr(log, field.name) for field in fields(Log)}
-        return cls(**coded, conventions=conventions, bits=packed(uses, len(log)), audit=audit)
+        marks = uses if isinstance(uses, Marks) else Marks.of_flags(uses, len(log))
+        if text_hash is None and isinstance(log, Usage):
+            text_hash = log.text_hash
+        return cls(**coded, conventions=conventions, audit=audit, bits=marks, text_hash=text_hash)
 
     @property
+    def marks(self) -> Marks:
+        """The uses as they are held.
+
+        :meta private:
+        """
+        return vars(self)["_marks"]
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The conventions' names."""
         return tuple(convention.name for convention in self.conventions)
@@ -78,8 +119,17 @@ class Usage(Log, Result):
         >>> sx.find_usage(sx.example_reviews(), ["cream"]).uses("cream").tolist()
         [True, False, True, True, False, True]
         """
-        bits = self.bits[convention_index(self.names, convention)]
-        return np.unpackbits(bits, count=len(self)).view(bool)
+        return self.marks.flags(self.index(convention))
+
+    def index(self, convention: str | Convention) -> int:
+        """A convention's position in :attr:`names`.
+
+        :meta private:
+        """
+        name = convention.name if isinstance(convention, Convention) else convention
+        if isinstance(name, str) and name in self._indices:
+            return self._indices[name]
+        raise _no_such_convention(name, self.names)
 
     def to_frame(self) -> pl.DataFrame:
         """The reviews and what they use.
@@ -114,13 +164,17 @@ class Usage(Log, Result):
         >>> sx.find_usage(sx.example_reviews(), ["cream"]).counts()["reviews"].item()
         4
         """
-        counts = np.bitwise_count(self.bits).sum(axis=1)
+        counts = self.marks.counts()
         return pl.DataFrame(
             {"convention": self.names, "reviews": counts, "share": counts / max(len(self), 1)}
         )
 
     def summary(self) -> pl.DataFrame:
         return self.counts()
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
 
     def _title(self) -> str:
         return f"Conventions used in {len(self):,} reviews"
@@ -134,15 +188,15 @@ class Usage(Log, Result):
     def _outcome_columns(self, outcomes: Collection[str] | None) -> set[str]:
         taken, columns = set(self.review_frame().columns), set()
         for name in self.names if outcomes is None else outcomes:
-            is_renamed = name in self.names and name in taken
+            is_renamed = name in self._indices and name in taken
             columns.add(f"uses {name}" if is_renamed else name)
             if name in self.kept.columns:  # The column that the convention was made from.
                 columns.add(name)
         return columns
 
     def _rows(self, keep: np.ndarray) -> dict[str, Any]:
-        uses = (self.uses(name)[keep] for name in self.names)
-        return {**super()._rows(keep), "bits": packed(uses, int(np.count_nonzero(keep)))}
+        text_hash = None if self.text_hash is None else self.text_hash[keep]
+        return {**super()._rows(keep), "bits": self.marks.subset(keep), "text_hash": text_hash}
 
 
 def packed(uses: Iterable[np.ndarray], reviews: int = 0) -> np.ndarray:
@@ -159,7 +213,7 @@ def convention_index(names: tuple[str, ...], convention: str | Convention) -> in
     """The position of a convention's name, or an error that lists the names."""
     name = convention.name if isinstance(convention, Convention) else convention
     if not isinstance(name, str) or name not in names:
-        raise DataError(f"There is no convention {name!r}; there are: {', '.join(names)}.")
+        raise _no_such_convention(name, names)
     return names.index(name)
 
 
@@ -168,4 +222,10 @@ def chosen_names(usage: Usage, conventions: Conventions | None) -> tuple[str, ..
     if conventions is None:
         return usage.names
     given = as_conventions(conventions)
-    return tuple(usage.names[convention_index(usage.names, one)] for one in given)
+    return tuple(usage.names[usage.index(one)] for one in given)
+
+
+def _no_such_convention(name: object, names: tuple[str, ...]) -> DataError:
+    listed = ", ".join(names[:_NAMES_LISTED])
+    more = f" and {len(names) - _NAMES_LISTED:,} more" if len(names) > _NAMES_LISTED else ""
+    return DataError(f"There is no convention {name!r}; there are: {listed}{more}.")
