@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from snapexposure.runtime.compiling import kernel
@@ -9,38 +11,47 @@ from snapexposure.simulation.pages import PAGE_WEIGHTS, PageOrder
 from snapexposure.simulation.society import Links, Society
 
 
+class _Reviews(NamedTuple):
+    """An entry a review."""
+
+    own: np.ndarray
+    """Its leaning before it copies anyone."""
+    strength: np.ndarray
+    """How hard its outcome pulls on later reviews."""
+    openness: np.ndarray
+    """What the pull of earlier reviews on it is multiplied by."""
+
+
 def copied_uses(society: Society, margin: np.ndarray, contagion: np.ndarray) -> np.ndarray:
     """Whether each review's margin, plus the mean ``contagion`` of its using sources, is positive.
 
     The mean is weighted, and a source without a use counts as 0.
     """
-    return _copied(society, margin, contagion, is_number=False) > 0
+    return _copied(society, _Reviews(margin, contagion, society.openness), is_number=False) > 0
 
 
 def copied_numbers(society: Society, excess: np.ndarray, herding: float) -> np.ndarray:
     """Each review's own excess, plus ``herding`` times the weighted mean of its sources'."""
     if not herding:
         return excess
-    return _copied(society, excess, np.full(len(excess), float(herding)), is_number=True)
+    strength = np.full(len(excess), float(herding))
+    return _copied(society, _Reviews(excess, strength, society.openness), is_number=True)
 
 
-def _copied(
-    society: Society, own: np.ndarray, strength: np.ndarray, *, is_number: bool
-) -> np.ndarray:
+def _copied(society: Society, reviews: _Reviews, *, is_number: bool) -> np.ndarray:
     if society.links is not None:
-        return _along_links(society.links, own, strength, is_number)
+        return _along_links(society.links, reviews, is_number)
     pages = society.pages
-    by_place = _down_pages(
-        pages, PAGE_WEIGHTS, own[pages.review], strength[pages.review], is_number
-    )
-    return pages.in_time_order(by_place)
+    by_place = _Reviews(*(column[pages.review] for column in reviews))
+    return pages.in_time_order(_down_pages(pages, PAGE_WEIGHTS, by_place, is_number))
 
 
 @kernel()
 def _down_pages(
-    pages: PageOrder, weights: np.ndarray, own: np.ndarray, strength: np.ndarray, is_number: bool
+    pages: PageOrder, weights: np.ndarray, reviews: _Reviews, is_number: bool
 ) -> np.ndarray:
     """Simultaneous reviews are taken as a group, so that no edge is listed."""
+    own, strength, openness = reviews
     outcome = np.empty(len(own))
     pull_before = np.zeros(len(own) + 1)
     exposure = 0.0
@@ -54,15 +65,14 @@ def _down_pages(
                 total += weights[place - end] * (end - start)
                 end = start
             exposure = pull / total if total else 0.0
-        outcome[place] = _shown(own[place] + exposure, is_number)
+        outcome[place] = _shown(own[place] + openness[place] * exposure, is_number)
         pull_before[place + 1] = pull_before[place] + outcome[place] * strength[place]
     return outcome
 
 
 @kernel()
-def _along_links(
-    links: Links, own: np.ndarray, strength: np.ndarray, is_number: bool
-) -> np.ndarray:
+def _along_links(links: Links, reviews: _Reviews, is_number: bool) -> np.ndarray:
+    own, strength, openness = reviews
     outcome = np.empty(len(own))
     link = 0
     for review in range(len(own)):
@@ -73,7 +83,7 @@ def _along_links(
             total += links.weight[link]
             link += 1
         exposure = pull / total if total else 0.0
-        outcome[review] = _shown(own[review] + exposure, is_number)
+        outcome[review] = _shown(own[review] + openness[review] * exposure, is_number)
     return outcome
 
 

@@ -143,6 +143,7 @@ def simulate_reviews(
     herding: float = 0.0,
     rating_confounding: float = 0.0,
     scores: Mapping[str, float] | None = None,
+    novice_copying: float = 1.0,
     along: str = "product",
     window_days: float | None = None,
     languages: int = 1,
@@ -235,6 +236,8 @@ def simulate_reviews(
     scores : dict, optional
         Numeric columns to add, each with its herding: ``{"toxicity": 0.2}``. A score has all the
         causes of a convention, and no bounds.
+    novice_copying : float, default 1
+        Multiplies contagion and herding in each user's first ten reviews.
     along : {"product", "tie", "reply"}, default "product"
         The edges that ``contagion``, ``herding`` and ``scores`` follow. Exposure is the share of a
         review's incoming weight of that kind that comes from uses.
@@ -316,6 +319,7 @@ def simulate_reviews(
         herding=herding,
         rating_confounding=rating_confounding,
         scores=checked_scores(scores),
+        novice_copying=novice_copying,
         along=along,
         window_days=window_days,
         languages=languages,

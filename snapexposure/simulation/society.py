@@ -14,6 +14,7 @@ from snapexposure.simulation.threads import NO_PARENT, Threads, draw_threads
 from snapexposure.simulation.world import World
 
 _BYTES_AN_EDGE = 80
+_NOVICE_REVIEWS = 10
 
 
 class Links(NamedTuple):
@@ -31,6 +32,8 @@ class Society(NamedTuple):
     friendships: Friendships
     language: np.ndarray
     """Of each review."""
+    openness: np.ndarray
+    """How much each review copies, where 1 is the planted effect."""
     threads: Threads | None
     links: Links | None
     """The edges that copying follows. None stands for the whole page, which needs no list."""
@@ -43,12 +46,22 @@ def draw_society(activity: Activity, world: World, rng: np.random.Generator) -> 
         pages=pages,
         friendships=draw_friendships(world, for_friends),
         language=for_languages.integers(world.languages, size=world.n_users)[activity.user],
+        openness=_openness(activity.user, world.novice_copying),
         threads=draw_threads(pages, activity.trait, world, for_threads) if world.replies else None,
         links=None,
     )
     if world.along == "product" and world.window_days is None and world.languages == 1:
         return society
     return society._replace(links=_links(activity, society, world))
+
+
+def _openness(user: np.ndarray, novice_copying: float) -> np.ndarray:
+    openness = np.ones(len(user))
+    if novice_copying != 1:
+        by_user = np.argsort(user, kind="stable")
+        written_before = np.arange(len(user)) - np.searchsorted(user[by_user], user[by_user])
+        openness[by_user[written_before < _NOVICE_REVIEWS]] = novice_copying
+    return openness
 
 
 def _links(activity: Activity, society: Society, world: World) -> Links:

@@ -38,6 +38,7 @@ _RANGES = {
     "rating_drift": (0, 10),
     "herding": _HERDING,
     "rating_confounding": (0, 10),
+    "novice_copying": (0, 10),
     "circle_shocks": (0, 20),
     "replies": (0, 1),
     "role_effect": (-20, 20),
@@ -89,6 +90,7 @@ class World:
     herding: float
     rating_confounding: float
     scores: dict[str, float]
+    novice_copying: float
     along: str
     window_days: float | None
     languages: int
@@ -128,6 +130,8 @@ class World:
         for option, needed in _NEEDS.items():
             if getattr(self, option) and not getattr(self, needed):
                 raise DataError(f"{option} needs {needed} above 0.")
+        if self.novice_copying * max(map(abs, [self.herding, *self.scores.values()])) >= 1:
+            raise DataError("novice_copying times any herding must be below 1.")
         if self.circles_join and self.active_share == 1:
             raise DataError("circles_join needs active_share below 1, or nobody joins late.")
 
