@@ -94,7 +94,7 @@ def test_a_seed_keeps_its_log():
 @settings(max_examples=15)
 @given(n_reviews=st.integers(1, 80), n_ids=st.integers(1, 9), edges=st.sampled_from(EDGES))
 def test_any_small_log_is_whole(n_reviews, n_ids, edges):
-    reviews = simulated(n_reviews, n_users=n_ids, n_products=n_ids, herding=0.5, **edges)
+    reviews = simulated(n_reviews, n_users=n_ids, n_products=n_ids, herding=0.4, **edges)
     assert reviews.frame["rating"].is_between(1, 5).sum() == n_reviews
 
 
@@ -177,6 +177,7 @@ def test_the_columns_reach_the_usage():
         {"scores": {"toxicity": 2}},
         {"window_days": -1},
         {"languages": 0},
+        {"novice_copying": 2, "herding": 0.5},
         {"friends": 30},
         {"mutual": "no"},
         {"circle_shocks": 1},
