@@ -1,6 +1,9 @@
-"""Small generated logs, with ties, repeat reviews and missing users."""
+"""Small generated logs, with simultaneous and repeat reviews, and missing users."""
 
+import naive
+import numpy as np
 import polars as pl
+import pytest
 from hypothesis import strategies as st
 from naive import Review
 
@@ -45,3 +48,27 @@ def usage_of(reviews, conventions=CONVENTIONS):
         }
     )
     return sx.find_usage(sx.read_reviews(frame), conventions)
+
+
+def assert_is(network, reviews, links, rows=None):
+    """Every way of reading the network agrees with brute force on these reviews and edges."""
+    rows = rows or range(len(reviews))
+    expected = sorted((rows[x], rows[y], kind, w) for x, y, kind, w in links)
+    table = sorted(network.to_frame().select("source", "target", "kind", "weight").rows())
+    assert table == [(*edge[:3], pytest.approx(edge[3])) for edge in expected]
+    for listed in (network.in_edges, network.out_edges):
+        found = sorted((*e, e.gap, e.distance or 0) for row in rows for e in listed(row))
+        columns = ["source", "target", "kind", "weight", "gap", pl.col("distance").fill_null(0)]
+        assert found == sorted(network.to_frame().select(columns).rows())
+    answers = naive.features(reviews, CONVENTIONS, links=links)
+    frame = sx.network_features(network).to_frame()
+    assert len(frame) == len(answers)
+    for row, name, uses, *values in frame.iter_rows():
+        assert uses == (name in reviews[rows.index(row)].uses)
+        np.testing.assert_allclose(values, answers[rows.index(row), name], atol=1e-11)
+    called = [getattr(sx.network, name)(network, rows[-1], "amber") for name in sx.FEATURE_NAMES]
+    np.testing.assert_allclose(called, answers[len(rows) - 1, "amber"], atol=1e-11)
+    adopting = {row for row, review in zip(rows, reviews) if "amber" in review.uses}
+    inside = sx.exposure_edges(network, adopters_of="amber")[:, :4]
+    assert sorted(inside.rows()) == [edge for edge in table if adopting.issuperset(edge[:2])]
+    assert sx.count_edges(network) == len(links)

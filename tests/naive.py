@@ -34,17 +34,28 @@ def distance(reviews, source, target):
     return 1 + sum(y.product == x.product and x.time < y.time < r.time for y in reviews)
 
 
-def ties(reviews, friends, window):
-    """The tie edges for (user, friend) pairs and a window in nanoseconds."""
+def ties(reviews, friends, window, same_product=False, kind="tie"):
+    """The tie edges for a window in nanoseconds.
+
+    ``friends`` holds (user, friend) pairs, or maps each to when it was formed and its weight.
+    """
+    friends = friends if isinstance(friends, dict) else dict.fromkeys(friends, (-math.inf, 1))
     found = []
     for j, r in enumerate(reviews):
-        seen = [
-            i
-            for i, x in enumerate(reviews)
-            if (r.user, x.user) in friends and r.user != x.user and 0 < r.time - x.time <= window
-        ]
-        found += [(i, j, "tie", 1 / len(seen)) for i in seen]
+        seen = {}
+        for i, x in enumerate(reviews):
+            formed, weight = friends.get((r.user, x.user), (math.inf, 0))
+            is_read = r.user != x.user and formed < r.time and 0 < r.time - x.time <= window
+            if is_read and (x.product == r.product or not same_product):
+                seen[i] = weight
+        found += [(i, j, kind, share(weight, sum(seen.values()))) for i, weight in seen.items()]
     return found
+
+
+def replies(reviews, parents):
+    """The reply edges, given the position that each review answers, or None."""
+    answered = [(x, r) for r, x in enumerate(parents) if x in range(len(reviews))]
+    return [(x, r, "reply", 1) for x, r in answered if reviews[x].time < reviews[r].time]
 
 
 def over_in_edges(links, values, target, kind, how):

@@ -9,6 +9,7 @@ import polars as pl
 
 from snapexposure.data.ids import given_ids
 from snapexposure.output.result import Result
+from snapexposure.readers.times import parse_times, written_times
 from snapexposure.runtime.errors import DataError
 
 
@@ -24,7 +25,9 @@ def joined_columns(reviews: pl.DataFrame, table: Any, on: str | Sequence[str]) -
             f"The reviews already have {', '.join(map(repr, taken))}. Rename or drop that in the "
             "table, or add it to on=."
         )
-    ours, other = _keyed(reviews.select(keys), keys), _keyed(other, keys).drop_nulls(keys)
+    timed = {key for key in keys if pl.Datetime in (reviews[key].dtype, other[key].dtype)}
+    given, ours = other, _keyed(reviews.select(keys), keys, timed)
+    other = _keyed(given, keys, timed).drop_nulls(keys)
     if other.select(keys).is_duplicated().any():
         other = other.unique(maintain_order=True)
         if len(repeated := other.filter(other.select(keys).is_duplicated())):
@@ -32,18 +35,31 @@ def joined_columns(reviews: pl.DataFrame, table: Any, on: str | Sequence[str]) -
                 f"The table has rows that disagree for {repeated.select(keys).row(0, named=True)}, "
                 "so a review would be repeated. Keep one row for each key."
             )
+    if len(ours) and len(given) and ours.join(other, on=keys, how="semi").is_empty():
+        raise DataError(
+            "No key of the table matches a review, so every new value would be null. The reviews "
+            f"have keys like {_example(reviews, keys)}, and the table like {_example(given, keys)}."
+        )
     return ours.join(other, on=keys, how="left", maintain_order="left").drop(keys)
 
 
-def _keyed(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+def _example(frame: pl.DataFrame, keys: list[str]) -> str:
+    first = frame.select(keys).sort(pl.any_horizontal(pl.all().is_null()), maintain_order=True)[0]
+    return ", ".join(f"{key.name} = {key.cast(pl.String).item()!r}" for key in first)
+
+
+def _keyed(frame: pl.DataFrame, keys: list[str], timed: set[str]) -> pl.DataFrame:
     """Keys compare as the reader spells ids, so 7, 7.0 and "7" are one."""
-    return frame.with_columns(_key(frame[key]) for key in keys)
+    return frame.with_columns(
+        given_times(frame[key]) if key in timed else given_ids(frame[key], key) for key in keys
+    )
 
 
-def _key(values: pl.Series) -> pl.Series:
-    if values.dtype == pl.Datetime:
-        return values.dt.epoch("ns").cast(pl.String)
-    return given_ids(values, values.name)
+def given_times(values: pl.Series) -> pl.Series:
+    """Nanoseconds since 1970, of times in any form that the reader takes. A date is midnight."""
+    if values.dtype in (pl.Datetime, pl.Date):
+        return values.dt.epoch("ns")
+    return parse_times(written_times(values, None), None).alias(values.name)
 
 
 def as_frame(table: Any) -> pl.DataFrame:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from typing import Any, Union
 
 import numpy as np
 import polars as pl
 
+from snapexposure.data.expressions import columns_read, evaluate
 from snapexposure.runtime.errors import DataError
 
 Selector = Union[pl.Expr, pl.Series, np.ndarray, Sequence[bool]]
@@ -53,43 +53,6 @@ def refuse_reading(
             "their outcome. Choose them by what is settled before they are written, such as the "
             "user, product or time."
         )
-
-
-def columns_read(expression: pl.Expr, frame: pl.DataFrame) -> set[str]:
-    """The frame's columns that an expression reads, by name or through a selector."""
-    read = set(expression.meta.root_names())
-    for part in _parts(expression):
-        if part.meta.is_column_selection():
-            with suppress(pl.exceptions.PolarsError):  # A missing column is reported later.
-                read |= set(frame.clear().select(part).columns)
-    return read
-
-
-def _parts(expression: pl.Expr) -> Iterator[pl.Expr]:
-    yield expression
-    for part in expression.meta.pop():
-        yield from _parts(part)
-
-
-def evaluate(expression: pl.Expr, frame: pl.DataFrame, name: str) -> pl.Series:
-    """The expression's value for each row. A time with no zone means UTC, as it does in files."""
-    problems = []
-    for zone in ("UTC", None):
-        times = pl.selectors.datetime(time_zone="UTC").dt.replace_time_zone(zone)
-        try:
-            found = frame.with_columns(times).select(expression)
-        except pl.exceptions.PolarsError as error:
-            problems.append(str(error).splitlines()[0])
-            continue
-        if found.width != 1:
-            raise DataError(f"{name} needs an expression of one column; got {found.width}.")
-        values = found.to_series()
-        return values.new_from_index(0, len(frame)) if len(values) == 1 else values
-    raise DataError(
-        f"{name} could not be worked out: {problems[0].split('; valid columns')[0]}. "
-        f"The columns are {', '.join(frame.columns)}; "
-        "keep= (--keep) and join bring in more."
-    )
 
 
 def _per_review(given: Any, rows: np.ndarray, table: Table, name: str) -> pl.Series:

@@ -1,60 +1,72 @@
-"""The nine features and the aggregates of many reviews, from their edges, a block at a time."""
+"""The nine features of many reviews, from their edges, a block at a time."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
-from snapexposure.exposure.edges import KINDS, PRODUCT, USER, Edges
-from snapexposure.exposure.extras import USES, Aggregate
+from snapexposure.exposure.edges import Edges
+from snapexposure.exposure.kinds import PRODUCT, USER
 from snapexposure.exposure.snapshot import Snapshot
-from snapexposure.runtime.errors import DataError
+from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.progress import progress_bar
 
 SITE_FEATURES = ("prevalence", "propagation", "source_fraction", "sink_fraction", "fan_out")
 Table = Mapping[str, np.ndarray]  # By name, an array of shape (conventions or 1, reviews).
+_ANY_OTHER = 2  # Where the weight of every kind but USER and PRODUCT is summed.
+_NOBODY = -1
 
 
-class Block:
-    """The edges into a range of reviews."""
+class _Uses(NamedTuple):
+    """Review x uses ``convention[first[x] : first[x + 1]]``. A position there is one *use*."""
 
-    def __init__(self, targets: slice, edges: Edges, nodes: int) -> None:
-        self.targets, self.edges, self._nodes = targets, edges, nodes
-        self.size = targets.stop - targets.start
+    first: np.ndarray
+    convention: np.ndarray
+    flags: np.ndarray  # The same, as (reviews, conventions).
 
-    def sums(self, weight: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """The sources' ``values`` times ``weight``, summed: shape (kinds, columns, targets)."""
-        shape = (self.size * len(KINDS), self._nodes)
-        matrix = csr_matrix((weight, *self._layout), shape=shape)
-        return (matrix @ values).reshape(self.size, len(KINDS), -1).transpose(1, 2, 0)
 
-    def total(self, target: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
-        return np.bincount(target - self.targets.start, values, self.size)
+class _Readers(NamedTuple):
+    """The out-neighbours that have been met so far."""
 
-    def once_each(self) -> np.ndarray:
-        """1 for each edge, but 0 for one that repeats the last one's source, target and kind."""
-        is_new = np.ones(len(self.edges.source))
-        is_new[1:] = (np.diff(self.edges.source) != 0) | (np.diff(self._cells) != 0)
-        return is_new
+    latest: np.ndarray  # Of each review.
+    total: np.ndarray  # Of each review.
+    adopting: np.ndarray  # Of each use: those that use the same convention.
+    final_total: np.ndarray  # Of each review in the finished graph; empty unless that is asked for.
 
-    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct (source, target) pairs, by source and then target."""
-        pairs = self.edges.source.astype(np.int64) << 32 | self.edges.target
-        pairs.sort()
-        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-        return pairs >> 32, pairs & 0xFFFFFFFF
 
-    @cached_property
-    def _cells(self) -> np.ndarray:
-        return (self.edges.target - self.targets.start) * np.int64(len(KINDS)) + self.edges.kind
+class _Links(NamedTuple):
+    """What the kernel reads of a block's edges."""
 
-    @cached_property
-    def _layout(self) -> tuple[np.ndarray, np.ndarray]:
-        before = np.searchsorted(self._cells, np.arange(self.size * len(KINDS) + 1))
-        return self.edges.source.astype(np.int32, copy=False), before.astype(np.int32)
+    source: np.ndarray
+    target: np.ndarray
+    kind: np.ndarray
+    weight: np.ndarray
+
+
+class _Sums(NamedTuple):
+    """Over the edges into each of a block's targets. The last axis of most is the convention."""
+
+    weight: np.ndarray  # By kind.
+    adopting_weight: np.ndarray  # By kind: from sources that use the convention.
+    own_reviews: np.ndarray  # Distinct in-neighbours along user edges.
+    own_adopters: np.ndarray
+    adopters: np.ndarray  # Distinct in-neighbours that use the convention.
+    sinks_ended: np.ndarray  # Those of them for which the target is the first to follow suit.
+    fan_out_added: np.ndarray  # What the target changes in the sum of their fan-outs.
+
+    @classmethod
+    def zeros(cls, targets: int, conventions: int) -> _Sums:
+        return cls(
+            weight=np.zeros((targets, _ANY_OTHER + 1)),
+            adopting_weight=np.zeros((targets, _ANY_OTHER + 1, conventions)),
+            own_reviews=np.zeros(targets),
+            own_adopters=np.zeros((targets, conventions)),
+            adopters=np.zeros((targets, conventions)),
+            sinks_ended=np.zeros((targets, conventions)),
+            fan_out_added=np.zeros((targets, conventions)),
+        )
 
 
 def fill_features(
@@ -62,137 +74,153 @@ def fill_features(
     table: Table,
     conventions: Sequence[int],
     *,
-    aggregates: Mapping[str, Aggregate] | None = None,
+    also: Callable[[slice, Edges], None] | None = None,
     finished_graph: bool = False,
     progress: bool = True,
-) -> dict[str, np.ndarray]:
+) -> None:
     """Fill the nine features in ``table``, for as many of the first reviews as it has room for.
 
-    Returns the values of the ``aggregates``.
+    ``also`` is handed each block, in any order and on any thread.
     """
-    nodes, stop = snapshot.nodes, table["prevalence"].shape[1]
-    uses = np.array([nodes.uses(nodes.names[index])[:stop] for index in conventions])
-    use_columns = np.ones((stop, len(uses) + 1))  # The last column sums the weights themselves.
-    use_columns[:, :-1] = uses.T
-    summed = {
-        name: _Aggregated(name, aggregate, snapshot, use_columns)
-        for name, aggregate in (aggregates or {}).items()
-    }
-    site = _Site(uses, conventions, table)
-    edges = int(snapshot.edges.edges_before[stop]) * (1 + finished_graph)
-    with progress_bar("Reading edges", total=edges, progress=progress, unit="edge") as bar:
-        if finished_graph:
-            for targets, found in snapshot.blocks(stop):
-                site.count_out_neighbours(Block(targets, found, stop))
-                bar.update(len(found.source))
-        for targets, found in snapshot.blocks(stop):
-            block = Block(targets, found, stop)
-            weights = block.sums(found.weight, use_columns)
-            counts = block.sums(block.once_each(), use_columns)
-            _fill_own(table, targets, weights, counts[USER])
-            site.add(block, weights.sum(axis=0), counts.sum(axis=0), finished_graph)
-            for aggregated in summed.values():
-                aggregated.add(block)
-            bar.update(len(found.source))
-    site.finish(snapshot.moments[:stop])
-    return {name: aggregated.values for name, aggregated in summed.items()}
+
+    def prepared(targets: slice, edges: Edges) -> tuple[slice, Edges]:
+        if also is not None:
+            also(targets, edges)
+        return targets, edges
+
+    stop = table["prevalence"].shape[1]
+    uses, edges_before = _uses_of(snapshot, conventions, stop), snapshot.listing.edges_before
+    final_total = _out_degrees(snapshot, progress) if finished_graph else np.empty(0, np.int32)
+    readers = _no_readers(uses, final_total)
+    weight_into = np.zeros(stop)
+    total = int(edges_before[stop])
+    with progress_bar("Reading edges", total=total, progress=progress, unit="edge") as bar:
+        for targets, edges in snapshot.listing.map_blocks(prepared, stop):
+            sums = _summed(targets, edges, uses, readers)
+            _fill_own(table, targets, sums)
+            _fill_added(table, targets, sums, uses.flags[targets])
+            if edges.passes is not None:
+                _fill_passed(table, targets, edges, conventions)
+            weight_into[targets] = sums.weight.sum(axis=1)
+            bar.update(int(edges_before[targets.stop] - edges_before[targets.start]))
+    _total_up(table, uses.flags, weight_into, snapshot.moments[:stop])
 
 
-def _fill_own(table: Table, targets: slice, weights: np.ndarray, by_user: np.ndarray) -> None:
+def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """Every 0/0 is 0."""
+    return part / np.where(whole == 0, 1, whole)
+
+
+def _uses_of(snapshot: Snapshot, conventions: Sequence[int], stop: int) -> _Uses:
+    flags = np.empty((stop, len(conventions)), bool)
+    for nth, index in enumerate(conventions):
+        flags[:, nth] = snapshot.nodes.uses(snapshot.conventions[index])[:stop]
+    first = np.append(0, flags.sum(axis=1).cumsum())
+    return _Uses(first, np.nonzero(flags)[1].astype(np.int32), flags)
+
+
+def _no_readers(uses: _Uses, final_total: np.ndarray) -> _Readers:
+    return _Readers(
+        latest=np.full(len(uses.flags), _NOBODY, np.int32),
+        total=np.zeros(len(uses.flags), np.int32),
+        adopting=np.zeros(len(uses.convention), np.int32),
+        final_total=final_total,
+    )
+
+
+def _out_degrees(snapshot: Snapshot, progress: bool) -> np.ndarray:
+    """Each review's number of distinct out-neighbours in the finished graph."""
+    reviews = len(snapshot.nodes)
+    no_uses = _uses_of(snapshot, [], reviews)
+    readers = _no_readers(no_uses, np.empty(0, np.int32))
+    with progress_bar("Counting readers", total=reviews, progress=progress, unit="review") as bar:
+        for targets, edges in snapshot.blocks():
+            _summed(targets, edges, no_uses, readers)
+            bar.update(targets.stop - targets.start)
+    return readers.total
+
+
+def _summed(targets: slice, edges: Edges, uses: _Uses, readers: _Readers) -> _Sums:
+    sums = _Sums.zeros(targets.stop - targets.start, uses.flags.shape[1])
+    links = _Links(
+        source=np.ascontiguousarray(edges.source, np.intp),
+        target=np.ascontiguousarray(edges.target, np.intp),
+        kind=np.ascontiguousarray(edges.kind),
+        weight=np.require(edges.weight, requirements=["C", "W"]),
+    )
+    _add_edges(links, targets.start, uses, readers, sums)
+    return sums
+
+
+@kernel(plain_up_to=2_000, error_model="numpy")
+def _add_edges(
+    links: _Links, first_target: int, uses: _Uses, readers: _Readers, sums: _Sums
+) -> None:
+    """Edges must come in the order of their targets, since each adds to ``readers``."""
+    is_causal = len(readers.final_total) == 0
+    for edge in range(len(links.source)):
+        source, target, weight = links.source[edge], links.target[edge], links.weight[edge]
+        kind, at = min(links.kind[edge], _ANY_OTHER), target - first_target
+        sums.weight[at, kind] += weight
+        for use in range(uses.first[source], uses.first[source + 1]):
+            sums.adopting_weight[at, kind, uses.convention[use]] += weight
+        if readers.latest[source] == target:  # Parallel edges make one neighbour.
+            continue
+
+        readers.latest[source] = target
+        readers.total[source] += 1
+        count = readers.total[source] if is_causal else readers.final_total[source]
+        count_before = max(count - 1, 1) if is_causal else count
+        step, step_before = 1 / count, 1 / count_before
+        is_own = kind == USER  # User edges come first, so none is passed over as parallel.
+        sums.own_reviews[at] += is_own
+        for use in range(uses.first[source], uses.first[source + 1]):
+            convention = uses.convention[use]
+            adopts, before = uses.flags[target, convention], readers.adopting[use]
+            readers.adopting[use] = before + adopts
+            sums.adopters[at, convention] += 1
+            sums.own_adopters[at, convention] += is_own
+            sums.sinks_ended[at, convention] += adopts & (before == 0)
+            sums.fan_out_added[at, convention] += (before + adopts) * step - before * step_before
+
+
+def _fill_own(table: Table, targets: slice, sums: _Sums) -> None:
     """Features 1 to 4."""
     for name, kind in [("user_exposure", USER), ("product_exposure", PRODUCT)]:
-        table[name][:, targets] = _share(weights[kind, :-1], weights[kind, -1])
-    table["user_breadth"][:, targets] = np.mean(by_user[:-1] > 0, axis=0)
-    table["user_peak_rate"][:, targets] = _share(by_user[:-1].max(axis=0), by_user[-1])
+        table[name][:, targets] = ratio(sums.adopting_weight[:, kind].T, sums.weight[:, kind])
+    table["user_breadth"][:, targets] = np.mean(sums.own_adopters > 0, axis=1)
+    table["user_peak_rate"][:, targets] = ratio(sums.own_adopters.max(axis=1), sums.own_reviews)
 
 
-class _Site:
-    """Features 5 to 9. The table first holds what each review adds to each numerator."""
-
-    def __init__(self, uses: np.ndarray, conventions: Sequence[int], table: Table) -> None:
-        self._uses, self._conventions, self._table = uses, conventions, table
-        self._weight = np.zeros(uses.shape[1])
-        self._out_degree = np.zeros(uses.shape[1], np.int32)
-        self._adopting_out_degree = np.zeros(uses.shape, np.int32)
-
-    def count_out_neighbours(self, block: Block) -> None:
-        source, _ = block.neighbours()
-        _count_up(self._out_degree, source, np.ones(len(source), bool))
-
-    def add(self, block: Block, weight: np.ndarray, seen: np.ndarray, finished: bool) -> None:
-        table, at, edges = self._table, block.targets, block.edges
-        self._weight[at] = weight[-1]
-        table["source_fraction"][:, at] = self._uses[:, at] & (seen[:-1] == 0)
-        table["propagation"][:, at] = self._uses[:, at] * weight[:-1]
-        source, target = block.neighbours()
-        if finished:
-            out_degree = self._out_degree.take(source)
-        else:
-            out_degree = _count_up(self._out_degree, source, np.ones(len(source), bool))
-        for nth, uses in enumerate(self._uses):
-            if edges.passes is not None:
-                passing = edges.weight * edges.passes[:, self._conventions[nth]]
-                table["propagation"][nth, at] = block.total(edges.target, passing)
-            pairs = np.flatnonzero(uses.take(source))
-            reader, degree = target.take(pairs), out_degree.take(pairs)
-            adopts = uses.take(reader)
-            adopting = _count_up(self._adopting_out_degree[nth], source.take(pairs), adopts)
-            change = adopting / degree - _share(adopting - adopts, degree - (not finished))
-            table["fan_out"][nth, at] = block.total(reader, change)
-            no_longer_sinks = block.total(reader[adopts & (adopting == 1)])
-            table["sink_fraction"][nth, at] = uses[at] - no_longer_sinks
-
-    def finish(self, moments: np.ndarray) -> None:
-        def before(added: np.ndarray) -> np.ndarray:
-            return np.append(0, added.cumsum()).take(moments)
-
-        weight = before(self._weight)
-        for nth, uses in enumerate(self._uses):
-            adopters = before(uses)
-            self._table["prevalence"][nth] = _share(adopters, moments)
-            for name in SITE_FEATURES[1:]:
-                added = self._table[name][nth]
-                added[:] = _share(before(added), weight if name == "propagation" else adopters)
+def _fill_added(table: Table, targets: slice, sums: _Sums, adopts: np.ndarray) -> None:
+    """For features 6 to 9, the table first holds what each review adds to the numerator."""
+    table["propagation"][:, targets] = (adopts * sums.adopting_weight.sum(axis=1)).T
+    table["source_fraction"][:, targets] = (adopts & (sums.adopters == 0)).T
+    table["sink_fraction"][:, targets] = (adopts - sums.sinks_ended).T
+    table["fan_out"][:, targets] = sums.fan_out_added.T
 
 
-def _count_up(totals: np.ndarray, owner: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Add each flag to its owner's total, and give the total after each. Owners are sorted."""
-    first = np.flatnonzero(np.diff(owner, prepend=-1))
-    length = np.diff(first, append=len(owner))
-    running, owners = counts.cumsum(), owner[first]
-    running += np.repeat(totals[owners] - running[first] + counts[first], length)
-    totals[owners] = running[first + length - 1]
-    return running
+def _fill_passed(table: Table, targets: slice, edges: Edges, conventions: Sequence[int]) -> None:
+    """An edge whose own conventions were edited by hand passes those, whatever its ends use."""
+    assert edges.passes is not None
+    at, size = edges.target - targets.start, targets.stop - targets.start
+    for nth, index in enumerate(conventions):
+        passed = edges.weight * edges.passes[:, index]
+        table["propagation"][nth, targets] = np.bincount(at, passed, size)
 
 
-class _Aggregated:
-    """One aggregate's values."""
+def _total_up(
+    table: Table, flags: np.ndarray, weight_into: np.ndarray, moments: np.ndarray
+) -> None:
+    """Features 5 to 9, from what the strictly earlier reviews added."""
 
-    def __init__(
-        self, name: str, aggregate: Aggregate, snapshot: Snapshot, use_columns: np.ndarray
-    ) -> None:
-        self._name, self._aggregate, self._rows = name, aggregate, snapshot.nodes.row
-        self._columns = use_columns  # The values, and last whether there is one.
-        if aggregate.column != USES:
-            values = snapshot.nodes.numbers(aggregate.column)
-            is_known = ~np.isnan(values)
-            self._columns = np.column_stack([np.where(is_known, values, 0), is_known])
-        self.values = np.empty((self._columns.shape[1] - 1, len(self._columns)))
+    def before(added: np.ndarray) -> np.ndarray:
+        return np.append(0, added.cumsum()).take(moments)
 
-    def add(self, block: Block) -> None:
-        how, weight = self._aggregate.how, block.edges.weight
-        weight = weight if how == "weighted_mean" else np.ones(len(weight))
-        sums = block.sums(weight, self._columns)[KINDS.index(self._aggregate.over)]
-        total, count = sums[:-1], sums[-1]
-        found = count if how == "count" else total if how == "sum" else _share(total, count)
-        self.values[:, block.targets] = found
-        if len(bad := np.flatnonzero(~np.isfinite(self.values[0, block.targets]))):
-            raise DataError(
-                f"The extra feature {self._name!r} is not a finite number for the review in row "
-                f"{self._rows[block.targets][bad[0]]}. Replace the infinite values of "
-                f"{self._aggregate.column!r} with nulls."
-            )
-
-
-def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return part / np.where(whole == 0, 1, whole)
+    weight = before(weight_into)
+    for nth, uses in enumerate(flags.T):
+        adopters = before(uses)
+        table["prevalence"][nth] = ratio(adopters, moments)
+        for name in SITE_FEATURES[1:]:
+            whole = weight if name == "propagation" else adopters
+            table[name][nth] = ratio(before(table[name][nth]), whole)

@@ -11,16 +11,18 @@ from typing import Any
 
 import numpy as np
 
+from snapexposure.exposure.edges import Edges
 from snapexposure.exposure.extras import Extractor
 from snapexposure.exposure.past import Past
-from snapexposure.exposure.rule import ExposureRule
-from snapexposure.exposure.snapshot import ABSENT, Snapshot
+from snapexposure.exposure.positions import ABSENT
+from snapexposure.exposure.snapshot import Snapshot
 from snapexposure.exposure.traversable import Traversable
 from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.errors import DataError, require_type
 from snapexposure.runtime.progress import progress_bar
 
 _NUMBERS = (float, int, np.bool_, Real, Decimal)
+_REVIEWS_AT_ONCE = 1_000
 
 
 def extract(
@@ -44,7 +46,7 @@ def extract(
             f"The review in row {rows[positions == ABSENT][0]} was deleted from the network, so "
             "it has no features."
         )
-    return extract_at(snapshot, network.rule, functions, positions, progress=progress)
+    return extract_at(snapshot, functions, positions, progress=progress)
 
 
 def require_network(network: object) -> None:
@@ -63,7 +65,6 @@ def require_traversable(network: object) -> None:
 
 def extract_at(
     snapshot: Snapshot,
-    rule: ExposureRule,
     functions: Mapping[str, Extractor],
     positions: np.ndarray,
     *,
@@ -78,15 +79,33 @@ def extract_at(
         way_out="Use fewer conventions at a time.",
     )
     values = np.empty((len(functions), len(names), len(positions)))
+    arrivals = _Arrivals(snapshot, positions)
     with progress_bar("Extracting", total=len(positions), progress=progress, unit="review") as bar:
         for nth, position in enumerate(positions.tolist()):
-            past, review = Past(snapshot, names, rule, position), rows.item(position)
+            past, review = Past(snapshot, position, arrivals.into), rows.item(position)
             values[:, :, nth] = [
                 [_value(name, function, past, review, convention) for convention in names]
                 for name, function in functions.items()
             ]
             bar.update()
     return dict(zip(functions, values))
+
+
+class _Arrivals:
+    """The edges into each wanted review in turn. An edit costs far less on many at once."""
+
+    def __init__(self, snapshot: Snapshot, positions: np.ndarray) -> None:
+        self._listing, self._positions = snapshot.listing, np.unique(positions)
+        self._edges, self._runs = self._listing.no_edges(), dict[int, slice]()
+
+    def into(self, position: int) -> Edges:
+        if position not in self._runs:
+            later = self._positions[self._positions.searchsorted(position) :]
+            targets = next(self._listing.in_blocks(later[:_REVIEWS_AT_ONCE]))
+            self._edges = self._listing.into(targets)
+            bounds = [*self._edges.target.searchsorted(targets).tolist(), len(self._edges.target)]
+            self._runs = dict(zip(targets.tolist(), map(slice, bounds, bounds[1:])))
+        return self._edges.take(self._runs[position])
 
 
 def _value(name: str, function: Extractor, past: Past, review: int, convention: str) -> float:

@@ -25,8 +25,9 @@ class Aggregate:
     column : str, default "uses"
         ``"rating"``, ``"length"``, a numeric kept column, or ``"uses"``, which is 1 where the
         source uses the convention and 0 elsewhere.
-    over : {"product", "user", "tie"}, default "product"
-        The kind of edge. Only a network from ``with_ties`` has ties.
+    over : str, default "product"
+        The kind of edge: ``"product"``, ``"user"``, or one that ``with_ties`` or ``with_replies``
+        added.
     how : {"mean", "count", "sum", "weighted_mean"}, default "mean"
         ``"count"`` counts the edges that have a value, and ``"weighted_mean"`` uses their weights.
 
@@ -46,7 +47,7 @@ class Aggregate:
 
     def __post_init__(self) -> None:
         require_type("column", self.column, str)
-        require_choice("over", self.over, ("user", "product", "tie"))
+        require_type("over", self.over, str)
         require_choice("how", self.how, HOWS)
 
 

@@ -12,8 +12,11 @@ from snapexposure.data.conventions import Convention
 from snapexposure.data.selection import Selector
 from snapexposure.data.usage import Usage, convention_index
 from snapexposure.exposure.extras import Aggregate, Extractor
+from snapexposure.exposure.fingerprints import Fingerprint
 from snapexposure.exposure.names import FEATURE_NAMES, OWN_FEATURES, SHARED_FEATURES
 from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import edits_note
 from snapexposure.output.result import PREVIEW_ROWS, Result
 from snapexposure.runtime.capacity import require_memory
 
@@ -51,6 +54,16 @@ class Features(Result):
     """Each one's values: shape (conventions, reviews), or (1, reviews) if all share them."""
     edits: tuple[str, ...] = ()
     """How the network differed from its rule, in words; empty if it did not."""
+    snapshot: Snapshot | None = None
+    """The edges that they were read from, if those were edited.
+
+    :meta private:
+    """
+
+    @property
+    def fingerprints(self) -> tuple[Fingerprint, ...]:
+        """:meta private:"""
+        return () if self.snapshot is None else self.snapshot.fingerprints
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -77,8 +90,7 @@ class Features(Result):
         convention : str or Convention
             One of the usage's conventions.
         keep : polars.Expr, array of bool or slice, optional
-            The reviews to keep, as for :meth:`Usage.filter`: true or false, or 1 or 0, for each
-            review in time order. By default, all.
+            The reviews to keep, as for :meth:`Usage.filter`. By default, all.
 
         Returns
         -------
@@ -126,7 +138,7 @@ class Features(Result):
         return self.usage.audit.paths
 
     def _notes(self) -> list[str]:
-        return [f"The network was edited: {'; '.join(self.edits)}."] if self.edits else []
+        return edits_note(self.edits)
 
     def summary(self) -> pl.DataFrame:
         """The rows that the result prints.

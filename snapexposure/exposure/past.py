@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NoReturn
 
+from snapexposure.exposure.columns import KNOWN_BEFOREHAND
 from snapexposure.exposure.edges import Edges
-from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.reading import SnapshotReader
 from snapexposure.exposure.snapshot import Snapshot
 from snapexposure.exposure.traversable import Edge
-from snapexposure.exposure.view import SNAP_ONLY, SnapshotReader
+from snapexposure.exposure.view import SNAP_ONLY
 from snapexposure.runtime.errors import DataError
 
-KNOWN_BEFOREHAND = ("user", "product", "time")
-_WHOLE_NETWORK = SNAP_ONLY | {"usage", "to_frame"}
+_EDITS = {"edits", "where", "with_weights", "with_ties", "with_replies", "on"}
+_WHOLE_NETWORK = SNAP_ONLY | _EDITS | {"usage", "to_frame"}
 
 
 class Past(SnapshotReader):
     """The network that an extractor is handed.
 
     It holds the strictly earlier reviews and the edges among them. Of the extractor's own review
-    it knows the user, product, time and in-edges. Asking for anything else is a ``DataError``.
+    it knows the user, product, time, in-edges and the network's ``known`` columns. Asking for
+    anything else is a ``DataError``.
     """
 
-    def __init__(
-        self, snapshot: Snapshot, conventions: tuple[str, ...], rule: ExposureRule, position: int
-    ) -> None:
-        super().__init__(snapshot, conventions, rule)
+    def __init__(self, snapshot: Snapshot, position: int, edges_into: Callable[[int], Edges]):
+        super().__init__(snapshot)
+        self._edges_into = edges_into
         self._own, self._earlier = position, snapshot.moments.item(position)
         self._review = snapshot.nodes.row.item(position)
         self._own_edges: list[Edge] | None = None
@@ -57,13 +59,14 @@ class Past(SnapshotReader):
         found = super()._attributes(review)
         if self._position(review) != self._own:
             return found
-        return _OwnAttributes((name, found[name]) for name in KNOWN_BEFOREHAND)
+        settled = (*KNOWN_BEFOREHAND, *self._snapshot.known)
+        return _OwnAttributes((name, found[name]) for name in settled)
 
     def _in_edges(self, review: int) -> list[Edge]:
         if self._position(review) != self._own:
             return super()._in_edges(review)
         if self._own_edges is None:  # Every extractor and convention asks for these.
-            self._own_edges = super()._in_edges(review)
+            self._own_edges = self._listed(self._edges_into(self._own))
         return self._own_edges
 
     def _leaving(self, review: int) -> Edges:
@@ -94,5 +97,5 @@ class _OwnAttributes(dict):
 def _refuse_own(what: str) -> NoReturn:
     raise DataError(
         f"An extractor cannot see the future, and that includes its own review's {what}. Of that "
-        "review it may ask for the user, product, time and in-edges."
+        "review it may ask for the user, product, time, in-edges and known= columns."
     )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from snapexposure.runtime.errors import require_between, require_count, require_type
 
 
@@ -49,6 +51,13 @@ class ExposureRule:
         object.__setattr__(self, "page_size", min(int(self.page_size), 2**31 - 1))
         object.__setattr__(self, "user_decay", float(self.user_decay))
         object.__setattr__(self, "product_decay", float(self.product_decay))
+
+    def page_weight(self, distance: np.ndarray) -> np.ndarray:
+        """The weight of a product edge, relative to one at distance 1, so that none underflows.
+
+        :meta private:
+        """
+        return np.exp(-self.product_decay * (distance - 1))
 
 
 DEFAULT_RULE = ExposureRule()

@@ -1,90 +1,99 @@
-"""A network that does not change, as arrays: what views, extractors and bulk features read."""
+"""A network that does not change: what traversals, features and every analysis read."""
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from snapexposure.data.timeline import stable_order, time_rank
-from snapexposure.data.usage import Usage, convention_index
-from snapexposure.exposure.edges import EdgePlan, Edges, target_blocks
+from snapexposure.data.reviews import Reviews
+from snapexposure.data.timeline import time_rank
+from snapexposure.data.usage import Usage, convention_index, packed
+from snapexposure.exposure.edges import Edges
+from snapexposure.exposure.edit import Edit, Setting
+from snapexposure.exposure.fingerprints import Fingerprint
+from snapexposure.exposure.listing import Listing
+from snapexposure.exposure.plan import EdgePlan
+from snapexposure.exposure.positions import Positions
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.runtime.errors import DataError
 
-ABSENT = -1
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+if TYPE_CHECKING:
+    from snapexposure.exposure.view import ExposureView
 
 
-class EdgeList:
-    """Stored edges, which answer the questions that an ``EdgePlan`` works out."""
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Reviews in time order, their edges, and how those came from the rule."""
 
-    def __init__(self, nodes: Usage, edges: Edges) -> None:
-        self.nodes, self._edges = nodes, edges
-        self.edges_before = self._before(edges.target)
+    listing: Listing
+    rule: ExposureRule
+    known: tuple[str, ...] = ()
+    edits: tuple[str, ...] = ()
+    """In words."""
+    fingerprints: tuple[Fingerprint, ...] = ()
+    foresight: str | None = None
+    """Why its features would see the future."""
+    steps: tuple[Edit, ...] | None = ()
+    """The edits themselves, or None if they cannot be made again."""
+    reviews: Reviews | None = None
+    """The same reviews with their text, if they were given."""
+    site_features: dict[int, dict[str, np.ndarray]] = field(default_factory=dict, init=False)
+    _flags: dict[str, bytes] = field(default_factory=dict, init=False)
 
-    def edges(self) -> Edges:
-        return self._edges
+    @property
+    def nodes(self) -> Usage:
+        return self.listing.nodes
 
-    def between(self, start: int, stop: int) -> Edges:
-        return self._edges.take(slice(self.edges_before[start], self.edges_before[stop]))
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return self.listing.kinds.present
 
-    def into(self, node: int) -> Edges:
-        return self.between(node, node + 1)
+    @property
+    def view(self) -> ExposureView | None:
+        """The view that has these edits, if they can be made again."""
+        from snapexposure.exposure.view import ExposureView
 
-    def out_of(self, node: int) -> Edges:
-        order, before = self._by_source
-        return self._edges.take(order[before[node] : before[node + 1]])
+        return None if self.steps is None else ExposureView.of(self)
+
+    @property
+    def target_columns(self) -> tuple[str, ...]:
+        """The kept columns that the edits read of the review that is exposed."""
+        if self.steps is None:
+            return self.known
+        read = set().union(*(step.target_columns() for step in self.steps))
+        return tuple(name for name in self.nodes.kept.columns if name in read)
+
+    @property
+    def keeps_weights(self) -> bool:
+        """Whether each edge surely has the weight that its rule, tie or reply gave it."""
+        return self.steps is not None and not any(step.sets_weights() for step in self.steps)
 
     @cached_property
-    def _by_source(self) -> tuple[np.ndarray, np.ndarray]:
-        return stable_order(self._edges.source), self._before(self._edges.source)
+    def conventions(self) -> tuple[str, ...]:
+        return self.nodes.names
 
-    def _before(self, ends: np.ndarray) -> np.ndarray:
-        return np.append(0, np.bincount(ends, minlength=len(self.nodes)).cumsum())
-
-
-class Positions:
-    """Where each ``row`` stands among some reviews; ``ABSENT`` if it is not one of them."""
-
-    def __init__(self, rows: np.ndarray) -> None:
-        # A node added by hand may have any id, so the far ones do not stretch the table.
-        is_near = rows < 64 * len(rows) + 2**20
-        near, far = np.flatnonzero(is_near), np.flatnonzero(~is_near)
-        self._stop = int(rows[near].max(initial=-1)) + 1
-        self._near = array("i", [ABSENT]) * (self._stop + 1)  # Faster to index than NumPy's.
-        np.asarray(self._near)[rows[near]] = near
-        self._far = dict(zip(rows[far].tolist(), far.tolist()))
-
-    def of_all(self, rows: np.ndarray) -> np.ndarray:
-        found = np.asarray(self._near).take(rows, mode="clip")
-        if self._far:
-            far = np.flatnonzero(found == ABSENT)
-            found[far] = [self._far.get(row, ABSENT) for row in rows[far].tolist()]
-        return found
-
-    def of(self, row: Any) -> int:
-        if type(row) is not int and not isinstance(row, (int, np.integer)):
-            return ABSENT
-        return self._near[row] if 0 <= row < self._stop else self._far.get(int(row), ABSENT)
-
-
-class Snapshot:
-    """Reviews in time order and their edges, with what is worth working out only once."""
-
-    def __init__(
-        self, edges: EdgePlan | EdgeList, edits: tuple[str, ...] = (), *, has_ties: bool = False
-    ) -> None:
-        self.edges, self.nodes, self.edits, self.has_ties = edges, edges.nodes, edits, has_ties
-        self.positions = Positions(self.nodes.row)
-        self.site_features: dict[int, dict[str, np.ndarray]] = {}
-        self._flags: dict[str, bytes] = {}
+    @cached_property
+    def positions(self) -> Positions:
+        return Positions(self.nodes.row)
 
     @cached_property
     def moments(self) -> np.ndarray:
         return time_rank(self.nodes.time)
+
+    def origin(self, kind: str) -> str:
+        """What sort of edge a kind is: user, product, tie, reply or other."""
+        kinds = self.listing.kinds
+        return str(kinds.origins[kinds.code(kind)])
+
+    def follows_rule(self, kind: str | None = None) -> bool:
+        """Whether no edit may have changed the edges of this kind, or of any."""
+        if kind is None or self.steps is None:
+            return not self.edits
+        return not any(step.touches(kind) for step in self.steps)
 
     def flags(self, convention: Any) -> bytes:
         """A byte for each review, 1 if it uses the convention. Python indexes bytes fastest."""
@@ -96,20 +105,86 @@ class Snapshot:
             self._flags[name] = self.nodes.uses(name).tobytes()
         return self._flags[name]
 
-    def blocks(self, stop: int) -> Iterator[tuple[slice, Edges]]:
+    def require_no_foresight(self) -> None:
+        if self.foresight:
+            raise foresight_error(self.foresight)
+
+    def require_conventions(self) -> None:
+        if not self.conventions:
+            raise DataError("This needs conventions, and the log has none. Call find_usage first.")
+
+    def blocks(self, stop: int | None = None) -> Iterator[tuple[slice, Edges]]:
         """The first ``stop`` reviews, a range at a time, with the edges into them."""
-        for first, last in target_blocks(self.edges.edges_before, stop):
-            yield slice(first, last), self.edges.between(first, last)
+        return self.listing.map_blocks(lambda targets, edges: (targets, edges), stop)
+
+    def into(self, targets: np.ndarray) -> Edges:
+        """The edges into some reviews, whose positions are sorted and distinct."""
+        return self.listing.into(np.asarray(targets, np.intp))
+
+    def among(self, keep: np.ndarray) -> Edges:
+        """The edges between the reviews that a mask chooses."""
+        edges, position = self.listing.subgraph(keep).whole(), np.flatnonzero(keep)
+        return edges._replace(source=position[edges.source], target=position[edges.target])
+
+    def along(self, kind: str) -> Snapshot:
+        """The same network with only one kind of edge."""
+        code = self.listing.kinds.code(kind)
+        return self if self.kinds == (kind,) else replace(self, listing=self.listing.only(code))
+
+    def edited(self, edit: Edit) -> Snapshot:
+        done = edit.apply(self.listing, Setting(self.known))
+        edit.check(done.listing)
+        return replace(
+            self,
+            listing=done.listing,
+            edits=(*self.edits, done.words),
+            fingerprints=(*self.fingerprints, edit.fingerprint()),
+            foresight=self.foresight or done.foresight,
+            steps=None if self.steps is None else (*self.steps, edit),
+        )
+
+    def on(self, usage: Usage, reviews: Reviews | None = None) -> Snapshot:
+        """The same rule and edits, on another log."""
+        again = self._made_again(usage, Setting(self.known), "on another log")
+        return replace(again, reviews=reviews)
+
+    def mirrored(self) -> Snapshot:
+        """The same rule and edits with the clock turned round, and so the reviews in reverse."""
+        setting = Setting(self.known, is_mirrored=True)
+        purpose = "with the clock turned round, as the test of direction needs"
+        return self._made_again(_mirrored(self.nodes), setting, purpose)
+
+    def _made_again(self, usage: Usage, setting: Setting, purpose: str) -> Snapshot:
+        if self.steps is None:
+            raise DataError(
+                f"This network's edits ({'; '.join(self.edits)}) cannot be made again {purpose}. A "
+                "graph that was changed by hand, or loaded from a file, holds its edges but no "
+                "rule for them. Make the edits on an ExposureView, with where, with_weights, "
+                "with_ties and with_replies."
+            )
+        listing: Listing = EdgePlan(usage, self.rule)
+        words = []
+        for step in self.steps:
+            done = step.apply(listing, setting)
+            listing = done.listing
+            words.append(done.words)
+        again = replace(self, listing=listing, edits=tuple(words), reviews=None)
+        return again.along(self.kinds[0]) if len(self.kinds) == 1 else again
 
 
-def attributes_at(nodes: Usage, position: int) -> dict[str, Any]:
-    """One review's attributes, as plain Python values."""
-    user, rating = nodes.user.item(position), nodes.rating.item(position)
-    return {
-        "user": None if user < 0 else nodes.user_ids.item(user),
-        "product": nodes.product_ids.item(nodes.product.item(position)),
-        "time": _EPOCH + timedelta(microseconds=nodes.time.item(position) // 1000),
-        "length": nodes.length.item(position),
-        "rating": None if rating != rating else rating,
-        **(nodes.kept.row(position, named=True) if nodes.kept.width else {}),
-    }
+def foresight_error(reason: str) -> DataError:
+    return DataError(f"Anything learned from this network would see the future: {reason}.")
+
+
+def _mirrored(usage: Usage) -> Usage:
+    return replace(
+        usage,
+        row=usage.row[::-1],
+        user=usage.user[::-1],
+        product=usage.product[::-1],
+        time=-usage.time[::-1],
+        length=usage.length[::-1],
+        rating=usage.rating[::-1],
+        kept=usage.kept.reverse(),
+        bits=packed((usage.uses(name)[::-1] for name in usage.names), len(usage)),
+    )

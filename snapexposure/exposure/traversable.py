@@ -3,22 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from snapexposure.exposure.edges import KINDS
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.exposure.snapshot import Snapshot
 from snapexposure.runtime.errors import DataError, require_choice
-
-MAX_WEIGHT = 1e250  # So that no sum of weights overflows.
-BACKWARD = (
-    "does not go forward in time, so features would see the future. Delete it, or give its "
-    "source an earlier time attribute"
-)
-BAD_WEIGHT = "needs a finite weight that is not negative"
 
 
 class _EdgeFields(NamedTuple):
@@ -38,7 +30,8 @@ class Edge(_EdgeFields):
     source, target : int
         Each is a review's ``row``.
     kind : str
-        ``"user"``, ``"product"``, ``"tie"``, or ``"other"`` for any other kind added by hand.
+        ``"user"``, ``"product"``, the name that ties or replies were given, or ``"other"`` for
+        any other kind added by hand.
     weight : float
         The strength of the exposure.
     gap : float
@@ -60,12 +53,22 @@ class Edge(_EdgeFields):
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, gap={self.gap!r}, distance={self.distance!r})"
 
+    def _replace(self, **changes: Any) -> Edge:  # type: ignore[misc]
+        gap, distance = changes.pop("gap", self.gap), changes.pop("distance", self.distance)
+        edge = super()._replace(**changes)
+        edge.gap, edge.distance = gap, distance
+        return edge
 
-def make_edges(rows: Iterable[tuple[int, int, int, float, float, int]]) -> list[Edge]:
+    __replace__ = _replace
+
+
+def make_edges(
+    rows: Iterable[tuple[int, int, int, float, float, int]], kinds: Sequence[str]
+) -> list[Edge]:
     """Edges from (source, target, kind's code, weight, gap, distance or 0)."""
     edges, new = [], tuple.__new__
     for source, target, kind, weight, gap, distance in rows:
-        edge = new(Edge, (source, target, KINDS[kind], weight))
+        edge = new(Edge, (source, target, kinds[kind], weight))
         edge.gap, edge.distance = gap, distance or None
         edges.append(edge)
     return edges
@@ -86,6 +89,7 @@ class Traversable(ABC):
 
     conventions: tuple[str, ...]
     rule: ExposureRule
+    _kind_names: tuple[str, ...]
 
     def reviews(self) -> list[int]:
         """Every review, in time order.
@@ -113,7 +117,7 @@ class Traversable(ABC):
         Returns
         -------
         int
-            The number of strictly earlier reviews, so tied reviews have the same.
+            The number of strictly earlier reviews, so simultaneous reviews have the same.
 
         Examples
         --------
@@ -173,8 +177,8 @@ class Traversable(ABC):
         ----------
         review : int
             Its row.
-        kind : {"user", "product", "tie", "other"}, optional
-            Only the edges of this kind.
+        kind : str, optional
+            Only the edges of this kind, such as ``"user"``, ``"product"`` or ``"tie"``.
 
         Returns
         -------
@@ -187,7 +191,7 @@ class Traversable(ABC):
         >>> [(edge.source, edge.distance) for edge in view.in_edges(5, "product")]
         [(0, 3), (1, 2), (3, 1)]
         """
-        return _of_kind(self._in_edges(review), kind)
+        return self._of_kind(self._in_edges(review), kind)
 
     def out_edges(self, review: int, kind: str | None = None) -> list[Edge]:
         """The edges that leave a review: who was exposed to it.
@@ -196,8 +200,8 @@ class Traversable(ABC):
         ----------
         review : int
             Its row.
-        kind : {"user", "product", "tie", "other"}, optional
-            Only the edges of this kind.
+        kind : str, optional
+            Only the edges of this kind, such as ``"user"``, ``"product"`` or ``"tie"``.
 
         Returns
         -------
@@ -210,7 +214,7 @@ class Traversable(ABC):
         >>> [(edge.target, edge.kind) for edge in view.out_edges(1)]
         [(3, 'product'), (4, 'user'), (5, 'user'), (5, 'product')]
         """
-        return _of_kind(self._out_edges(review), kind)
+        return self._of_kind(self._out_edges(review), kind)
 
     def in_neighbours(self, review: int) -> set[int]:
         """The reviews that this one was exposed to.
@@ -279,6 +283,12 @@ class Traversable(ABC):
         schema = {"source": int, "kind": str, "weight": float, "conventions": list[str]}
         return pl.DataFrame(rows, schema=schema, orient="row")
 
+    def _of_kind(self, edges: list[Edge], kind: str | None) -> list[Edge]:
+        if kind is None:
+            return list(edges)
+        require_choice("kind", kind, self._kind_names)
+        return [edge for edge in edges if edge.kind == kind]
+
     @abstractmethod
     def _rows(self) -> list[int]: ...
 
@@ -308,14 +318,3 @@ class Traversable(ABC):
 
 def no_review(review: object) -> DataError:
     return DataError(f"This network has no review with row {review!r}.")
-
-
-def unfit_edge(source: int, target: int, problem: str) -> DataError:
-    return DataError(f"The edge from row {source} to row {target} {problem}.")
-
-
-def _of_kind(edges: list[Edge], kind: str | None) -> list[Edge]:
-    if kind is None:
-        return list(edges)
-    require_choice("kind", kind, KINDS)
-    return [edge for edge in edges if edge.kind == kind]

@@ -11,17 +11,12 @@ import numpy as np
 
 from snapexposure.data.usage import convention_index
 from snapexposure.exposure.bulk import SITE_FEATURES, fill_features
+from snapexposure.exposure.edges import BACKWARD, BAD_WEIGHT, MAX_WEIGHT, unfit_edge
 from snapexposure.exposure.extraction import require_traversable
 from snapexposure.exposure.names import FEATURE_NAMES
-from snapexposure.exposure.snapshot import ABSENT, Snapshot
-from snapexposure.exposure.traversable import (
-    BACKWARD,
-    BAD_WEIGHT,
-    MAX_WEIGHT,
-    Edge,
-    Traversable,
-    unfit_edge,
-)
+from snapexposure.exposure.positions import ABSENT
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.traversable import Edge, Traversable
 from snapexposure.runtime.errors import DataError
 
 
@@ -383,8 +378,9 @@ def tie_exposure(network: Traversable, review: int, convention: str) -> float:
 
     .. math:: \frac{\sum_{x \in S} w_{tie}(x, r)}{\sum_{x \in T} w_{tie}(x, r)}
 
-    The sums run over r's tie in-edges, which :meth:`~snapexposure.ExposureNetwork.with_ties`
-    adds. With none it is 0. Pass it in ``extra=`` to make it a feature.
+    The sums run over r's tie in-edges, which :meth:`~snapexposure.ExposureView.with_ties`
+    adds. With none it is 0. As a feature of a large log, ``Aggregate("uses", "tie",
+    "weighted_mean")`` gives the same far sooner.
 
     Parameters
     ----------
@@ -404,9 +400,9 @@ def tie_exposure(network: Traversable, review: int, convention: str) -> float:
     --------
     Cat follows Bob and Ann, and two of their three earlier reviews use *cream*:
 
-    >>> network = sx.ExposureNetwork(sx.find_usage(sx.example_reviews(), ["cream"]))
+    >>> view = sx.ExposureView(sx.find_usage(sx.example_reviews(), ["cream"]))
     >>> friends = pl.DataFrame({"user": ["cat", "cat"], "friend": ["ann", "bob"]})
-    >>> round(sx.network.tie_exposure(network.with_ties(friends), 3, "cream"), 3)
+    >>> round(sx.network.tie_exposure(view.with_ties(friends), 3, "cream"), 3)
     0.667
     """
     return _exposure(network, review, convention, "tie")
@@ -443,7 +439,7 @@ def _site_feature(network: Traversable, review: int, convention: str, name: str)
         # Reading twice as far as is needed keeps a walk through the whole log linear.
         stop = min(2 * position + 1, len(snapshot.nodes))
         table = {feature: np.empty((1, stop)) for feature in FEATURE_NAMES}
-        fill_features(snapshot, table, [index], progress=snapshot.edges.edges_before[stop] > 1e7)
+        fill_features(snapshot, table, [index], progress=snapshot.listing.edges_before[stop] > 1e7)
         known = snapshot.site_features[index] = {site: table[site][0] for site in SITE_FEATURES}
     return known[name].item(position)
 

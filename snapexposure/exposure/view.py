@@ -2,89 +2,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import polars as pl
 
+from snapexposure.data.reviews import Reviews
 from snapexposure.data.usage import Usage
-from snapexposure.exposure.edges import EdgePlan, Edges, exposure_edges
+from snapexposure.exposure.columns import KNOWN_BEFOREHAND, edge_table
+from snapexposure.exposure.edit import Edit
+from snapexposure.exposure.editable import Editable
+from snapexposure.exposure.plan import EdgePlan
+from snapexposure.exposure.reading import SnapshotReader
 from snapexposure.exposure.rule import ExposureRule, checked_rule
-from snapexposure.exposure.snapshot import ABSENT, Snapshot, attributes_at
-from snapexposure.exposure.traversable import Edge, Traversable, make_edges, no_review
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.runtime.errors import DataError
 
 SNAP_ONLY = frozenset(
-    {"graph", "edits", "where", "with_weights", "with_ties", "adopters", "save"}
-    | {"sources", "sinks", "fan_out", "degree_distribution", "components"}
+    {
+        "graph",
+        "adopters",
+        "save",
+        "sources",
+        "sinks",
+        "fan_out",
+        "degree_distribution",
+        "components",
+    }
 )
 
 
-class SnapshotReader(Traversable):
-    """The traversal methods, answered from a snapshot."""
+class ExposureView(SnapshotReader, Editable):
+    """Who is exposed to whom, on any Python and at any size. Every analysis takes one.
 
-    def __init__(self, snapshot: Snapshot, conventions: tuple[str, ...], rule: ExposureRule):
-        self._snapshot, self.conventions, self.rule = snapshot, conventions, rule
-
-    def uses(self, review: int, convention: str) -> bool:
-        return self._snapshot.flags(convention)[self._position(review)] == 1
-
-    def _rows(self) -> list[int]:
-        return self._snapshot.nodes.row.tolist()
-
-    def _moment(self, review: int) -> int:
-        return self._snapshot.moments.item(self._position(review))
-
-    def _attributes(self, review: int) -> dict[str, Any]:
-        return attributes_at(self._snapshot.nodes, self._position(review))
-
-    def _in_edges(self, review: int) -> list[Edge]:
-        return self._listed(self._arriving(review))
-
-    def _out_edges(self, review: int) -> list[Edge]:
-        return self._listed(self._leaving(review))
-
-    def _neighbours(self, review: int, *, outward: bool) -> set[int]:
-        ends = self._leaving(review).target if outward else self._arriving(review).source
-        return set(self._snapshot.nodes.row.take(ends).tolist())
-
-    def _arriving(self, review: int) -> Edges:
-        return self._snapshot.edges.into(self._position(review))
-
-    def _leaving(self, review: int) -> Edges:
-        return self._snapshot.edges.out_of(self._position(review))
-
-    def _for_features(self, *, one_value: bool = False) -> Snapshot:
-        return self._snapshot
-
-    def _require_features(self, *reviews: int) -> None:
-        for review in reviews:
-            self._position(review)
-
-    def _position(self, review: int) -> int:
-        position = self._snapshot.positions.of(review)
-        if position == ABSENT:
-            raise no_review(review)
-        return position
-
-    def _listed(self, edges: Edges) -> list[Edge]:
-        row = self._snapshot.nodes.row
-        ends = (row.take(edges.source), row.take(edges.target))
-        columns = (*ends, edges.kind, edges.weight, edges.gap, edges.distance)
-        return make_edges(zip(*(column.tolist() for column in columns)))
-
-
-class ExposureView(SnapshotReader):
-    """The exposure network, read-only, on any Python and at any size.
-
-    It stores no edge. Opening it sorts the reviews by user and by product, and after that a
-    neighbourhood costs its size. To edit edges or run SNAP's algorithms, use
-    :class:`ExposureNetwork`, which has the same traversal methods.
+    It stores no edge, and lists them a block at a time when they are needed. A neighbourhood costs
+    its size. For SNAP's algorithms or changes by hand, put it in an :class:`ExposureNetwork`.
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : Usage or Reviews
+        From :func:`find_usage`; or, to study numbers alone, from :func:`read_reviews`.
     rule : ExposureRule, optional
         Which edges exist, and their weights.
+    known : list of str, optional
+        Kept columns that are settled before a review is written, such as its language or forum.
+        Edits and extractors may read them of the review that is exposed.
 
     Attributes
     ----------
@@ -94,6 +56,12 @@ class ExposureView(SnapshotReader):
         The conventions' names.
     rule : ExposureRule
         The rule.
+    known : tuple of str
+        The columns that are settled beforehand.
+    kinds : tuple of str
+        The kinds of edge that it has.
+    edits : tuple of str
+        How it differs from its rule, in words; empty if it does not.
 
     Examples
     --------
@@ -104,19 +72,63 @@ class ExposureView(SnapshotReader):
     [0, 3]
     """
 
-    def __init__(self, usage: Usage, *, rule: ExposureRule | None = None) -> None:
-        super().__init__(Snapshot(EdgePlan(usage, rule, None)), usage.names, checked_rule(rule))
-        self.usage = usage
+    def __init__(
+        self,
+        usage: Usage | Reviews,
+        *,
+        rule: ExposureRule | None = None,
+        known: Sequence[str] | None = None,
+    ) -> None:
+        nodes, rule = _as_usage(usage), checked_rule(rule)
+        reviews = usage if isinstance(usage, Reviews) else None
+        settled = _checked_known(known, nodes)
+        self._open(Snapshot(EdgePlan(nodes, rule), rule, settled, reviews=reviews))
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> ExposureView:
+        """:meta private:"""
+        view = cls.__new__(cls)
+        view._open(snapshot)
+        return view
+
+    def _open(self, snapshot: Snapshot) -> None:
+        super().__init__(snapshot)
+        self.usage = snapshot.nodes
+        self.known = snapshot.known
+        self.kinds = snapshot.kinds
+        self.edits = snapshot.edits
 
     def __repr__(self) -> str:
-        return (
-            f"Exposure view of {len(self.usage):,} reviews, with "
-            f"{self._snapshot.edges.edges_before[-1]:,} edges (page size {self.rule.page_size})"
-        )
+        listing = self._snapshot.listing
+        edges = f"{'' if listing.is_counted else 'at most '}{listing.edges_before[-1]:,} edges"
+        title = f"Exposure view of {len(self.usage):,} reviews, with {edges}"
+        return "; ".join([f"{title} (page size {self.rule.page_size})", *self.edits])
 
     def __getattr__(self, name: str) -> Any:
-        way_out = " It stores no edge; use sx.ExposureNetwork(usage)." if name in SNAP_ONLY else ""
+        way_out = " That needs SNAP's graph: sx.ExposureNetwork(view)." if name in SNAP_ONLY else ""
         raise AttributeError(f"An ExposureView has no attribute {name!r}.{way_out}")
+
+    def on(self, usage: Usage | Reviews) -> ExposureView:
+        """The same rule and edits, on another log or with other conventions.
+
+        Parameters
+        ----------
+        usage : Usage or Reviews
+            It needs the columns that the edits read.
+
+        Returns
+        -------
+        ExposureView
+
+        Examples
+        --------
+        >>> reviews = sx.example_reviews()
+        >>> recent = sx.ExposureView(reviews).where(pl.col("gap") <= 2 * 86_400)
+        >>> recent.on(sx.find_usage(reviews, ["cream"])).exposures(5)["conventions"].to_list()
+        [[], ['cream']]
+        """
+        reviews = usage if isinstance(usage, Reviews) else None
+        return ExposureView.of(self._snapshot.on(_as_usage(usage), reviews))
 
     def to_frame(self) -> pl.DataFrame:
         """The edge table, if it fits in memory.
@@ -132,4 +144,39 @@ class ExposureView(SnapshotReader):
         >>> sx.ExposureView(sx.find_usage(sx.example_reviews(), ["cream"])).to_frame().columns
         ['source', 'target', 'kind', 'weight', 'passes cream', 'gap', 'distance']
         """
-        return exposure_edges(self.usage, rule=self.rule)
+        return edge_table(self._snapshot.listing)
+
+    def _edited(self, edit: Edit) -> ExposureView:
+        return ExposureView.of(self._snapshot.edited(edit))
+
+    def _as_it_is(self) -> Snapshot:
+        return self._snapshot
+
+
+def _as_usage(log: Usage | Reviews) -> Usage:
+    if isinstance(log, Reviews):
+        return Usage.of(log.log, (), [], log.audit)
+    if not isinstance(log, Usage):
+        raise DataError(
+            f"usage must be of type Usage or Reviews; got {type(log).__name__}. "
+            "Call find_usage or read_reviews first."
+        )
+    return log
+
+
+def _checked_known(known: Sequence[str] | None, usage: Usage) -> tuple[str, ...]:
+    if known is None:
+        return ()
+    names = list(known) if isinstance(known, Iterable) and not isinstance(known, str) else [known]
+    for name in names:
+        if not isinstance(name, str):
+            raise DataError(f"known takes the names of columns; got {type(name).__name__}.")
+        is_kept = name in usage.kept.columns
+        if name in ("length", "rating", "text") or (is_kept and name in usage.names):
+            raise DataError(f"{name!r} is what a review says, so it cannot be known beforehand.")
+        if not is_kept and name not in KNOWN_BEFOREHAND:
+            raise DataError(
+                f"known names {name!r}, and the log has kept: "
+                f"{', '.join(usage.kept.columns) or 'none'}. keep= (--keep) and join bring in more."
+            )
+    return tuple(str(name) for name in dict.fromkeys(names) if name not in KNOWN_BEFOREHAND)

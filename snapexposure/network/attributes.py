@@ -16,11 +16,11 @@ from snapexposure.data.ids import NO_CODE
 from snapexposure.data.log import ARRAYS
 from snapexposure.data.timeline import time_rank
 from snapexposure.data.usage import Usage, packed
-from snapexposure.exposure.snapshot import ABSENT, Positions
+from snapexposure.exposure.edges import UNDATED
+from snapexposure.exposure.positions import ABSENT, Positions
 from snapexposure.network.binary import NO_FLOAT, NO_INT, NO_STRING, Columns, unset
 
 MASK_BITS = 31  # SNAP's integers are signed and 32 bits wide.
-UNDATED = np.iinfo(np.int64).max  # The time of a node that has none: after every review.
 _NO_PRODUCT = "(no product)"
 _LATEST_SECOND = 9.2e9
 
@@ -108,7 +108,7 @@ class NodeAttributes:
             length=found["length"].clip(min=0),
             rating=plain(found["rating"]).cast(pl.Float64, strict=False).to_numpy(),
             kept=pl.DataFrame([*kept, *(plain(found[name]).alias(name) for name in own)]),
-            bits=packed(mask_bit(found, index) for index in range(len(usage.names))),
+            bits=packed((mask_bit(found, index) for index in range(len(usage.names))), len(ids)),
         )
         return nodes, order
 

@@ -1,4 +1,4 @@
-"""Building a graph, from a rule or from another graph's edited tables."""
+"""Building a graph: from a view's edges, or from another graph's tables and an edit."""
 
 from __future__ import annotations
 
@@ -7,51 +7,69 @@ from typing import Any
 
 import numpy as np
 
-from snapexposure.exposure.edges import NO_DISTANCE, EdgePlan, Edges
-from snapexposure.exposure.snapshot import Positions
-from snapexposure.network.binary import NO_INT, Columns, write_network
-from snapexposure.network.contents import Origin
+from snapexposure.exposure.edges import NO_DISTANCE, NOT_STORED, Edges
+from snapexposure.exposure.kinds import OTHER
+from snapexposure.exposure.listing import Listing
+from snapexposure.exposure.positions import Positions
+from snapexposure.network.attributes import mask_attributes
+from snapexposure.network.binary import NO_INT, Columns, unset, write_network
+from snapexposure.network.contents import Contents
 from snapexposure.network.loading import import_snap, load_graph
+from snapexposure.network.origin import Origin
 from snapexposure.network.tables import Tables
 from snapexposure.runtime.progress import progress_bar
 
-EDGE_BYTES = 72
-_NODE_BYTES, _ATTRIBUTE_BYTES = 200, 40
+_EDGE_BYTES, _NODE_BYTES, _ATTRIBUTE_BYTES = 72, 200, 40
 
 
-def build_graph(origin: Origin, adopters_of: str | None, progress: bool) -> Any:
+def build_graph(origin: Origin, listing: Listing, progress: bool) -> Any:
     import_snap()
-    plan = EdgePlan(origin.usage, origin.rule, adopters_of)
-    plan.require_room(
-        edge_bytes=EDGE_BYTES + 4 * len(origin.masks),
-        node_bytes=_NODE_BYTES + _ATTRIBUTE_BYTES * origin.usage.kept.width,
-    )
-    ids = plan.nodes.row
+    ids = listing.nodes.row
     node_columns = origin.logged(ids)
     with progress_bar("Building the network", total=3, progress=progress, unit="step") as bar:
 
         def write(path: Path) -> None:
-            edges = plan.edges()
+            edges = listing.whole(
+                edge_bytes=_EDGE_BYTES + 4 * len(origin.masks),
+                node_bytes=_NODE_BYTES + _ATTRIBUTE_BYTES * origin.usage.kept.width,
+            )
             bar.update()
-            columns = edge_attributes(edges, {name: node_columns[name] for name in origin.masks})
+            columns = _edge_attributes(edges, {name: node_columns[name] for name in origin.masks})
             write_network(path, ids, edges.source, edges.target, node_columns, columns)
             bar.update()
 
         return load_graph(write)
 
 
-def edge_attributes(edges: Edges, masks: Columns) -> Columns:
-    """The columns that SNAP stores for these edges, given the nodes' convention attributes."""
-    return {
-        "weight": edges.weight,
-        "kind": edges.kind,
-        **{
-            name: mask.take(edges.source) & mask.take(edges.target) & ~NO_INT
-            for name, mask in masks.items()
-        },
-        "gap": edges.gap,
-        "distance": np.where(edges.distance == NO_DISTANCE, NO_INT, edges.distance),
-    }
+def edited_tables(contents: Contents, edited: Listing) -> Tables:
+    """The tables with the edited edges. One that was there before keeps its other attributes."""
+    tables, edges = contents.tables, edited.whole(edge_bytes=2 * _EDGE_BYTES)
+    assert edges.stored_at is not None
+    is_old = edges.stored_at != NOT_STORED
+    stored_at = edges.stored_at[is_old]
+    masks = {name: tables.node_columns[name] for name in mask_attributes(len(contents.nodes.names))}
+    fresh = _edge_attributes(edges.take(~is_old), masks)
+
+    columns = {}
+    for name, like in {**fresh, **tables.edge_columns}.items():
+        values = unset(like, len(is_old))
+        if name in tables.edge_columns:
+            values[is_old] = tables.edge_columns[name][stored_at]
+        if name in fresh:
+            values[~is_old] = fresh[name]
+        columns[name] = values
+    columns["weight"] = edges.weight
+    # A code that somebody chose by hand must not pass for a kind that has just been named.
+    is_taken = (edges.kind == OTHER) & np.isin(columns["kind"], range(len(edited.kinds.names)))
+    columns["kind"][is_taken] = OTHER
+    source, target = tables.ids[edges.source], tables.ids[edges.target]
+    return Tables(tables.ids, source, target, tables.node_columns, columns)
+
+
+def tables_among(contents: Contents, keep: np.ndarray) -> Tables:
+    """The tables of the nodes that a mask chooses, and the edges between them."""
+    is_inside = keep.take(contents.edges.source) & keep.take(contents.edges.target)
+    return contents.tables.edges_at(is_inside).nodes_at(keep)
 
 
 def graph_of(tables: Tables) -> Any:
@@ -63,3 +81,19 @@ def graph_of(tables: Tables) -> Any:
         write_network(path, tables.ids, source, target, tables.node_columns, tables.edge_columns)
 
     return load_graph(write)
+
+
+def _edge_attributes(edges: Edges, masks: Columns) -> Columns:
+    """The columns that SNAP stores for these edges, given the nodes' convention attributes."""
+    passed = {
+        name: mask.take(edges.source) & mask.take(edges.target) & ~NO_INT
+        for name, mask in masks.items()
+    }
+    distance = np.where(edges.distance == NO_DISTANCE, NO_INT, edges.distance)
+    return {
+        "weight": edges.weight,
+        "kind": edges.kind,
+        **passed,
+        "gap": edges.gap,
+        "distance": distance,
+    }

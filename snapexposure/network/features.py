@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from snapexposure.exposure.bulk import fill_features
-from snapexposure.exposure.extraction import extract_at, require_network
-from snapexposure.exposure.extras import Aggregate, Extra, checked_extra
-from snapexposure.exposure.features import PROTOCOLS, Features, allocate_own_features
-from snapexposure.exposure.names import OWN_FEATURES, SHARED_FEATURES
+from snapexposure.exposure.extraction import require_network
+from snapexposure.exposure.extras import Extra
+from snapexposure.exposure.features import Features
+from snapexposure.exposure.tabulating import snapshot_features
 from snapexposure.exposure.view import ExposureView
 from snapexposure.network.graph import ExposureNetwork
-from snapexposure.runtime.errors import DataError, require_choice
 
 
 def network_features(
@@ -60,41 +56,5 @@ def network_features(
     [0.0, 1.0, 0.0, 1.0, 1.0, 2.0]
     """
     require_network(network)
-    require_choice("protocol", protocol, PROTOCOLS)
-    extra = checked_extra(extra)
-    aggregates = {name: one for name, one in extra.items() if isinstance(one, Aggregate)}
-    functions = {name: one for name, one in extra.items() if not isinstance(one, Aggregate)}
     snapshot = network._for_features()
-    for name, aggregate in aggregates.items():
-        if aggregate.over == "tie" and not snapshot.has_ties:
-            raise DataError(
-                f"The extra feature {name!r} is over ties, and this network has none. Add them "
-                "with ExposureNetwork.with_ties."
-            )
-
-    nodes = snapshot.nodes
-    working_bytes = len(nodes) * (100 + len(nodes.names) * (13 + 8 * len(aggregates)))
-    own = allocate_own_features(nodes, working_bytes=working_bytes)
-    shared = np.empty((len(SHARED_FEATURES), len(nodes)))
-    table = dict(zip(OWN_FEATURES + SHARED_FEATURES, [*own.swapaxes(0, 1), *shared[:, None]]))
-    values = fill_features(
-        snapshot,
-        table,
-        range(len(nodes.names)),
-        aggregates=aggregates,
-        finished_graph=protocol == "paper",
-        progress=progress,
-    )
-    everyone = np.arange(len(nodes))
-    values |= extract_at(snapshot, network.rule, functions, everyone, progress=progress)
-    return Features(
-        usage=nodes,
-        rule=network.rule,
-        engine="network",
-        shared=shared,
-        own=own,
-        protocol=protocol,
-        extra=extra,
-        extra_values={name: values[name] for name in extra},
-        edits=snapshot.edits,
-    )
+    return snapshot_features(snapshot, extra=extra, protocol=protocol, progress=progress)

@@ -2,48 +2,46 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
 from typing import Any
 
 import polars as pl
 
-from snapexposure.data.usage import Usage, convention_index, require_usage
-from snapexposure.exposure.edges import TIE
-from snapexposure.exposure.rule import ExposureRule, checked_rule
-from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.data.reviews import Reviews
+from snapexposure.data.usage import Usage, convention_index
+from snapexposure.exposure.columns import edge_table
+from snapexposure.exposure.edit import Edit
+from snapexposure.exposure.editable import Editable
+from snapexposure.exposure.listing import Listing
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot, foresight_error
+from snapexposure.exposure.studied import as_network
 from snapexposure.exposure.traversable import Edge, Traversable
-from snapexposure.network import editing
-from snapexposure.network.building import build_graph, graph_of
-from snapexposure.network.contents import (
-    Contents,
-    Origin,
-    checksum_of,
-    contents_of,
-    forward_edges,
-    hand_edits,
-)
-from snapexposure.network.expressions import edge_table, per_edge
+from snapexposure.exposure.view import ExposureView
+from snapexposure.network.building import build_graph, edited_tables, graph_of, tables_among
+from snapexposure.network.changes import checksum_of, with_hand_edits
+from snapexposure.network.contents import Contents, contents_of
 from snapexposure.network.live import LiveGraph
 from snapexposure.network.loading import graph_bytes, without_parallel_edges
+from snapexposure.network.origin import Lineage, Origin
 from snapexposure.network.remembering import LastSnapshot
-from snapexposure.network.saving import Lineage, load_network, save_network
+from snapexposure.network.saving import load_network, save_network
 from snapexposure.network.tables import Tables, read_tables
 from snapexposure.output.atomic import FilePath
-from snapexposure.runtime.errors import DataError, require_choice, require_type
+from snapexposure.runtime.errors import DataError, require_choice
 
 
-class ExposureNetwork(Traversable):
+class ExposureNetwork(Traversable, Editable):
     """Reviews, and the exposures between them, in a SNAP ``TNEANet``.
 
     Every answer is read from that graph, so an edit shows in all of them. It has the traversal
-    methods of :class:`ExposureView`.
+    and edit methods of :class:`ExposureView`.
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : ExposureView, Usage or Reviews
+        A view, whose edges it holds with all their edits; or a log, for its default view.
     rule : ExposureRule, optional
-        Which edges exist, and their weights.
+        Which edges exist, and their weights, if no view is given.
     adopters_of : str, optional
         Build only the subgraph of the reviews that use this convention. Its edges and attributes
         are those that they have in the whole network.
@@ -58,6 +56,8 @@ class ExposureNetwork(Traversable):
         The conventions' names.
     rule : ExposureRule
         The rule that it was built with.
+    known : tuple of str
+        The columns that are settled before a review is written, as its view named them.
     adopters_of : str or None
         The convention, if this is its subgraph.
 
@@ -76,24 +76,37 @@ class ExposureNetwork(Traversable):
 
     def __init__(
         self,
-        usage: Usage,
+        usage: ExposureView | Usage | Reviews,
         *,
         rule: ExposureRule | None = None,
         adopters_of: str | None = None,
         progress: bool = True,
     ) -> None:
-        require_usage(usage)
+        if isinstance(usage, ExposureNetwork):
+            raise DataError("This is an ExposureNetwork already. For a copy, call where(True).")
+        view = as_network(usage, rule)._as_it_is()
+        listing, names = view.listing, view.conventions
         if adopters_of is not None:
-            adopters_of = usage.names[convention_index(usage.names, adopters_of)]
-        origin = Origin(usage, checked_rule(rule))
-        self._wrap(build_graph(origin, adopters_of, progress), origin, Lineage(adopters_of))
+            adopters_of = names[convention_index(names, adopters_of)]
+            listing = listing.subgraph(view.nodes.uses(adopters_of))
+        origin = Origin(view.nodes, view.rule, view.known)
+        self._wrap(build_graph(origin, listing, progress), origin, Lineage.of(view, adopters_of))
+        if view.edits:
+            self._lineage = self._lineage._replace(checksum=checksum_of(self._contents(), origin))
         self._is_as_built = True
 
     def _wrap(self, graph: Any, origin: Origin, lineage: Lineage) -> None:
-        self._live, self._origin, self._lineage = LiveGraph(graph, origin), origin, lineage
-        self.usage, self.rule, self.adopters_of = origin.usage, origin.rule, lineage.adopters_of
+        self._origin = origin
+        self._lineage: Lineage = lineage
+        self._kind_names = lineage.kinds.names
+        self._live = LiveGraph(graph, origin, self._kind_names)
+        self._last = LastSnapshot(self._live)
+        self._is_as_built = False
+        self.usage = origin.usage
         self.conventions = origin.usage.names
-        self._last, self._is_as_built = LastSnapshot(self._live), False
+        self.rule = origin.rule
+        self.known = origin.known
+        self.adopters_of = lineage.adopters_of
 
     def __repr__(self) -> str:
         graph, edits = self._live.graph, self._lineage.edits
@@ -119,7 +132,17 @@ class ExposureNetwork(Traversable):
     @property
     def edits(self) -> tuple[str, ...]:
         """How the network differs from its rule, in words; empty if it does not."""
-        return self._edits(self._contents())
+        return self._lineage_now(self._contents()).edits
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The kinds of edge that it has."""
+        return self._contents().kinds.present
+
+    @property
+    def kind_codes(self) -> dict[str, int]:
+        """What the edge attribute ``kind`` holds for each kind."""
+        return {name: code for code, name in enumerate(self._kind_names)}
 
     def uses(self, review: int, convention: str) -> bool:
         return self._live.uses(review, convention_index(self.conventions, convention))
@@ -141,98 +164,7 @@ class ExposureNetwork(Traversable):
         >>> network.to_frame().shape
         (10, 7)
         """
-        return edge_table(self._contents())
-
-    def where(self, keep: Any) -> ExposureNetwork:
-        """A new network with only some of the edges, and all of the reviews.
-
-        Parameters
-        ----------
-        keep : polars.Expr or array of bool
-            An expression over the columns of :meth:`to_frame`, or a value for each of its rows.
-            Null is false. It may also name either end's attributes, as ``source_rating``,
-            ``source_uses cream`` or ``target_user``. If it depends on later edges or on what the
-            target goes on to write, the new network can be explored but refuses to give features.
-
-        Returns
-        -------
-        ExposureNetwork
-            This network is left as it is.
-
-        Examples
-        --------
-        >>> network = sx.ExposureNetwork(sx.find_usage(sx.example_reviews(), ["cream"]))
-        >>> recent = network.where(pl.col("gap") <= 2 * 86_400)
-        >>> network.in_neighbours(5), recent.in_neighbours(5)
-        ({0, 1, 3, 4}, {3, 4})
-        """
-        contents = self._contents()
-        values, described, foresight = per_edge(keep, contents, "where")
-        return self._edited(contents, editing.kept_edges(contents, values), described, foresight)
-
-    def with_weights(self, weights: Any) -> ExposureNetwork:
-        """A new network with the same edges and other weights.
-
-        Parameters
-        ----------
-        weights : polars.Expr or array of float
-            An expression, as for :meth:`where`, or a value for each row of :meth:`to_frame`. Each
-            must be finite and not negative. Where it is null the edge keeps its weight, so an
-            expression of ``distance`` changes only product edges.
-
-        Returns
-        -------
-        ExposureNetwork
-            This network is left as it is.
-
-        Examples
-        --------
-        >>> network = sx.ExposureNetwork(sx.find_usage(sx.example_reviews(), ["cream"]))
-        >>> gentle = network.with_weights(1 / pl.col("distance"))
-        >>> [edge.weight for edge in gentle.in_edges(3, "product")]
-        [0.5, 1.0]
-        """
-        contents = self._contents()
-        values, described, foresight = per_edge(weights, contents, "with_weights")
-        return self._edited(contents, editing.reweighted(contents, values), described, foresight)
-
-    def with_ties(
-        self, friends: Any, *, window: timedelta = editing.TIE_WINDOW, mutual: bool = False
-    ) -> ExposureNetwork:
-        """A new network in which users are also exposed to their friends' reviews.
-
-        An edge of kind ``"tie"`` joins each friend's strictly earlier review, within the window,
-        to the user's. The ties into a review weigh the same and sum to 1, counting any that it
-        already had. :func:`~snapexposure.network.tie_exposure` makes them a feature.
-
-        Parameters
-        ----------
-        friends : polars.DataFrame or pandas.DataFrame
-            Columns ``user`` and ``friend``: the user reads the friend. Ids are compared as text,
-            so 7 and ``"7"`` are one. Repeats, self-ties and people with no review are skipped.
-        window : datetime.timedelta, default 30 days
-            The longest gap that a tie may span.
-        mutual : bool, default False
-            Whether the friend reads the user too.
-
-        Returns
-        -------
-        ExposureNetwork
-            This network is left as it is.
-
-        Examples
-        --------
-        >>> network = sx.ExposureNetwork(sx.find_usage(sx.example_reviews(), ["cream"]))
-        >>> social = network.with_ties(pl.DataFrame({"user": ["cat"], "friend": ["ann"]}))
-        >>> [(edge.source, edge.weight) for edge in social.in_edges(3, "tie")]
-        [(0, 0.5), (2, 0.5)]
-        """
-        require_type("mutual", mutual, bool)
-        contents = self._contents()
-        pairs = editing.friend_pairs(friends, contents.nodes, mutual=mutual)
-        tables = editing.tied(contents, pairs, window)
-        days = window / timedelta(days=1)
-        return self._edited(contents, tables, f"with_ties({pairs.shape[1]:,} pairs, {days:g} days)")
+        return edge_table(self._contents().listing())
 
     def adopters(self, convention: str) -> ExposureNetwork:
         """The subgraph of the reviews that use a convention, with its attributes and edits.
@@ -255,8 +187,8 @@ class ExposureNetwork(Traversable):
         self._require_whole()
         name = self.conventions[convention_index(self.conventions, convention)]
         contents = self._contents()
-        tables = editing.kept_nodes(contents, contents.nodes.uses(name))
-        return self._derived(tables, Lineage(name, self._edits(contents), self._lineage.foresight))
+        tables = tables_among(contents, contents.nodes.uses(name))
+        return self._derived(tables, self._lineage_now(contents)._replace(adopters_of=name))
 
     def sources(self) -> list[int]:
         """The reviews with no in-edge.
@@ -392,31 +324,36 @@ class ExposureNetwork(Traversable):
         network._wrap(graph, origin, lineage)
         return network
 
-    def _edited(
-        self, contents: Contents, tables: Tables, edit: str, foresight: str | None = None
-    ) -> ExposureNetwork:
-        edits = (*self._edits(contents), edit)
-        lineage = Lineage(self.adopters_of, edits, self._lineage.foresight or foresight)
-        return self._derived(tables, lineage)
+    def _edited(self, edit: Edit) -> ExposureNetwork:
+        contents = self._contents()
+        edited = self._snapshot(contents, contents.listing()).edited(edit)
+        tables = edited_tables(contents, edited.listing)
+        return self._derived(tables, Lineage.of(edited, self.adopters_of))
 
     def _derived(self, tables: Tables, lineage: Lineage) -> ExposureNetwork:
-        checksum = checksum_of(contents_of(tables, self._origin), self._origin)
+        checksum = checksum_of(contents_of(tables, self._origin, lineage.kinds), self._origin)
         return self._wrapping(graph_of(tables), self._origin, lineage._replace(checksum=checksum))
 
-    def _tables(self) -> Tables:
-        return read_tables(graph_bytes(self._live.graph))
+    def _contents(self, tables: Tables | None = None) -> Contents:
+        tables = tables or read_tables(graph_bytes(self._live.graph))
+        return contents_of(tables, self._origin, self._lineage.kinds)
 
-    def _contents(self) -> Contents:
-        return contents_of(self._tables(), self._origin)
-
-    def _edits(self, contents: Contents) -> tuple[str, ...]:
-        edits = self._lineage.edits
+    def _lineage_now(self, contents: Contents) -> Lineage:
         if self._is_as_built:
-            return edits
-        if not edits:
-            return hand_edits(contents, self._origin, self.adopters_of)
-        is_untouched = checksum_of(contents, self._origin) == self._lineage.checksum
-        return edits if is_untouched else (*edits, "by hand: nodes or edges changed")
+            return self._lineage
+        return with_hand_edits(self._lineage, contents, self._origin)
+
+    def _snapshot(self, contents: Contents, listing: Listing) -> Snapshot:
+        lineage = self._lineage_now(contents)
+        return Snapshot(
+            listing,
+            self.rule,
+            self.known,
+            edits=lineage.edits,
+            fingerprints=lineage.fingerprints,
+            foresight=lineage.foresight,
+            steps=lineage.steps,
+        )
 
     def _rows(self) -> list[int]:
         return self._live.rows()
@@ -437,23 +374,23 @@ class ExposureNetwork(Traversable):
         node = self._live.graph.GetNI(self._live.node_id(review))
         return set(node.GetOutEdges() if outward else node.GetInEdges())
 
+    def _as_it_is(self) -> Snapshot:
+        contents = self._contents()
+        return self._snapshot(contents, contents.listing())
+
     def _for_features(self, *, one_value: bool = False) -> Snapshot:
+        def read(tables: Tables | None = None) -> Snapshot:
+            contents = self._contents(tables)
+            return self._snapshot(contents, contents.forward_listing())
+
         self._require_features()
         # A whole table is asked for once, so its snapshot is not worth the memory to keep.
-        return self._last.get(self._snapshot) if one_value else self._snapshot(self._tables())
-
-    def _snapshot(self, tables: Tables) -> Snapshot:
-        contents = contents_of(tables, self._origin)
-        edits = self._edits(contents)
-        has_ties = TIE in contents.edges.kind or any(e.startswith("with_ties") for e in edits)
-        return Snapshot(forward_edges(contents), edits, has_ties=has_ties)
+        return self._last.get(read) if one_value else read()
 
     def _require_features(self, *reviews: int) -> None:
         self._require_whole()
         if self._lineage.foresight:
-            raise DataError(
-                f"Features of this network would see the future: {self._lineage.foresight}."
-            )
+            raise foresight_error(self._lineage.foresight)
         for review in reviews:
             self._live.node_id(review)
 

@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 
 from snapexposure.data.usage import Usage
-from snapexposure.exposure.edges import NO_DISTANCE, OTHER, PRODUCT
-from snapexposure.exposure.snapshot import ABSENT, attributes_at
+from snapexposure.exposure.edges import NO_DISTANCE, UNDATED
+from snapexposure.exposure.kinds import OTHER, PRODUCT
+from snapexposure.exposure.positions import ABSENT, attributes_at
 from snapexposure.exposure.traversable import Edge, make_edges, no_review
-from snapexposure.network.attributes import MASK_BITS, UNDATED
+from snapexposure.network.attributes import MASK_BITS
 from snapexposure.network.binary import NO_FLOAT, NO_INT, unset
-from snapexposure.network.contents import Origin
 from snapexposure.network.loading import import_snap
+from snapexposure.network.origin import Origin
 
 
 class LiveGraph:
     """SNAP leaks memory on each look-up by name, so this reads attributes by column number."""
 
-    def __init__(self, graph: Any, origin: Origin) -> None:
-        self.graph, self._origin = graph, origin
+    def __init__(self, graph: Any, origin: Origin, kind_names: tuple[str, ...]) -> None:
+        self.graph, self._origin, self._kind_names = graph, origin, kind_names
         self._moment, self._time = graph.GetAttrIndN("moment"), graph.GetAttrIndN("time")
         self._masks = [graph.GetAttrIndN(name) for name in origin.masks]
         self._kind, self._weight = graph.GetAttrIndE("kind"), graph.GetAttrIndE("weight")
@@ -67,13 +68,13 @@ class LiveGraph:
         rows = [
             self._edge(node.GetInEId(n), node.GetInNId(n), target) for n in range(node.GetInDeg())
         ]
-        return make_edges(sorted(rows, key=lambda row: (row[2], -row[4])))
+        return make_edges(sorted(rows, key=lambda row: (row[2], -row[4])), self._kind_names)
 
     def out_edges(self, review: int) -> list[Edge]:
         node = self.graph.GetNI(self.node_id(review))
         source, degree = node.GetId(), node.GetOutDeg()
         rows = [self._edge(node.GetOutEId(n), source, node.GetOutNId(n)) for n in range(degree)]
-        return make_edges(sorted(rows, key=lambda row: row[4]))
+        return make_edges(sorted(rows, key=lambda row: row[4]), self._kind_names)
 
     def _edge(self, edge: int, source: int, target: int) -> tuple[int, int, int, float, float, int]:
         """As ``contents`` reads a whole graph's edges."""
@@ -86,7 +87,8 @@ class LiveGraph:
             gap = np.nan if UNDATED in (start, end) else (end - start) / 1e9
         if distance == NO_INT and kind == PRODUCT:
             distance = self._origin.page_distance(np.array([source]), np.array([target])).item()
-        kind, weight = kind if 0 <= kind < OTHER else OTHER, 0.0 if weight == NO_FLOAT else weight
+        kind = kind if 0 <= kind < len(self._kind_names) else OTHER
+        weight = 0.0 if weight == NO_FLOAT else weight
         return source, target, kind, weight, gap, max(distance, NO_DISTANCE)
 
     def _exact_time(self, node: int) -> int:

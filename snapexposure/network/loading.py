@@ -13,6 +13,11 @@ import numpy as np
 from snapexposure.runtime.capacity import require_memory
 
 _READING_BYTES = 110  # For each edge: the file, and the columns taken from it.
+_WITHOUT_SNAP = (
+    "On any Python, ExposureView has the same traversals, edits and analyses, and "
+    "exposure_features (--engine sweep) gives the same table."
+)
+_TABLE_INSTEAD = "On any Python, to_frame() gives the edges for networkx or igraph."
 
 
 def snap_is_installed() -> bool:
@@ -30,17 +35,17 @@ def snap_is_installed() -> bool:
     return True
 
 
-def import_snap() -> Any:
+def import_snap(what: str = "ExposureNetwork") -> Any:
+    """The module, or an error that names ``what`` needs it."""
     try:
         import snap
         from snap import TNEANet  # noqa: F401  (Any folder named snap imports, as Ubuntu's does.)
     except ImportError as error:
+        instead = _WITHOUT_SNAP if what == "ExposureNetwork" else _TABLE_INSTEAD
         raise ImportError(
-            "ExposureNetwork needs SNAP (snap-stanford), which exists only for Python 3.9 on "
-            "x86-64. Get that Python with `uv venv --python 3.9` or `conda create -n sx "
-            "python=3.9` and install snapexposure there. On any Python, exposure_features "
-            "(--engine sweep) gives the same table and ExposureView the same traversals. "
-            f"({error})"
+            f"{what} needs SNAP (snap-stanford), which exists only for Python 3.9 on x86-64. Get "
+            "that Python with `uv venv --python 3.9` or `conda create -n sx python=3.9` and "
+            f"install snapexposure there. {instead} ({error})"
         ) from error
     return snap
 

@@ -2,39 +2,33 @@
 
 Version 1 has no ratings, kept columns or record of edits, and its edges no gap or distance. The
 graph is loaded as it was saved, and what an edge lacks is worked out when it is read.
+Version 2 has no named kinds or known columns, and its edits are only words.
 """
 
 from __future__ import annotations
 
 import hashlib
 import io
+import re
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from snapexposure.data.conventions import Convention
 from snapexposure.data.usage import Usage
+from snapexposure.exposure.kinds import Kinds
 from snapexposure.exposure.rule import ExposureRule
-from snapexposure.network.contents import Origin
 from snapexposure.network.loading import graph_bytes, import_snap, load_graph
+from snapexposure.network.origin import Lineage, Origin
 from snapexposure.output.archive import open_archive, save_archive
 from snapexposure.output.atomic import FilePath, output_path
 from snapexposure.readers import Audit
 from snapexposure.runtime.errors import DataError
 
-KIND, FORMAT_VERSION = "exposure network", 2
+KIND, FORMAT_VERSION = "exposure network", 3
 _USAGE_ARRAYS = ("row", "user", "product", "time", "length", "rating", "bits")
-
-
-class Lineage(NamedTuple):
-    """How a graph came from its log and rule."""
-
-    adopters_of: str | None = None
-    edits: tuple[str, ...] = ()
-    foresight: str | None = None  # Why its features would see the future.
-    checksum: int | None = None  # Of its contents just after the last of those edits.
 
 
 def save_network(path: FilePath, graph: Any, origin: Origin, lineage: Lineage) -> None:
@@ -44,7 +38,13 @@ def save_network(path: FilePath, graph: Any, origin: Origin, lineage: Lineage) -
     header = {
         "graph_sha256": _digest(saved),
         "rule": asdict(origin.rule),
-        **lineage._asdict(),
+        "known": origin.known,
+        "adopters_of": lineage.adopters_of,
+        "kinds": asdict(lineage.kinds),
+        "edits": lineage.edits,
+        "fingerprints": lineage.fingerprints,
+        "foresight": lineage.foresight,
+        "checksum": lineage.checksum,
         "conventions": [asdict(convention) for convention in usage.conventions],
         "user_ids": usage.user_ids.to_list(),
         "product_ids": usage.product_ids.to_list(),
@@ -72,6 +72,8 @@ def load_network(path: FilePath) -> tuple[Any, Origin, Lineage]:
         if header["format_version"] == 1:
             header |= {"edits": (), "foresight": None, "checksum": None}
             arrays["rating"] = np.full(len(arrays["row"]), np.nan)
+        if header["format_version"] <= 2:
+            header |= _lacking_in_version_2(header["edits"])
         usage = Usage(
             conventions=tuple(Convention(**fields) for fields in header["conventions"]),
             user_ids=pl.Series("user", header["user_ids"], pl.String),
@@ -80,10 +82,29 @@ def load_network(path: FilePath) -> tuple[Any, Origin, Lineage]:
             audit=Audit.from_dict(header["audit"]),
             **{name: arrays[name] for name in _USAGE_ARRAYS},
         )
-        origin = Origin(usage, ExposureRule(**header["rule"]))
-        lineage = Lineage(*(header[name] for name in Lineage._fields))
-        lineage = lineage._replace(edits=tuple(lineage.edits))
+        origin = Origin(usage, ExposureRule(**header["rule"]), tuple(header["known"]))
+        lineage = _lineage(header)
     return load_graph(saved.tofile), origin, lineage
+
+
+def _lineage(header: dict[str, Any]) -> Lineage:
+    """A file holds no expression, since reading one back could run code."""
+    return Lineage(
+        adopters_of=header["adopters_of"],
+        kinds=Kinds(tuple(header["kinds"]["names"]), tuple(header["kinds"]["origins"])),
+        edits=tuple(header["edits"]),
+        fingerprints=tuple(header["fingerprints"]),
+        foresight=header["foresight"],
+        steps=None if header["edits"] else (),
+        checksum=header["checksum"],
+    )
+
+
+def _lacking_in_version_2(edits: list[str]) -> dict[str, Any]:
+    methods = [re.split("[(:]", words)[0] for words in edits]
+    kinds = Kinds().including("tie", "tie") if "with_ties" in methods else Kinds()
+    fingerprints = [{"edit": method} for method in methods]
+    return {"known": (), "kinds": asdict(kinds), "fingerprints": fingerprints}
 
 
 def _parquet(kept: pl.DataFrame) -> np.ndarray:

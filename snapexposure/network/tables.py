@@ -36,16 +36,6 @@ class Tables(NamedTuple):
         columns = _at(self.edge_columns, which)
         return Tables(self.ids, self.source[which], self.target[which], self.node_columns, columns)
 
-    def with_edges(self, source: np.ndarray, target: np.ndarray, columns: Columns) -> Tables:
-        """More edges, at the end. A column that either side lacks is not set there."""
-        sides = [(self.edge_columns, len(self.source)), (columns, len(source))]
-        joined = {
-            name: np.concatenate([side.get(name, unset(like, count)) for side, count in sides])
-            for name, like in {**self.edge_columns, **columns}.items()
-        }
-        ends = np.append(self.source, source), np.append(self.target, target)
-        return Tables(self.ids, *ends, self.node_columns, joined)
-
 
 def _at(columns: Columns, which: Any) -> Columns:
     return {name: values[which] for name, values in columns.items()}

@@ -10,8 +10,8 @@ from matplotlib.patches import FancyArrowPatch
 
 from snapexposure.adoption import adopter_statistics, cascades
 from snapexposure.data.usage import Usage, require_usage
-from snapexposure.exposure.edges import exposure_edges
 from snapexposure.exposure.rule import ExposureRule, checked_rule
+from snapexposure.exposure.table import exposure_edges
 from snapexposure.plots import style
 from snapexposure.runtime.errors import DataError, require_count
 

@@ -15,21 +15,7 @@ from polars.testing import assert_frame_equal
 import snapexposure as sx
 
 NINE = {f"own {name}": getattr(sx.network, name) for name in sx.FEATURE_NAMES}
-
-
-@pytest.fixture(scope="module", params=["view", "network"])
-def opened(request):
-    if request.param == "view":
-        return sx.ExposureView
-    request.getfixturevalue("snap")
-    return sx.ExposureNetwork
-
-
-@pytest.fixture(scope="module", autouse=True)
-def small_blocks():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("snapexposure.exposure.edges._EDGES_AT_ONCE", 23)
-        yield
+pytestmark = pytest.mark.usefixtures("small_blocks")
 
 
 @settings(max_examples=25)
@@ -104,6 +90,7 @@ def test_an_edge_is_still_a_tuple_of_four():
     assert list(edge._asdict()) == ["source", "target", "kind", "weight"]
     assert pickle.loads(pickle.dumps(edge)).distance == 1
     assert "gap=172800.0, distance=1" in repr(edge)
+    assert repr(edge._replace(weight=1)).endswith("weight=1, gap=172800.0, distance=1)")
 
 
 def test_a_view_opens_where_no_graph_would_fit(crowded_usage):
@@ -112,7 +99,7 @@ def test_a_view_opens_where_no_graph_would_fit(crowded_usage):
     assert len(view.in_neighbours(199_999)) == len(view.out_neighbours(0)) == 100_000
     assert sx.network.prevalence(view, 199_999, "half") == 0.5
     with pytest.raises(AttributeError, match="ExposureNetwork"):
-        view.where(True)
+        view.components()
 
 
 def test_a_filtered_log_keeps_its_rows(opened):
@@ -127,7 +114,8 @@ def test_bad_arguments_are_errors(opened):
     endless = usage.join(pl.DataFrame({"row": [0], "x": [np.inf]}), on="row")
     network = opened(usage)
     for call, message in [
-        (lambda: opened(sx.example_reviews()), "find_usage"),
+        (lambda: opened("reviews.csv"), "find_usage"),
+        (lambda: sx.network_features(opened(sx.example_reviews())), "find_usage"),
         (lambda: opened(usage, rule=25), "ExposureRule"),
         (lambda: network.out_edges(6), "no review with row 6"),
         (lambda: network.attributes(-1), "no review"),

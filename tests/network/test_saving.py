@@ -37,6 +37,27 @@ def test_every_edit_is_kept(snap, described, tmp_path):
         assert found["votes"][3] == (9 + 2) / 2
 
 
+def named(usage):
+    """What ``network-3.npz`` was saved from."""
+    posts = pl.DataFrame({"row": [3, 5], "parent": [1, 3]})
+    view = sx.ExposureView(usage.join(posts, on="row"), known=["style"])
+    view = view.with_ties(pl.DataFrame({"user": ["cat"], "friend": ["ann"]}), kind="colleague")
+    return sx.ExposureNetwork(view.with_replies(id="row"))
+
+
+def test_named_kinds_and_known_columns_are_kept(snap, described, tmp_path):
+    network = named(described)
+    network.save(tmp_path / "network")
+    for path in (tmp_path / "network", SAVED / "network-3.npz"):
+        loaded = sx.ExposureNetwork.load(path)
+        assert loaded.kinds == ("user", "product", "colleague", "reply")
+        assert (loaded.edits, loaded.known) == (network.edits, ("style",))
+        assert_frame_equal(loaded.to_frame(), network.to_frame())
+        alike = loaded.where(pl.col("source_style") == pl.col("target_style"))
+        assert alike.in_edges(3, "reply") == [(1, 3, "reply", 1)]
+        assert len(sx.network_features(alike).edits) == 3
+
+
 def test_loading_is_no_edit(snap, described, tmp_path):
     whole = sx.ExposureNetwork(described)
     for network, edits in [(whole, 0), (whole.adopters("cream"), 0), (whole.with_weights(2), 1)]:

@@ -1,0 +1,59 @@
+"""A listing with one more kind of edge, as ties and replies give."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from snapexposure.exposure.edges import Edges, merged
+from snapexposure.exposure.kinds import Kinds
+from snapexposure.exposure.listing import Layer, Listing
+
+
+class Added(Layer):
+    """The edges of ``inner``, and those of ``new``, which are all of one kind.
+
+    If ``inner`` has that kind already, a pair that both join is joined once, and the edges of that
+    kind into a review then weigh the same.
+    """
+
+    def __init__(self, inner: Listing, new: Listing, kinds: Kinds) -> None:
+        super().__init__(inner, kinds)
+        self._new = new
+        (name,) = new.kinds.present
+        self._code = kinds.code(name)
+        self._is_repeat = name in inner.kinds.present
+
+    @property
+    def is_counted(self) -> bool:
+        return self.inner.is_counted and self._new.is_counted and not self._is_repeat
+
+    def most_into(self) -> np.ndarray:
+        return self.inner.most_into() + self._new.most_into()
+
+    def into(self, targets: np.ndarray) -> Edges:
+        old, new = self.inner.into(targets), self._new.into(targets)
+        if not self._is_repeat:
+            return merged(old, new)
+        is_same_kind = old.kind == self._code
+        both = merged(old.take(is_same_kind), new)
+        return merged(old.take(~is_same_kind), _once_each(both))
+
+    def out_of(self, node: int) -> Edges:
+        old, new = self.inner.out_of(node), self._new.out_of(node)
+        if not self._is_repeat:
+            return merged(old, new)
+        return self.leaving(node, np.append(old.target, new.target))
+
+    def only(self, code: int) -> Listing:
+        if code != self._code:
+            return self.inner.only(code)
+        if not self._is_repeat:
+            return self._new
+        return Added(self.inner.only(code), self._new, self._new.kinds)
+
+
+def _once_each(edges: Edges) -> Edges:
+    ends = edges.target.astype(np.int64) << 32 | edges.source
+    edges = edges.take(np.unique(ends, return_index=True)[1])
+    alike = edges._replace(weight=np.ones(len(edges.source)))
+    return edges._replace(weight=alike.shares())

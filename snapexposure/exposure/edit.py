@@ -1,0 +1,46 @@
+"""What every edit is: a change to a listing, which can be made again on another log."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from snapexposure.exposure.fingerprints import Fingerprint
+from snapexposure.exposure.listing import Listing
+
+
+class Setting(NamedTuple):
+    """What an edit must know of the network that it is made to, besides its edges."""
+
+    known: tuple[str, ...] = ()
+    is_mirrored: bool = False  # The nodes are in reverse order, and their times are negated.
+
+
+class Edited(NamedTuple):
+    listing: Listing
+    words: str
+    foresight: str | None = None  # Why features from these edges would see the future.
+
+
+class Edit(ABC):
+    @abstractmethod
+    def apply(self, listing: Listing, setting: Setting) -> Edited: ...
+
+    @abstractmethod
+    def fingerprint(self) -> Fingerprint: ...
+
+    @abstractmethod
+    def touches(self, kind: str) -> bool:
+        """Whether it may change the edges of this kind."""
+
+    def sets_weights(self) -> bool:
+        """Whether the edges that it keeps may weigh other than they did."""
+        return False
+
+    def target_columns(self) -> set[str]:
+        """The columns that it reads of the review that is exposed."""
+        return set()
+
+    def check(self, edited: Listing) -> None:
+        """Refuse what is surely a mistake. This runs when a researcher first makes the edit."""
+        return

@@ -1,0 +1,149 @@
+"""The edits that give each edge a value: ``where`` drops edges, ``with_weights`` weighs them."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.edges import BAD_WEIGHT, MAX_WEIGHT, Edges, unfit_edge
+from snapexposure.exposure.edit import Edit, Edited, Setting
+from snapexposure.exposure.fingerprints import Fingerprint, expression_fingerprint
+from snapexposure.exposure.formula import Formula
+from snapexposure.exposure.listing import EdgeList, Layer, Listing
+from snapexposure.runtime.errors import DataError
+
+_TRIAL_REVIEWS = 200
+
+
+class Revision(Edit):
+    """It is given an expression, or a value for each row of the edge table."""
+
+    method: ClassVar[str]
+    keeps_all: ClassVar[bool]
+
+    def __init__(self, given: Any) -> None:
+        self._given: Any = pl.lit(given) if isinstance(given, (int, float)) else given
+        self._listed_for: Usage | None = None  # The only log that listed values fit.
+
+    @abstractmethod
+    def revised(self, edges: Edges, values: pl.Series, nodes: Usage) -> Edges: ...
+
+    def touches(self, kind: str) -> bool:
+        return True
+
+    def fingerprint(self) -> Fingerprint:
+        if isinstance(self._given, pl.Expr):
+            return expression_fingerprint(self.method, self._given)
+        return {"edit": self.method, "terms": "a value for each edge"}
+
+    def target_columns(self) -> set[str]:
+        read = self._given.meta.root_names() if isinstance(self._given, pl.Expr) else []
+        return {name.removeprefix("target_") for name in read if name.startswith("target_")}
+
+    def check(self, edited: Listing) -> None:
+        """Most mistakes show in the first few edges, and are better found now than later."""
+        edited.into(np.arange(min(_TRIAL_REVIEWS, len(edited.nodes))))
+
+    def apply(self, listing: Listing, setting: Setting) -> Edited:
+        if not isinstance(self._given, pl.Expr):
+            return self._with_listed_values(listing, setting)
+        formula = Formula(self._given, listing, method=self.method, is_mirrored=setting.is_mirrored)
+        printed = re.sub(r"dyn \w+: ", "", str(self._given))  # Polars prints 4 as "dyn int: 4".
+        words = f"{self.method}({' '.join(printed.split())})"
+        reason = formula.foresight(setting.known)
+        foresight = reason and f"{words} {reason}"
+        if formula.stays_within("target"):
+            return Edited(_Revised(listing, self, formula), words, foresight)
+        try:
+            edges = listing.whole()
+        except DataError as error:
+            message = f"{foresight}. It also needs every edge at once, and they do not fit."
+            raise DataError(message) from error
+        return Edited(self._stored(listing, edges, formula.values(edges)), words, foresight)
+
+    def _with_listed_values(self, listing: Listing, setting: Setting) -> Edited:
+        given, words = self._given, f"{self.method}(a value for each edge)"
+        if self._listed_for is None:
+            self._listed_for = listing.nodes
+        if listing.nodes is not self._listed_for:
+            other = "the mirrored log" if setting.is_mirrored else "another log"
+            raise DataError(f"{words} cannot be made again on {other}. Write it as an expression.")
+        expected = f"{self.method} takes a polars expression, or a value for each"
+        if np.ndim(given) != 1:
+            raise DataError(f"{expected} row of to_frame(); got {type(given).__name__}.")
+        edges = listing.whole()
+        if len(given) != len(edges.source):
+            raise DataError(
+                f"{expected} of the {len(edges.source):,} rows of to_frame(); got {len(given):,}."
+            )
+        is_typed = isinstance(given, (np.ndarray, pl.Series)) and given.dtype != object
+        values = pl.Series(given if is_typed else list(given), strict=False)
+        return Edited(self._stored(listing, edges, values), words)
+
+    def _stored(self, listing: Listing, edges: Edges, values: pl.Series) -> Listing:
+        revised = self.revised(edges, values, listing.nodes)
+        return EdgeList(listing.nodes, listing.kinds, revised, listing.attributes)
+
+
+class Where(Revision):
+    method = "where"
+    keeps_all = False
+
+    def revised(self, edges: Edges, values: pl.Series, nodes: Usage) -> Edges:
+        if values.dtype not in (pl.Boolean, pl.Null):
+            raise DataError(f"where needs true or false for each edge; got {values.dtype}.")
+        return edges.take(values.cast(pl.Boolean).fill_null(False).to_numpy())
+
+
+class Weights(Revision):
+    method = "with_weights"
+    keeps_all = True
+
+    def sets_weights(self) -> bool:
+        return True
+
+    def revised(self, edges: Edges, values: pl.Series, nodes: Usage) -> Edges:
+        if not (values.dtype.is_numeric() or values.dtype in (pl.Boolean, pl.Null)):
+            raise DataError(f"with_weights needs a number for each edge; got {values.dtype}.")
+        given = values.cast(pl.Float64).to_numpy()
+        weight = np.where(values.is_null().to_numpy(), edges.weight, given)
+        is_fit = (weight >= 0) & (weight <= MAX_WEIGHT)
+        if not is_fit.all():
+            bad = is_fit.argmin()
+            problem = f"{BAD_WEIGHT}, and with_weights gives it {weight[bad]}"
+            raise unfit_edge(nodes.row[edges.source[bad]], nodes.row[edges.target[bad]], problem)
+        return edges._replace(weight=weight)
+
+
+class _Revised(Layer):
+    """A listing whose blocks are revised as they are listed."""
+
+    def __init__(self, inner: Listing, revision: Revision, formula: Formula) -> None:
+        super().__init__(inner)
+        self._revision, self._formula = revision, formula
+
+    @property
+    def is_counted(self) -> bool:
+        return self._revision.keeps_all and self.inner.is_counted
+
+    def into(self, targets: np.ndarray) -> Edges:
+        return self._revised(self.inner.into(targets))
+
+    def out_of(self, node: int) -> Edges:
+        edges = self.inner.out_of(node)
+        if self._formula.stays_within("source"):
+            return self._revised(edges)
+        return self.leaving(node, edges.target)
+
+    def only(self, code: int) -> Listing:
+        if self._formula.stays_within("kind"):
+            return _Revised(self.inner.only(code), self._revision, self._formula)
+        return super().only(code)
+
+    def _revised(self, edges: Edges) -> Edges:
+        return self._revision.revised(edges, self._formula.values(edges), self.nodes)

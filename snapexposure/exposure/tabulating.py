@@ -1,0 +1,64 @@
+"""The whole feature table of a network, from its edges."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from snapexposure.exposure.aggregating import Aggregated
+from snapexposure.exposure.bulk import fill_features
+from snapexposure.exposure.edges import Edges
+from snapexposure.exposure.extraction import extract_at
+from snapexposure.exposure.extras import Aggregate, Extra, checked_extra
+from snapexposure.exposure.features import PROTOCOLS, Features, allocate_own_features
+from snapexposure.exposure.names import OWN_FEATURES, SHARED_FEATURES
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.runtime.errors import require_choice
+
+
+def snapshot_features(
+    snapshot: Snapshot,
+    *,
+    extra: Extra | None = None,
+    protocol: str = "causal",
+    progress: bool = True,
+) -> Features:
+    """What ``network_features`` gives."""
+    require_choice("protocol", protocol, PROTOCOLS)
+    snapshot.require_conventions()
+    extra = checked_extra(extra)
+    aggregates = {name: one for name, one in extra.items() if isinstance(one, Aggregate)}
+    functions = {name: one for name, one in extra.items() if not isinstance(one, Aggregate)}
+
+    nodes = snapshot.nodes
+    working_bytes = len(nodes) * (100 + len(nodes.names) * (13 + 16 * len(aggregates)))
+    own = allocate_own_features(nodes, working_bytes=working_bytes)
+    shared = np.empty((len(SHARED_FEATURES), len(nodes)))
+    table = dict(zip(OWN_FEATURES + SHARED_FEATURES, [*own.swapaxes(0, 1), *shared[:, None]]))
+    aggregated = {name: Aggregated(name, one, snapshot) for name, one in aggregates.items()}
+
+    def aggregate(targets: slice, edges: Edges) -> None:
+        for one in aggregated.values():
+            one.add(targets, edges)
+
+    fill_features(
+        snapshot,
+        table,
+        range(len(nodes.names)),
+        also=aggregate,
+        finished_graph=protocol == "paper",
+        progress=progress,
+    )
+    values = {name: one.values for name, one in aggregated.items()}
+    values |= extract_at(snapshot, functions, np.arange(len(nodes)), progress=progress)
+    return Features(
+        usage=nodes,
+        rule=snapshot.rule,
+        engine="network",
+        shared=shared,
+        own=own,
+        protocol=protocol,
+        extra=extra,
+        extra_values={name: values[name] for name in extra},
+        edits=snapshot.edits,
+        snapshot=snapshot if snapshot.edits else None,
+    )
