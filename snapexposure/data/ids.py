@@ -19,16 +19,20 @@ def given_ids(ids: Any, role: str) -> pl.Series:
     if hasattr(ids, "iloc") and np.ndim(ids) == 1:
         ids = pl.from_pandas(ids.rename(None)) if ids.dtype != object else ids.tolist()
     if not isinstance(ids, pl.Series):
-        is_many = isinstance(ids, (list, tuple, set, frozenset, range)) or np.ndim(ids) > 0
-        given = [
-            one.item() if isinstance(one, np.generic) else one
-            for one in (ids if is_many else [ids])
-        ]
-        if not all(one is None or isinstance(one, (str, int, float)) for one in given):
-            raise DataError(f"A {role} id is a string or a number; got {type(ids).__name__}.")
-        # Each goes in alone, since a list that mixes 7.0 and "a" would keep the ".0".
-        ids = pl.Series(list(map(_spelled, given)), dtype=pl.String)
-    return composed(as_ids(ids.fill_nan(None) if ids.dtype.is_float() else ids, role)).alias(role)
+        ids = _from_python(ids, role)
+    if ids.dtype.is_float():
+        ids = ids.fill_nan(None)
+    return composed(as_ids(ids, role)).alias(role)
+
+
+def _from_python(ids: Any, role: str) -> pl.Series:
+    is_many = isinstance(ids, (list, tuple, set, frozenset, range)) or np.ndim(ids) > 0
+    given = ids if is_many else [ids]
+    plain = [one.item() if isinstance(one, np.generic) else one for one in given]
+    if not all(one is None or isinstance(one, (str, int, float)) for one in plain):
+        raise DataError(f"A {role} id is a string or a number; got {type(ids).__name__}.")
+    # Each goes in alone, since a list that mixes 7.0 and "a" would keep the ".0".
+    return pl.Series(list(map(_spelled, plain)), dtype=pl.String)
 
 
 def _spelled(one: str | float | None) -> str | None:
@@ -76,6 +80,7 @@ def ids_of(codes: np.ndarray, known: pl.Series) -> pl.Series:
 def with_authors(user: np.ndarray, first_free: int | None = None) -> np.ndarray:
     """User codes, with a new one for each review that has no user: its author's only review."""
     first_free = user.max(initial=NO_CODE) + 1 if first_free is None else first_free
-    coded, blank = user.astype(np.int32), np.flatnonzero(user == NO_CODE)
+    coded = user.astype(np.int32)
+    blank = np.flatnonzero(user == NO_CODE)
     coded[blank] = first_free + np.arange(len(blank))
     return coded

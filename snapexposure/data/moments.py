@@ -17,7 +17,8 @@ Moment = Union[str, date, int]
 def parse_moment(name: str, moment: Moment) -> int:
     """Nanoseconds since 1970. It may be spelled like any time in a file; no zone means UTC."""
     with suppress(DataError):  # An ambiguous one: the reader's advice is about files.
-        if (nanoseconds := parse_times(pl.Series([str(moment)]), None).item()) is not None:
+        nanoseconds = parse_times(pl.Series([str(moment)]), None).item()
+        if nanoseconds is not None:
             return nanoseconds
     raise DataError(
         f"{name} must be a date, a datetime or text such as 2010-06-30; got {moment!r}."

@@ -74,9 +74,9 @@ def read_reviews(
     {'[deleted]': 1}
     """
     options = ReadOptions(columns, keep, encoding, time_format, placeholder_users, real_users)
-    frame, ids, kept, audit = load_log(source, options, _whole_text, (), None, progress)
-    frame = frame.with_columns(known.gather(frame[role]) for role, known in ids.items())
-    return Reviews(pl.DataFrame([*frame.select(*COLUMNS), *kept]), audit)
+    log = load_log(source, options, _whole_text, (), None, progress)
+    named = log.reviews.with_columns(ids.gather(log.reviews[role]) for role, ids in log.ids.items())
+    return Reviews(pl.DataFrame([*named.select(*COLUMNS), *log.kept]), log.audit)
 
 
 def _whole_text(text: pl.Series, *_: object) -> list[pl.Series]:

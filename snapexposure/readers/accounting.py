@@ -4,133 +4,209 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from snapexposure.readers import strings, times, values
+from snapexposure.readers import placeholders, sifting, times
 from snapexposure.readers.audit import Audit
 from snapexposure.readers.kept import kept_columns
+from snapexposure.readers.options import ReadOptions
+from snapexposure.readers.records import Records, gather_records, place_of
 from snapexposure.readers.scanning import Shard
+from snapexposure.readers.sifting import Sifted
+from snapexposure.readers.strings import null_where
 from snapexposure.runtime.capacity import require_room
 from snapexposure.runtime.errors import DataError
 
-ByName = dict[str, pl.Series]  # In a frame, a step on one column can copy all the others.
-Loaded = tuple[pl.DataFrame, ByName, pl.DataFrame, Audit]  # Coded reviews, ids, kept columns.
+_BYTES_AN_ID = 150  # While they are numbered: for each record, and for each distinct one.
 
 
-def account(shards: Sequence[Shard], paths: Sequence[Path]) -> Loaded:
-    if not (parts := [part for shard in shards for part in shard.parts]):
+class LoadedLog(NamedTuple):
+    reviews: pl.DataFrame  # In time order, with codes for the users and products.
+    ids: dict[str, pl.Series]  # What those codes stand for, by role.
+    kept: pl.DataFrame
+    audit: Audit
+
+
+class _Selection(NamedTuple):
+    """What became of the records."""
+
+    sifted: Sifted
+    placeholders: dict[str, int]  # Usable records by each name that was blanked.
+    order: pl.Series  # The positions of those that are kept, in time order.
+    has_own_rows: bool  # Whether the source is a table of ours, whose rows stay as they were.
+
+
+class _Busiest(NamedTuple):
+    user: str | None
+    share: float
+
+
+def account(shards: Sequence[Shard], options: ReadOptions, paths: Sequence[Path]) -> LoadedLog:
+    records = gather_records(_joined_parts(shards), options.time_format)
+    sifted = sifting.set_aside(records, shards, options.placeholders)
+    records, blanked = _blank_placeholders(records, sifted, options)
+    distinct = _without_duplicates(records, sifted, shards)
+    has_own_rows = _has_own_rows(records, distinct)
+    order = _in_time_order(records, distinct, has_own_rows)
+    selection = _Selection(sifted, blanked, order, has_own_rows)
+    reviews = _reviews(records, selection)
+    _require_short_span(records, order, shards)
+    if not has_own_rows:
+        _require_people(reviews, records, shards, options)
+    ids = {"user": records.user.ids, "product": records.product.ids}
+    audit = _audit(reviews, records, selection, shards, paths)
+    return LoadedLog(reviews, ids, _kept(shards, order), audit)
+
+
+def _joined_parts(shards: Sequence[Shard]) -> pl.DataFrame:
+    frames = [part.frame for shard in shards for part in shard.parts]
+    if not frames:
         raise DataError("There are no reviews: the table has no rows.")
-    frames, options = [part.frame for part in parts], shards[0].options
     if len({frame["written"].dtype for frame in frames}) > 1:
         frames = [frame.cast({"written": pl.String}) for frame in frames]
-    records, ids = (table := pl.concat(frames, rechunk=False)).to_dict(), {}
-    require_room(150 * sum(table.select(pl.approx_n_unique("user", "product") + pl.len()).row(0)))
-    records["time"] = times.parse_times(records["written"], options.time_format).rechunk()
-    for role in ("user", "product"):  # Each spelling is tidied once, and some then merge.
-        codes, spelled = values.number_ids(records[role])
-        merged, ids[role] = values.number_ids(strings.composed(spelled))
-        records[role] = merged.gather(codes)
-    roles = {role: name for role, name in shards[0].wanted.columns.items() if name is not None}
-    is_usable, rows_by_reason = _set_aside(records, ids["product"], shards)
-    is_void = options.placeholders.is_void(records["user"], ids["user"])
-    void = ids["user"].gather(records["user"].filter(is_void & is_usable))
-    records["user"] = strings.null_where(records["user"], is_void)
-    ratings, scales, own_rows = records["rating"], records.pop("scale"), records.pop("own_row")
-    if scales.count() and scales.drop_nulls().n_unique() > 1:  # Among twentieths, 4/5 is 16.
-        records["rating"] = (ratings * scales.drop_nulls().mode().max() / scales).fill_null(ratings)
-    order, text_hash = is_usable.arg_true(), records.pop("text_hash")
-    if "text" in roles or not _are_own(own_rows, order):  # Ours without their text only look alike.
-        order = (is_usable & ~_is_duplicate(records | {"text": text_hash})).arg_true()
-    order = order[own_rows[order].arg_sort()] if (is_own := _are_own(own_rows, order)) else order
-    order = pl.select(pl.lit(order).sort_by(records["time"][order], maintain_order=True))[:, 0]
+    table = pl.concat(frames, rechunk=False)
+    distinct_ids = sum(table.select(pl.approx_n_unique("user", "product")).row(0))
+    require_room(_BYTES_AN_ID * (2 * len(table) + distinct_ids))
+    return table
+
+
+def _blank_placeholders(
+    records: Records, sifted: Sifted, options: ReadOptions
+) -> tuple[Records, dict[str, int]]:
+    """The records without the users who are nobody, and how many each such name had."""
+    codes, ids = records.user
+    is_nobody = options.placeholders.damaged(codes, ids) | options.placeholders.among(ids)
+    is_void = is_nobody.gather(codes).fill_null(False)
+    names = ids.gather(codes.filter(is_void & sifted.is_usable))
+    user = records.user._replace(codes=null_where(codes, is_void))
+    return records._replace(user=user), dict(names.value_counts().sort("user").rows())
+
+
+def _without_duplicates(records: Records, sifted: Sifted, shards: Sequence[Shard]) -> pl.Series:
+    usable = sifted.is_usable.arg_true()
+    if "text" not in _roles(shards) and _has_own_rows(records, usable):
+        return usable  # Ours without their text only look alike.
+    return (sifted.is_usable & ~sifting.is_duplicate(records)).arg_true()
+
+
+def _in_time_order(records: Records, positions: pl.Series, has_own_rows: bool) -> pl.Series:
+    """Simultaneous reviews stay in the order of their rows."""
+    if has_own_rows:
+        positions = positions[records.own_row[positions].arg_sort()]
+    by_time = pl.lit(positions).sort_by(records.time[positions], maintain_order=True)
+    return pl.select(by_time).to_series()
+
+
+def _has_own_rows(records: Records, positions: pl.Series) -> bool:
+    if not records.own_row.count():
+        return False
+    rows = records.own_row[positions]
+    return rows.filter(rows >= 0).n_unique() == len(positions)
+
+
+def _reviews(records: Records, selection: _Selection) -> pl.DataFrame:
+    order = selection.order
+    columns = {
+        "user": records.user.codes,
+        "product": records.product.codes,
+        "rating": null_where(records.rating, records.rating.is_nan()),
+        "length": records.length,
+        **{column.name: column for column in records.reduced},
+        "time": records.time.cast(pl.Datetime("ns", "UTC")),
+    }
     # Gathering from several chunks would copy the text.
-    reviews = pl.DataFrame({name: column.rechunk()[order] for name, column in records.items()})
-    if (time := reviews["time"])[-1] - time[0] >= 2**63:
-        ends = (f"{times.as_datetime(time[i]):%F} in {_place(order[i], shards)}" for i in (0, -1))
-        advice = "and a log can span at most 292 years. Correct or remove the stray dates"
-        raise DataError(f"The times run from {' to '.join(ends)}, {advice}.")
-    counts = np.bincount(reviews["user"].drop_nulls().to_numpy(), minlength=len(ids["user"]))
-    busiest = str(ids["user"].filter(counts == counts.max()).min()) if counts.any() else None
-    if busiest and not is_own:
-        guess = "" if "user" in options.columns else roles["user"]
-        options.placeholders.check(reviews, ids, busiest, int(counts.max()), guess)
-    tied = reviews["product", "time"].filter((time == time.shift(1)) | (time == time.shift(-1)))
-    ratings = strings.null_where(reviews["rating"], is_unreadable := reviews["rating"].is_nan())
-    audit = Audit(
-        records=len(is_usable),
+    ordered = {name: column.rechunk()[order] for name, column in columns.items()}
+    row = records.own_row[order] if selection.has_own_rows else order
+    return pl.DataFrame({**ordered, "row": row.cast(pl.Int64)})
+
+
+def _kept(shards: Sequence[Shard], order: pl.Series) -> pl.DataFrame:
+    kept = kept_columns([part.batch for shard in shards for part in shard.parts])
+    return kept[order] if kept.width else kept
+
+
+def _require_short_span(records: Records, order: pl.Series, shards: Sequence[Shard]) -> None:
+    """The gap between any two reviews must fit in 64 bits."""
+
+    def dated(row: int) -> str:
+        return f"{times.as_datetime(records.time[row]):%F} in {place_of(row, shards)}"
+
+    first, last = order[0], order[-1]
+    if records.time[last] - records.time[first] >= 2**63:
+        raise DataError(
+            f"The times run from {dated(first)} to {dated(last)}, and a log can span at most "
+            "292 years. Correct or remove the stray dates."
+        )
+
+
+def _require_people(
+    reviews: pl.DataFrame, records: Records, shards: Sequence[Shard], options: ReadOptions
+) -> None:
+    busiest = _busiest(reviews, records.user.ids)
+    if busiest.user is None:
+        return
+    users = records.user.ids.filter(_counts(reviews["user"], records.user.ids) > 0)
+    products = records.product.ids.filter(_counts(reviews["product"], records.product.ids) > 0)
+    options.placeholders.check_busiest(busiest.user, busiest.share, len(users))
+    placeholders.check_not_swapped(users, products)
+    if "user" not in options.columns:
+        placeholders.check_not_makers(reviews, _roles(shards)["user"])
+
+
+def _audit(
+    reviews: pl.DataFrame,
+    records: Records,
+    selection: _Selection,
+    shards: Sequence[Shard],
+    paths: Sequence[Path],
+) -> Audit:
+    time = reviews["time"].to_physical()
+    busiest = _busiest(reviews, records.user.ids)
+    has_text_field = any("text" in part.roles for shard in shards for part in shard.parts)
+    roles = _roles(shards)
+    return Audit(
+        records=records.size,
         kept=len(reviews),
-        duplicates=int(is_usable.sum()) - len(reviews),
-        rows_by_reason=rows_by_reason,
+        duplicates=int(selection.sifted.is_usable.sum()) - len(reviews),
+        rows_by_reason=selection.sifted.rows_by_reason,
         blank_users=reviews["user"].null_count(),
-        unreadable_ratings=int(is_unreadable.sum()),
+        unreadable_ratings=int(records.rating.is_nan()[selection.order].sum()),
         escaped_bytes=sum(shard.escaped_bytes for shard in shards),
         first_time=times.as_datetime(time[0]),
         last_time=times.as_datetime(time[-1]),
-        tied_share=int(_look_alike(tied).sum()) / len(reviews),
-        has_text=any("text" in part.roles for part in parts) and reviews["length"].count() > 0,
-        has_rating=ratings.count() > 0,
-        columns={**roles, "row": "row"} if is_own else roles,
+        tied_share=_simultaneous_share(reviews["product"], time),
+        has_text=has_text_field and reviews["length"].count() > 0,
+        has_rating=reviews["rating"].count() > 0,
+        columns={**roles, "row": "row"} if selection.has_own_rows else roles,
         paths=tuple(map(str, paths)),
-        placeholders=dict(void.value_counts().sort("user").rows()),
-        busiest_user=busiest,
-        busiest_share=int(counts.max(initial=0)) / len(reviews),
+        placeholders=selection.placeholders,
+        busiest_user=busiest.user,
+        busiest_share=busiest.share,
     )
-    kept, row = kept_columns([part.batch for part in parts]), own_rows[order] if is_own else order
-    reviews = reviews.with_columns(time.cast(pl.Datetime("ns", "UTC")), ratings, row=row.cast(int))
-    return reviews, ids, kept[order] if kept.width else kept, audit
 
 
-def _set_aside(records: ByName, ids: pl.Series, shards: Sequence[Shard]) -> tuple[pl.Series, dict]:
-    """Which records are left, and the others' positions by the first reason that applies."""
-    lacks, rows = pl.DataFrame({name: column.is_null() for name, column in records.items()}), {}
-    # Joining tables with cat leaves their headers among the rows.
-    written, names = records.pop("written"), [one.wanted.columns["time"] for one in shards]
-    is_header = written.dtype == pl.String and written.is_in(names).fill_null(False)
-    is_left = pl.repeat(True, len(written), eager=True)
-    for reason, applies in {
-        "empty record": lacks["user", "product", "written", "length", "rating"].min_horizontal(),
-        "repeated header": lacks["time"] & is_header,
-        "no product": lacks["product"],
-        "damaged product id": shards[0].options.placeholders.is_void(records["product"], ids),
-        "no time": lacks["written"] | times.is_zero(records["time"], written),
-        "unreadable time": lacks["time"],
-    }.items():
-        rows[reason], is_left = tuple((is_left & applies).arg_true()), is_left & ~applies
-    if 100 * len(unreadable := rows["unreadable time"]) >= len(written):
-        example = written.slice(unreadable[0], 1).cast(pl.String).item()
-        raise DataError(
-            f"{len(unreadable):,} of {len(written):,} times cannot be read, and only under 1% are "
-            f"set aside. The first is {example[:60]!r}, in {_place(unreadable[0], shards)}. Mend "
-            "them, give their format with time_format= (--time-format), or name another column "
-            'with columns={"time": NAME}. Times must lie between the years 1678 and 2261.'
-        )
-    if not is_left.any():
-        counts = ", ".join(f"{name}: {len(some):,}" for name, some in rows.items() if some)
-        advice = f"Check the columns, {shards[0].parts[0].roles}, and correct them with columns="
-        raise DataError(f"There are no reviews: every record was set aside ({counts}). {advice}.")
-    return is_left, {name: some for name, some in rows.items() if some}
+def _roles(shards: Sequence[Shard]) -> dict[str, str]:
+    columns = shards[0].recipe.wanted.columns
+    return {role: name for role, name in columns.items() if name is not None}
 
 
-def _are_own(rows: pl.Series, among: pl.Series) -> bool:
-    return rows.count() > 0 and (own := rows[among]).filter(own >= 0).n_unique() == len(among)
+def _busiest(reviews: pl.DataFrame, users: pl.Series) -> _Busiest:
+    counts = _counts(reviews["user"], users)
+    if not counts.any():
+        return _Busiest(None, 0.0)
+    most = int(counts.max())
+    return _Busiest(str(users.filter(counts == most).min()), most / len(reviews))
 
 
-def _is_duplicate(records: ByName) -> pl.Series:
-    """The records that have a user and agree in everything with an earlier one."""
-    keys = pl.DataFrame({name: records[name] for name in ("user", "product", "time")})
-    at = (is_alike := _look_alike(keys) & keys["user"].is_not_null()).arg_true()
-    alike = pl.DataFrame({name: column[at] for name, column in records.items()}).fill_nan(None)
-    return is_alike.scatter(at, ~alike.to_struct().is_first_distinct())
+def _counts(codes: pl.Series, ids: pl.Series) -> np.ndarray:
+    return np.bincount(codes.drop_nulls().to_numpy(), minlength=len(ids))
 
 
-def _look_alike(table: pl.DataFrame) -> pl.Series:  # Sorting a hash takes less room than grouping.
-    ordered = np.sort((hashes := table.hash_rows()).to_numpy())
-    return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).unique().implode())
-
-
-def _place(row: int, shards: Sequence[Shard]) -> str:
-    starts = np.cumsum([0, *(sum(len(part.frame) for part in shard.parts) for shard in shards)])
-    row, shard = row - starts[(at := int(starts.searchsorted(row, "right")) - 1)], shards[at]
-    return f"row {row} (from 0){f' of {shard.source}' if len(shards) > 1 else ''}"
+def _simultaneous_share(product: pl.Series, time: pl.Series) -> float:
+    """The share of reviews that have the time of another of their product."""
+    shares_its_time = (time == time.shift(1)) | (time == time.shift(-1))
+    suspects = [product.filter(shares_its_time), time.filter(shares_its_time)]
+    return int(sifting.is_repeated(suspects).sum()) / len(time)

@@ -92,25 +92,39 @@ class Audit:
         return cls(**{**fields, **restored})
 
     def __repr__(self) -> str:
-        aside = self.records - self.kept - self.duplicates
+        columns = ", ".join(f"{role}={name!r}" for role, name in self.columns.items())
+        return f"{self._fates()}.\n{self._details()}.{self._busiest()}\nColumns: {columns}."
+
+    def _fates(self) -> str:
+        aside = f"{self.records - self.kept - self.duplicates:,} set aside"
         reasons = "; ".join(f"{why}: {_some(rows)}" for why, rows in self.rows_by_reason.items())
-        names = ", ".join(f"{name!r}: {count:,}" for name, count in self.placeholders.items())
-        ties = "in time" if self.busiest_share is None else "on a page"  # Version 1 counted those.
-        details = [
-            f"Dated {self.first_time:%Y-%m-%d} to {self.last_time:%Y-%m-%d}",
-            f"{self.tied_share:.1%} tied {ties}",
-            counted(self.blank_users, "blank user") + (names and f" ({names})"),
-            counted(n, "unreadable rating") if (n := self.unreadable_ratings) else "",
-            f"{counted(n, 'stray byte')} escaped" if (n := self.escaped_bytes) else "",
-        ]
-        busiest = f"The busiest account, {self.busiest_user!r}, wrote {self.busiest_share or 0:.1%}"
         return (
             f"Read {counted(self.records, 'record')}: {counted(self.kept, 'review')} kept, "
-            f"{counted(self.duplicates, 'duplicate')} dropped, "
-            f"{aside:,} set aside{reasons and f' ({reasons})'}.\n"
-            f"{', '.join(filter(None, details))}.{f' {busiest}.' if self.busiest_user else ''}\n"
-            f"Columns: {', '.join(f'{role}={name!r}' for role, name in self.columns.items())}."
+            f"{counted(self.duplicates, 'duplicate')} dropped, {_with_note(aside, reasons)}"
         )
+
+    def _details(self) -> str:
+        is_version_1 = self.busiest_share is None  # It counted across products.
+        names = ", ".join(f"{name!r}: {count:,}" for name, count in self.placeholders.items())
+        details = [
+            f"Dated {self.first_time:%Y-%m-%d} to {self.last_time:%Y-%m-%d}",
+            f"{self.tied_share:.1%} {'tied in time' if is_version_1 else 'tied on a page'}",
+            _with_note(counted(self.blank_users, "blank user"), names),
+        ]
+        if self.unreadable_ratings:
+            details.append(counted(self.unreadable_ratings, "unreadable rating"))
+        if self.escaped_bytes:
+            details.append(f"{counted(self.escaped_bytes, 'stray byte')} escaped")
+        return ", ".join(details)
+
+    def _busiest(self) -> str:
+        if not self.busiest_user:
+            return ""
+        return f" The busiest account, {self.busiest_user!r}, wrote {self.busiest_share:.1%}."
+
+
+def _with_note(text: str, note: str) -> str:
+    return f"{text} ({note})" if note else text
 
 
 def _some(rows: tuple[int, ...]) -> str:

@@ -2,164 +2,180 @@
 
 from __future__ import annotations
 
-import csv
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from snapexposure.output.export import unguarded
+from snapexposure.readers import quoting
+from snapexposure.readers.batches import Batch, Parser
+from snapexposure.readers.headers import COLONS, Header
 from snapexposure.readers.kept import is_ours
-from snapexposure.readers.roles import Batch, Wanted
-from snapexposure.readers.strings import change_where, find_all
-from snapexposure.readers.text_stream import RECORD_LIMIT, TextStream, check_size, positions
+from snapexposure.readers.quoting import Dialect, Rows, StrayQuotes
+from snapexposure.readers.roles import Wanted
+from snapexposure.readers.text_stream import RECORD_LIMIT, Chunk, TextStream, check_size
 from snapexposure.runtime.errors import DataError
 
-_OPEN_QUOTE = r' *"(?:[^"]|"")*'
-_COLONS = "\x1f"  # Stands in for "::", since polars takes a separator of one byte.
-_DATE = rb"\s*(?:[0-9]{8}|[0-9]+([-/.])[0-9]+\1[0-9]{2}|[\w ,.-]{5,20}\b[12][0-9]{3}\b)"
+
+class _Piece(NamedTuple):
+    """Some whole rows, and maybe the start of another."""
+
+    data: bytes
+    starts: np.ndarray  # Each row's first byte; then that of the unfinished one.
+    lines: np.ndarray  # The same as lines of the file.
+    widths: np.ndarray
+
+    @property
+    def unfinished(self) -> bytes:
+        return self.data[self.starts[-1] :]
+
+    def row(self, at: int) -> bytes:
+        return self.data[self.starts[at] : self.starts[at + 1]]
 
 
-class StrayQuotes(Exception):
-    """The file's quotes cannot be quoting, so it is read again as having none."""
+class TableReader:
+    def __init__(self, stream: TextStream, header: Header, wanted: Wanted, is_quoted: bool) -> None:
+        self._stream = stream
+        self._header = header
+        self._wanted = wanted
+        self._names = header.names
+        self._dialect = Dialect(header.separator, is_quoted and header.separator != COLONS)
 
+    def parsers(self) -> Iterator[Parser]:
+        self._stream.skip(self._header.start)
+        starts_with_header = self._header.is_written
+        for piece in self._pieces():
+            if starts_with_header:
+                self._names = self._read_header(piece)
+            yield partial(self._parse, piece, starts_with_header)
+            starts_with_header = False
 
-def find_table(head: str, wanted: Wanted, quoted: bool) -> Table:
-    """The first line and separator that name the most roles, or else the first full row."""
-    tables = []
-    for line in islice(re.finditer(r"(?m)^.*\S.*", head), 100):
-        text = re.sub("[\0\r]", "", line[0][: csv.field_size_limit()]).replace("::", _COLONS)
-        for mark in sorted(f",\t;|{_COLONS}", key=text.count, reverse=True):
-            cells = next(csv.reader([text], delimiter=mark, skipinitialspace=True), [""])
-            row = [cell.strip() for cell in cells]
-            tables.append(Table(wanted, mark, quoted and mark != _COLONS, line.start(), row))
-            if wanted.score(row) == 3 and not "".join(row).isdigit():
-                return tables[-1]
-    first = next((one for one in tables if sum(map(bool, one.header)) > 2), tables[0])
-    if all((wanted.columns.get(role) or "").isdigit() for role in ("user", "time")):
-        positions = list(map(str, range(len(first.header))))  # pandas writes these as a header.
-        return replace(first, header=positions, has_header=first.header == positions)
-    best = max(tables, key=lambda table: wanted.score(table.header))
-    return best if wanted.score(best.header) > 1 else first
-
-
-@dataclass
-class Table:
-    wanted: Wanted
-    separator: str
-    quoted: bool
-    start: int  # Of the first row, in characters.
-    header: list[str]
-    has_header: bool = True
-
-    def read(self, stream: TextStream) -> Iterator[Callable[[], Batch]]:
-        stream.skip(self.start)
-        carried, is_last, skipped = b"", False, int(self.has_header)
+    def _pieces(self) -> Iterator[_Piece]:
+        carried = b""
+        line = self._stream.line
+        is_last = False
         while not is_last:
-            is_last, line = len(data := stream.piece(carried)) == len(carried), stream.line
-            data += b"\n" * (is_last and data[-1:] not in b"\n")
-            data = data.replace(b"::", _COLONS.encode()) if self.separator == _COLONS else data
-            while (shape := self._shape(data, line)) is None:
-                end = data.rfind(b"\n") + 1
-                data = self._requoted(stream.valid(data[:end], line), line) + data[end:]
-            bounds, lines, widths = shape
-            carried, stream.line = data[bounds[-1] :], lines[-1]
-            is_stuck = self.quoted and (is_last or len(carried) > RECORD_LIMIT)
-            if is_stuck and self.separator == "\t" and b"\t" in carried.rpartition(b'\t"')[2]:
-                raise StrayQuotes
-            for at in np.flatnonzero((sizes := np.diff(bounds, append=len(data))) > RECORD_LIMIT):
-                check_size(sizes[at], f"The record that starts at line {lines[at]:,}")
-            if is_last and (carried or (data.strip() and widths[-1] < len(self.header))):
-                cause = "opens a quote that is never closed" if carried else "lacks cells"
-                cause = f"the row at line {stream.line - (not carried):,} {cause}"
-                raise DataError(f"The file is cut short: {cause}. Copy it again, or mend that row.")
-            if len(widths) and skipped:
-                cells = self._cells(stream.valid(data[: bounds[1]], line), widths[0]).row(0)
-                self.header = [(cell or "").strip() for cell in cells]
-                while self.header[1:] and not self.header[-1]:
-                    self.header.pop()
-            if len(widths):
-                yield partial(self._parse, stream, data, shape, skipped)
-                skipped = 0
+            data = self._stream.piece(carried)
+            is_last = len(data) == len(carried)
+            if is_last and data and not data.endswith(b"\n"):
+                data += b"\n"
+            piece = self._cut_into_rows(Chunk(data, line))
+            self._check_sizes(piece, is_last)
+            if is_last:
+                self._check_end(piece)
+            if len(piece.widths):
+                yield piece
+            carried = piece.unfinished
+            line = piece.lines[-1]
 
-    def _shape(self, data: bytes, line: int) -> tuple[np.ndarray, ...] | None:
-        """The rows' bounds in bytes and in lines, and their widths. None if a quote is astray."""
-        codes, mark = np.frombuffer(data, np.uint8, data.rfind(b"\n") + 1), self.separator.encode()
-        edges = mark + (b'\n"' if self.quoted else b"\n\n")
-        marks = positions(codes, lambda c: (c == edges[0]) | (c == edges[1]) | (c == edges[2]))
-        is_quote = (kinds := codes.take(marks)) == ord('"')
-        quotes, lines = marks.compress(is_quote), np.flatnonzero(kinds == ord("\n"))
-        if codes.take(np.append(quotes[::2] - 1, quotes[1::2] + 1)).tobytes().strip(edges):
-            return None
-        is_outside = ~(np.logical_xor.accumulate(is_quote) | is_quote)
-        starts, last = np.append(0, marks[lines] + 1), np.flatnonzero(is_outside[lines])
-        first = (rows := np.append(0, last + 1))[:-1]  # A row runs from its first line to its last.
-        widths = np.diff(np.cumsum(is_outside, dtype="i4")[lines[last]], prepend=0)
-        # Two stray quotes can pair up. What they enclose then looks like cells or rows of its own.
-        is_full = np.diff(np.cumsum(~is_quote, dtype="i4")[lines], prepend=0) == len(self.header)
-        if mark == b"\t" and (is_full[first] & (first == last) & (widths < len(self.header))).any():
+    def _cut_into_rows(self, chunk: Chunk) -> _Piece:
+        data = chunk.data
+        if self._dialect.separator == COLONS:
+            data = data.replace(b"::", COLONS.encode())
+        rows = quoting.find_rows(data, self._dialect)
+        while rows is None:
+            data = self._requoted(Chunk(data, chunk.line))
+            rows = quoting.find_rows(data, self._dialect)
+        if self._has_paired_strays(data, rows):
             raise StrayQuotes
-        for time in map(self.header.index, self.wanted.candidates(self.header).get("time", ())):
-            for pair in np.c_[first, last][is_full[first] & is_full[last] & (first < last)]:
-                cells = (data[starts[at] : starts[at + 1]].split(mark)[time] for at in pair)
-                if all(re.match(_DATE, cell) for cell in cells):
-                    raise StrayQuotes
-        return starts[rows], line + rows, widths
+        return _Piece(data, rows.starts, chunk.line + rows.first_lines, rows.widths)
 
-    def _requoted(self, data: bytes, line: int) -> bytes:
-        """Standard quoting for cells such as ``12" record`` and ``"Best" of the year``."""
-        ends = f"{self.separator}\n"
-        bare, quotation = f' *(?:[^" {ends}][^{ends}]*)?', f'"[^"{ends}]*"[^"{ends}]'
-        cell = f'(?:{_OPEN_QUOTE}" *|{bare}| *{quotation}+(?:{quotation}*)*)[{ends}]'
-        cells = find_all(pl.Series([data + b" "]).cast(pl.String), f"{cell}|(?s:.+)")
-        cells, rest = cells[:-1], cells[-1][:-1].lstrip(" ")  # The space ensured a rest.
-        if rest and not pl.Series([rest]).str.contains(f"^{_OPEN_QUOTE}$").item():
-            if self.separator == "\t":
+    def _requoted(self, chunk: Chunk) -> bytes:
+        end = chunk.data.rfind(b"\n") + 1
+        whole_lines = self._stream.checked(Chunk(chunk.data[:end], chunk.line))
+        return quoting.requoted(whole_lines, self._dialect.separator) + chunk.data[end:]
+
+    def _has_paired_strays(self, data: bytes, rows: Rows) -> bool:
+        width = len(self._names)
+        if self._dialect.separator == "\t" and quoting.swallows_cells(rows, width):
+            return True
+        times = self._wanted.candidates(self._names).get("time", {})
+        time_cells = [self._names.index(name) for name in times]
+        return quoting.swallows_rows(data, rows, self._dialect, width, time_cells)
+
+    def _check_sizes(self, piece: _Piece, is_last: bool) -> None:
+        unfinished = piece.unfinished
+        never_ends = is_last or len(unfinished) > RECORD_LIMIT
+        if never_ends and self._dialect == Dialect("\t", is_quoted=True):
+            after_last_opening = unfinished.rpartition(b'\t"')[2]
+            if b"\t" in after_last_opening:
                 raise StrayQuotes
-            line += data.count(b"\n") - rest.count("\n")
+        sizes = np.diff(piece.starts, append=len(piece.data))
+        for row in np.flatnonzero(sizes > RECORD_LIMIT):
+            check_size(sizes[row], f"The record that starts at line {piece.lines[row]:,}")
+
+    def _check_end(self, piece: _Piece) -> None:
+        """The last piece holds only a row that no line end has finished."""
+        if piece.unfinished:
+            raise _cut_short(piece.lines[-1], "opens a quote that is never closed")
+        if piece.data.strip() and piece.widths[-1] < len(self._names):
+            raise _cut_short(piece.lines[-1] - 1, "lacks cells")
+
+    def _read_header(self, piece: _Piece) -> list[str]:
+        row = self._stream.checked(Chunk(piece.row(0), piece.lines[0]))
+        cells = self._cells(row.data, piece.widths[0]).row(0)
+        names = [(cell or "").strip() for cell in cells]
+        while len(names) > 1 and not names[-1]:
+            names.pop()
+        return names
+
+    def _parse(self, piece: _Piece, starts_with_header: bool) -> Batch:
+        names = self._names
+        places = {name: names.index(name) for name in self._wanted.pick(names)}
+        whole_rows = memoryview(piece.data)[: piece.starts[-1]]
+        try:
+            cells = self._cells(whole_rows, len(names), list(places.values()))
+        except pl.exceptions.ComputeError:  # polars checks the encoding, but names no line.
+            self._stream.checked(Chunk(bytes(whole_rows), piece.lines[0]))
+            raise
+        is_record = self._find_records(piece, starts_with_header)
+        columns = {name: cells[str(at)].rechunk().filter(is_record) for name, at in places.items()}
+        if is_ours(names, columns):
+            names = unguarded(pl.Series(names)).to_list()
+            columns = {names[places[name]]: unguarded(cells) for name, cells in columns.items()}
+        return Batch(int(is_record.sum()), names, columns)
+
+    def _find_records(self, piece: _Piece, starts_with_header: bool) -> np.ndarray:
+        """Which rows are neither the header nor blank lines."""
+        is_record = np.ones(len(piece.widths), bool)
+        is_record[0] = not starts_with_header
+        for row in np.flatnonzero(is_record & (piece.widths != len(self._names))):
+            if piece.widths[row] == 1 and not piece.row(row).strip():
+                is_record[row] = False
+            else:
+                self._check_odd_width(piece, row)
+        return is_record
+
+    def _check_odd_width(self, piece: _Piece, row: int) -> None:
+        """Where quotes hold the cells together, a row may lack some or have blank ones to spare."""
+        spare_count = max(piece.widths[row] - len(self._names), 0)
+        spare = piece.row(row).rsplit(self._dialect.separator.encode(), spare_count)[1:]
+        if not self._dialect.is_quoted or b"".join(spare).replace(b'""', b"").strip():
             raise DataError(
-                f"The quote opened at line {line:,} does not close at the end of a cell: "
-                f'{rest[:60]!r}. Close it, and write a quote inside a quoted cell twice ("").'
+                f"Line {piece.lines[row]:,} has {piece.widths[row]} cells, and the first row has "
+                f"{len(self._names)}. Put quotes around any cell that holds the separator or a "
+                "line end, and check that every quote is closed and that the file is not cut short."
             )
 
-        def standard(some: pl.Series) -> pl.Series:
-            text = some.str.head(-1).str.strip_chars(" ")
-            quoted = '"' + text.str.replace_all('"', '""') + '"'
-            return text.zip_with(text.str.contains(f'^{_OPEN_QUOTE}"$'), quoted) + some.str.tail(1)
+    def _cells(
+        self, rows: bytes | memoryview, width: int, places: Sequence[int] = ()
+    ) -> pl.DataFrame:
+        """Columns that are named by their positions: those at ``places``, or all."""
+        separator = self._dialect.separator
+        positions = separator.join(map(str, range(width))) + "\n"
+        return pl.read_csv(
+            positions.encode() + rows,
+            columns=sorted({0, *places}) if places else None,
+            separator=separator,
+            quote_char='"' if self._dialect.is_quoted else None,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        )
 
-        return (change_where(cells, '"', standard).str.join("").item() + rest).encode()
 
-    def _cells(self, data: bytes | memoryview, width: int, at: Sequence[int] = ()) -> pl.DataFrame:
-        data = f"{self.separator.join(map(str, range(width)))}\n".encode() + data
-        read = partial(pl.read_csv, data, infer_schema=False, truncate_ragged_lines=True)
-        quote, columns = '"' if self.quoted else None, sorted({0, *at}) if at else None
-        return read(columns=columns, separator=self.separator, quote_char=quote)
-
-    def _parse(self, stream: TextStream, data: bytes, shape: tuple, skipped: int) -> Batch:
-        (bounds, lines, widths), header = shape, self.header
-        at = {name: header.index(name) for name in self.wanted.pick(header)}
-        try:
-            cells = self._cells(memoryview(data)[: bounds[-1]], len(header), [*at.values()])
-        except pl.exceptions.ComputeError:  # polars checks the encoding, but names no line.
-            stream.valid(data[: bounds[-1]], lines[0])
-            raise
-        is_row = np.arange(len(widths)) >= skipped
-        for row in np.flatnonzero(is_row & (widths != len(header))):
-            text = data[bounds[row] : bounds[row + 1]]
-            is_row[row] = widths[row] > 1 or bool(text.strip())
-            spare = text.rsplit(self.separator.encode(), max(widths[row] - len(header), 0))[1:]
-            if is_row[row] and (not self.quoted or b"".join(spare).replace(b'""', b"").strip()):
-                raise DataError(
-                    f"Line {lines[row]:,} has {widths[row]} cells, and the first row has "
-                    f"{len(header)}. Put quotes around any cell that holds the separator or a line "
-                    "end, and check that every quote is closed and that the file is not cut short."
-                )
-        columns = {name: cells[str(n)].rechunk().filter(is_row) for name, n in at.items()}
-        if is_ours(header, columns):
-            header = unguarded(pl.Series(header)).to_list()
-            columns = {header[at[name]]: unguarded(values) for name, values in columns.items()}
-        return Batch(int(is_row.sum()), header, columns)
+def _cut_short(line: int, fault: str) -> DataError:
+    cause = f"The file is cut short: the row at line {line:,} {fault}"
+    return DataError(f"{cause}. Copy it again, or mend that row.")

@@ -20,12 +20,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from snapexposure.readers.roles import FILE
+from snapexposure.readers.batches import Progress
+from snapexposure.readers.layouts import FILE
 from snapexposure.runtime.errors import DataError
 
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 _LITTER = r"(?i)(^|/)(\.|_[^/=]*(/|$)|(readme|licen[cs]e)[^/]*$|(state|dataset_\w+)\.json$)"
 _ENDINGS = r"(?i)((^|[-_ /.])(page|part|chunk|shard)[-_ ]?\d[^/]*|\.[a-z]\w+(\.(gz|bz2|xz|zst))?)$"
+_PARTITION = r"([^/=]+)=([^/]*)/(?=(?:[^/]+=[^/]*/)*[^/]*$)"  # Only those just above the file.
+_ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
 _WIDE_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # Reddit's dumps need it.
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -39,71 +42,101 @@ _DAMAGE = (EOFError, OSError, zlib.error, zipfile.BadZipFile, lzma.LZMAError, zs
 def find_files(source: object) -> list[Path]:
     """The files that a path, a folder, a glob or a list of them names, each once, sorted."""
     patterns = source if isinstance(source, (list, tuple, set, Iterator)) else [source]
-    if not (files := {path.absolute() for pattern in patterns for path in _expand(pattern)}):
+    files = {path.absolute() for pattern in patterns for path in _expand(pattern)}
+    if not files:
         raise DataError("The list of files is empty.")
     return sorted(files, key=str)
+
+
+def fields_in_paths(paths: Sequence[Path]) -> list[dict[str, str]]:
+    """What each path says: partitions such as ``year=2010/``, and its name among the others."""
+    root = os.path.commonpath([path.parent for path in paths])
+    return [{**_partitions(path), FILE: _short_name(path, root)} for path in paths]
+
+
+@contextmanager
+def open_file(path: Path, advance: Progress) -> Iterator[Any]:
+    """Yield the uncompressed bytes, or a workbook's archive. Any error gets the file's name."""
+    try:
+        with ExitStack() as stack:
+            stream = stack.enter_context(io.BufferedReader(_Metered(path, advance), 2**18))
+            yield _unpacked(stream, stack)
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from error.__cause__
+    except (MemoryError, RuntimeError, *_DAMAGE) as error:
+        raise DataError(f"{path}: {_explain(error)}.") from error
 
 
 def _expand(pattern: object) -> list[Path]:
     if not isinstance(pattern, (str, os.PathLike)) or pattern == "":
         kinds = "a path, a glob, a list of paths, or a pandas or polars frame"
         raise DataError(f"Reviews come from {kinds}; got {type(pattern).__name__}.")
-    found, cause = [path := Path(pattern).expanduser()], "is a folder with no data file"
+    path = Path(pattern).expanduser()
     if path.is_dir():
-        below = (one.relative_to(path).as_posix() for one in path.rglob("*"))
-        found = [path / name for name in below if not re.search(_LITTER, name)]
-    elif not path.exists():  # "reviews [2020].csv" is a name and not a glob.
-        found = list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-        cause = "does not exist: no file has or matches that name"
-    if not (files := [match for match in found if not match.is_dir()]):
-        raise DataError(f"{pattern} {cause}.")
+        files = _data_files(path)
+        if not files:
+            raise DataError(f"{pattern} is a folder with no data file.")
+        return files
+    if path.exists():  # "reviews [2020].csv" is a name and not a glob.
+        return [path]
+    matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    files = [match for match in matches if not match.is_dir()]
+    if not files:
+        raise DataError(f"{pattern} does not exist: no file has or matches that name.")
     return files
 
 
-def fields_in_paths(paths: Sequence[Path]) -> Iterator[list[tuple[str, str]]]:
-    """What each path says: partitions such as ``year=2010/``, and its name among the others."""
-    root = os.path.commonpath([path.parent for path in paths])
-    for path in paths:
-        pairs = re.findall(r"([^/=]+)=([^/]*)/(?=(?:[^/]+=[^/]*/)*[^/]*$)", path.as_posix())
-        pairs = [(key, unquote(v).replace("__HIVE_DEFAULT_PARTITION__", "")) for key, v in pairs]
-        name = re.sub(_ENDINGS, "", path.relative_to(root).as_posix())
-        yield [*pairs, (FILE, name or path.parent.name)]
+def _data_files(folder: Path) -> list[Path]:
+    files = (path for path in folder.rglob("*") if not path.is_dir())
+    names = (path.relative_to(folder).as_posix() for path in files)
+    return [folder / name for name in names if not re.search(_LITTER, name)]
 
 
-@contextmanager
-def open_file(path: Path, advance: Callable[[int], object]) -> Iterator[Any]:
-    """Yield the uncompressed bytes, or a workbook's archive. Any error gets the file's name."""
-    try:
-        with ExitStack() as stack:
-            stream: Any = stack.enter_context(io.BufferedReader(raw := _Metered(path), 2**18))
-            raw.advance = advance
-            if stream.peek(4).startswith((b"PK\x03\x04", b"PK\x05\x06")):
-                stream = stack.enter_context(_data_member(zipfile.ZipFile(stream)))
-            for magic, decompress in _DECOMPRESSORS.items():
-                if not isinstance(stream, zipfile.ZipFile) and re.match(magic, stream.peek(8)):
-                    stream = stack.enter_context(decompress(stream))
-            yield stream
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from error.__cause__
-    except (MemoryError, RuntimeError, *_DAMAGE) as error:
-        cause = f"The compressed file is cut short or damaged ({error}). Copy or download it again"
-        if isinstance(error, MemoryError) or re.search("memory|new thread", str(error)):
-            cause = "The file is too large for the memory available. Decompress or split it"
-        elif isinstance(error, RuntimeError) or getattr(error, "errno", None):  # As for a password.
-            cause = f"The file cannot be read ({error})"
-        raise DataError(f"{path}: {cause}.") from error
+def _partitions(path: Path) -> dict[str, str]:
+    pairs = re.findall(_PARTITION, path.as_posix())
+    return {key: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for key, value in pairs}
+
+
+def _short_name(path: Path, root: str) -> str:
+    """Without its ending or a page number. If nothing else is there, its folder's."""
+    return re.sub(_ENDINGS, "", path.relative_to(root).as_posix()) or path.parent.name
 
 
 class _Metered(io.FileIO):
-    advance: Callable[[int], object]  # Hears of each read from disk.
+    """A file that reports each read from disk."""
+
+    def __init__(self, path: Path, advance: Progress) -> None:
+        super().__init__(path)
+        self._advance = advance
 
     def readinto(self, buffer: Any) -> int:
-        self.advance(count := super().readinto(buffer))
+        count = super().readinto(buffer)
+        self._advance(count)
         return count
 
 
+def _unpacked(stream: Any, stack: ExitStack) -> Any:
+    if stream.peek(4).startswith(_ZIP_STARTS):
+        stream = stack.enter_context(_data_member(zipfile.ZipFile(stream)))
+    if isinstance(stream, zipfile.ZipFile):
+        return stream
+    for magic, decompress in _DECOMPRESSORS.items():
+        if re.match(magic, stream.peek(8)):
+            stream = stack.enter_context(decompress(stream))
+    return stream
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, MemoryError) or re.search("memory|new thread", str(error)):
+        return "The file is too large for the memory available. Decompress or split it"
+    if isinstance(error, RuntimeError) or getattr(error, "errno", None):  # As for a password.
+        return f"The file cannot be read ({error})"
+    return f"The compressed file is cut short or damaged ({error}). Copy or download it again"
+
+
 def _data_member(archive: zipfile.ZipFile) -> Any:
-    names = [n for n in archive.namelist() if not (n.endswith("/") or re.search(_LITTER, n))]
+    files = (name for name in archive.namelist() if not name.endswith("/"))
+    names = [name for name in files if not re.search(_LITTER, name)]
     if "xl/workbook.xml" in names:
         return archive
     if {"[Content_Types].xml", "mimetype"} & {*names}:

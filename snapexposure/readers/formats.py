@@ -5,18 +5,30 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import ZipFile
 
-from snapexposure.readers import blocks, delimited, files, frames, mappings, workbooks
-from snapexposure.readers.roles import Batch, Wanted
+from snapexposure.readers import (
+    blocks,
+    delimited,
+    documents,
+    files,
+    frames,
+    headers,
+    json_lines,
+    workbooks,
+)
+from snapexposure.readers.batches import Parser, Progress, no_progress
+from snapexposure.readers.quoting import StrayQuotes
+from snapexposure.readers.roles import REQUIRED_ROLES, Wanted
 from snapexposure.readers.text_stream import TextStream
 from snapexposure.runtime.errors import DataError
 
-Parsers = Iterable[Callable[[], Batch]]  # The calls are independent, so threads can share them.
+_ARROW_STARTS = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
+_LINE_OF_A_MAPPING = r"""(?m)^\{ *u?["'][^"'\n]+["'] *:"""
+_THREE_FIELDS = rf"(?:{blocks.ANY_KEY}.*(?:\n|$)){{3}}"
 _NOT_READ = {
     rb"(?s).{257}ustar": "a tar archive. Unpack it and name the file, or the folder of shards",
     rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18": "a 7z, RAR or LZ4 archive. Unpack it first",
@@ -31,40 +43,61 @@ _NOT_READ = {
 }
 
 
-def read_file(path: Path, encoding: str, wanted: Wanted, use: Any, advance: Any) -> tuple[Any, int]:
-    """What ``use`` makes of the file's parsers, and the number of stray bytes that were escaped."""
+class FileRead(NamedTuple):
+    result: Any
+    escaped_bytes: int  # Stray bytes, in a format that allows them.
 
-    def read(quoted: bool) -> tuple[Any, int]:
+
+def read_file(
+    path: Path,
+    encoding: str,
+    wanted: Wanted,
+    use: Callable[[Iterable[Parser]], Any],
+    advance: Progress = no_progress,
+) -> FileRead:
+    """What ``use`` makes of the file's parsers, while the file is open."""
+
+    def read(is_quoted: bool) -> FileRead:
         with files.open_file(path, advance) as stream, ExitStack() as stack:
-            if is_sheet := isinstance(stream, ZipFile):
-                table = stack.enter_context(TemporaryFile("w+", encoding="utf-8", newline=""))
-                workbooks.write_sheet(stream, wanted, table)
-                stream = table.buffer
-            if (start := stream.peek(512)).startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")):
-                return use(frames.read_arrow(stream, wanted)), 0
-            for what in (what for magic, what in _NOT_READ.items() if re.match(magic, start)):
-                advice = ", which is not read. Export it as CSV, JSON or Parquet"
-                raise DataError(f"This is {what}{'' if '.' in what else advice}.")
-            text = TextStream(stream, "utf-8" if is_sheet else encoding)
-            return use(_read_text(text, wanted, quoted)), text.escaped_bytes or 0
+            is_workbook = isinstance(stream, ZipFile)
+            if is_workbook:
+                sheet = stack.enter_context(TemporaryFile("w+", encoding="utf-8", newline=""))
+                workbooks.write_sheet(stream, wanted, sheet)
+                stream = sheet.buffer
+            start = stream.peek(512)
+            if start.startswith(_ARROW_STARTS):
+                return FileRead(use(frames.read_arrow(stream, wanted)), 0)
+            _refuse_other_formats(start)
+            text = TextStream(stream, "utf-8" if is_workbook else encoding)
+            result = use(_read_text(text, wanted, is_quoted))
+            return FileRead(result, text.escaped_bytes)
 
     try:
-        return read(quoted=True)
-    except delimited.StrayQuotes:
-        return read(quoted=False)
+        return read(is_quoted=True)
+    except StrayQuotes:
+        return read(is_quoted=False)
 
 
-def _read_text(stream: TextStream, wanted: Wanted, quoted: bool) -> Parsers:
-    if document := mappings.read_document(stream, wanted):
-        return document
-    if re.match(rf"{blocks.SNAP_KEY}:\s", head := stream.head.lstrip()):
+def _refuse_other_formats(start: bytes) -> None:
+    for magic, what in _NOT_READ.items():
+        if re.match(magic, start):
+            has_advice = "." in what
+            advice = "" if has_advice else ", which is not read. Export it as CSV, JSON or Parquet"
+            raise DataError(f"This is {what}{advice}.")
+
+
+def _read_text(stream: TextStream, wanted: Wanted, is_quoted: bool) -> Iterable[Parser]:
+    head = stream.head.lstrip()
+    if documents.is_document(head, wanted):
+        return documents.read_document(stream, wanted)
+    if head.startswith("{"):
+        return json_lines.read_lines(stream, wanted)
+    if re.match(rf"{blocks.SNAP_KEY}:\s", head):
         return blocks.read_blocks(stream, wanted)
-    if not head.startswith("{"):
-        table = delimited.find_table(stream.head, wanted, quoted)
-        is_table = wanted.score(table.header) == 3
-        if not is_table and re.match(rf"(?:{blocks.ANY_KEY}.*(?:\n|$)){{3}}", head):
+    header = headers.find_header(stream.head, wanted)
+    if wanted.score(header.names) < len(REQUIRED_ROLES):
+        if re.match(_THREE_FIELDS, head):
             return blocks.read_blocks(stream, wanted)
-        if is_table or not re.search(r"""(?m)^\{ *u?["'][^"'\n]+["'] *:""", head):
-            return table.read(stream)
-    stream.step //= 1 if re.match(r'\{\s*"', head) else 4  # Literals take far more memory.
-    return (partial(mappings.parse_lines, *c, wanted, stream.valid) for c in stream.chunks(b"\n"))
+        if re.search(_LINE_OF_A_MAPPING, head):  # Its message names the line that comes before.
+            return json_lines.read_lines(stream, wanted)
+    return delimited.TableReader(stream, header, wanted, is_quoted).parsers()

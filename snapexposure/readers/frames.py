@@ -3,74 +3,55 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import polars as pl
 
-from snapexposure.readers.mappings import check_nesting, flattened
-from snapexposure.readers.roles import Batch, Wanted
+from snapexposure.readers.batches import Batch, Parser, Progress, flattened
+from snapexposure.readers.mappings import check_nesting
+from snapexposure.readers.roles import Wanted
 from snapexposure.readers.strings import as_text
 from snapexposure.readers.text_stream import check_size
 from snapexposure.runtime.errors import DataError
 
-FRAME_ROWS, ARROW_ROWS = 100_000, 20_000
+FRAME_ROWS = 100_000
+ARROW_ROWS = 20_000
+_ARROW_BYTES = 2e7  # Of the longest column in one batch.
 _UNIFORM = ("string", "bytes", "boolean", "integer", "floating")
 _NOT_PLAIN = (pl.List, pl.Array, pl.Struct, pl.Object, pl.Duration, pl.Time)
 
 
 def is_frame(source: object) -> bool:
+    if isinstance(source, (pl.DataFrame, pl.LazyFrame)):
+        return True
     pandas = sys.modules.get("pandas")  # If it was never imported, no frame is one of its own.
-    return isinstance(source, (pl.DataFrame, pl.LazyFrame, pandas.DataFrame if pandas else ()))
+    return pandas is not None and isinstance(source, pandas.DataFrame)
 
 
-def read_frame(frame: Any, wanted: Wanted, advance: Any) -> Iterator[Callable[[], Batch]]:
-    """Read a polars or pandas frame. A pandas index that has a name counts as a column."""
-    if is_pandas := not isinstance(frame, pl.DataFrame):
-        levels = [name for name in frame.index.names if name is not None and name not in frame]
-        frame = frame.reset_index(levels) if levels else frame
-    picked = wanted.pick(names := list(map(str, frame.columns)))
+def read_frame(frame: Any, wanted: Wanted, advance: Progress) -> Iterator[Parser]:
+    """Read a polars or pandas frame."""
+    is_polars = isinstance(frame, pl.DataFrame)
+    if not is_polars:
+        frame = _with_named_index(frame)
+    names = list(map(str, frame.columns))
     for start in range(0, max(len(frame), 1), FRAME_ROWS):
-        part = (frame.iloc if is_pandas else frame)[start : start + FRAME_ROWS]
-        converted = (_from_pandas(part.iloc[:, names.index(n)]).alias(n) for n in picked)
-        yield partial(_batch, len(part), names, list(converted if is_pandas else part), wanted)
+        rows = slice(start, start + FRAME_ROWS)
+        part = frame[rows] if is_polars else frame.iloc[rows]
+        columns = part.get_columns() if is_polars else _pandas_columns(part, names, wanted)
+        yield partial(_batch, len(part), names, columns, wanted)
         advance(len(part))
 
 
-def read_arrow(stream: Any, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+def read_arrow(stream: Any, wanted: Wanted) -> Iterator[Parser]:
     """Read Parquet, an Arrow file or an Arrow stream."""
     import pyarrow as pa
-    from pyarrow import parquet
 
-    def parse(part: Any) -> Batch:
-        columns = [_from_arrow(part[part.schema.names.index(top)]).alias(top) for top in tops]
-        for name, values in flattened(columns):
-            if values.dtype in (pl.String, pl.Categorical, pl.Enum):
-                sizes = values.cast(pl.String).str.len_bytes().fill_null(0).to_numpy()
-                check_size(sizes.max(initial=0), f"A value of {name!r}")
-        return _batch(len(part), schema.names, columns, wanted)
-
-    is_parquet, is_file = (stream.peek(4).startswith(magic) for magic in (b"PAR1", b"ARRO"))
+    is_parquet = stream.peek(4).startswith(b"PAR1")
     try:
-        options = {"buffer_size": 2**20, "pre_buffer": False, "page_checksum_verification": True}
-        reader = pa.ipc.open_file if is_file else pa.ipc.open_stream
-        file = parquet.ParquetFile(stream, **options) if is_parquet else reader(stream)
-        schema = file.schema_arrow if is_parquet else file.schema
-        check_nesting((f"({one.type})".translate({60: "(", 62: ")"}) for one in schema), "A column")
-        tops = [one.name for one in schema if pa.types.is_struct(one.type)]
-        tops, longest = list(dict.fromkeys([*wanted.pick(schema.names), *tops])), 1.0
-        for group in map(file.metadata.row_group, range(file.num_row_groups)) if is_parquet else ():
-            for column in map(group.column, range(group.num_columns)):
-                if (name := column.path_in_schema) in tops:  # The footer gives long values away.
-                    longest = max(longest, column.total_uncompressed_size / max(group.num_rows, 1))
-                    check_size(longest / 2, f"A value of {name!r}")
-        parts = map(file.get_batch, range(file.num_record_batches)) if is_file else file
-        rows = int(min(ARROW_ROWS, 2e7 / longest))
-        for part in file.iter_batches(rows, None, tops, use_threads=False) if is_parquet else parts:
-            part.validate(full=True)
-            yield from (partial(parse, part.slice(at, rows)) for at in range(0, len(part), rows))
+        yield from _read_parquet(stream, wanted) if is_parquet else _read_ipc(stream, wanted)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         if isinstance(error, MemoryError) or "alloc" in str(error).lower():
             raise MemoryError from error
@@ -78,31 +59,117 @@ def read_arrow(stream: Any, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
         raise DataError(f"The {cause}. Copy or download it again.") from error
 
 
-def _batch(size: int, names: list[str], tops: Iterable[pl.Series], wanted: Wanted) -> Batch:
-    found, columns = dict(flattened(tops)), {}
-    for name in wanted.pick(names := names + [name for name in found if name not in names]):
-        if (values := found.get(name, pl.repeat(None, size, eager=True))).dtype == pl.Binary:
-            values = pl.Series(map(as_text, values), dtype=pl.String)
-        columns[name] = values.fill_nan(None) if values.dtype.is_float() else values
+def _read_parquet(stream: Any, wanted: Wanted) -> Iterator[Parser]:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(
+        stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
+    )
+    schema = file.schema_arrow
+    needed = _needed_columns(schema, wanted)
+    rows = int(min(ARROW_ROWS, _ARROW_BYTES / _longest_mean_value(file.metadata, needed)))
+    for part in file.iter_batches(rows, columns=needed, use_threads=False):
+        part.validate(full=True)
+        yield partial(_parse_arrow, part, schema.names, needed, wanted)
+
+
+def _read_ipc(stream: Any, wanted: Wanted) -> Iterator[Parser]:
+    import pyarrow as pa
+
+    if stream.peek(4).startswith(b"ARRO"):
+        file = pa.ipc.open_file(stream)
+        parts = map(file.get_batch, range(file.num_record_batches))
+    else:
+        file = pa.ipc.open_stream(stream)
+        parts = file
+    needed = _needed_columns(file.schema, wanted)
+    for part in parts:
+        part.validate(full=True)
+        for start in range(0, len(part), ARROW_ROWS):
+            rows = part.slice(start, ARROW_ROWS)
+            yield partial(_parse_arrow, rows, file.schema.names, needed, wanted)
+
+
+def _needed_columns(schema: Any, wanted: Wanted) -> list[str]:
+    import pyarrow as pa
+
+    types = (f"({field.type})".replace("<", "(").replace(">", ")") for field in schema)
+    check_nesting(types, "A column")
+    structs = [field.name for field in schema if pa.types.is_struct(field.type)]
+    return list(dict.fromkeys([*wanted.pick(schema.names), *structs]))
+
+
+def _longest_mean_value(footer: Any, needed: list[str]) -> float:
+    """In bytes. The footer gives long values away before any is decoded."""
+    longest = 1.0
+    for group in map(footer.row_group, range(footer.num_row_groups)):
+        for column in map(group.column, range(group.num_columns)):
+            if column.path_in_schema in needed:
+                mean = column.total_uncompressed_size / max(group.num_rows, 1)
+                # That includes the encoding's own bytes, so only a clear excess is refused here.
+                check_size(mean / 2, f"A value of {column.path_in_schema!r}")
+                longest = max(longest, mean)
+    return longest
+
+
+def _parse_arrow(part: Any, names: list[str], needed: list[str], wanted: Wanted) -> Batch:
+    columns = [_from_arrow(part[part.schema.names.index(name)]).alias(name) for name in needed]
+    for name, values in flattened(columns):
+        if values.dtype in (pl.String, pl.Categorical, pl.Enum):
+            sizes = values.cast(pl.String).str.len_bytes().fill_null(0).to_numpy()
+            check_size(sizes.max(initial=0), f"A value of {name!r}")
+    return _batch(len(part), names, columns, wanted)
+
+
+def _batch(size: int, names: list[str], outermost: Iterable[pl.Series], wanted: Wanted) -> Batch:
+    found = dict(flattened(outermost))
+    names = names + [name for name in found if name not in names]
+    columns = {}
+    for name in wanted.pick(names):
+        columns[name] = _plain(found[name]) if name in found else pl.repeat(None, size, eager=True)
     nested = frozenset(name for name, values in columns.items() if values.dtype in _NOT_PLAIN)
     return Batch(size, names, columns, nested, typed=frozenset(columns))
+
+
+def _plain(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.Binary:
+        return pl.Series(map(as_text, values), dtype=pl.String)
+    return values.fill_nan(None) if values.dtype.is_float() else values
+
+
+def _with_named_index(frame: Any) -> Any:
+    """A pandas index that has a name counts as a column."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    return frame.reset_index(levels) if levels else frame
+
+
+def _pandas_columns(frame: Any, names: list[str], wanted: Wanted) -> list[pl.Series]:
+    picked = wanted.pick(names)
+    return [_from_pandas(frame.iloc[:, names.index(name)]).alias(name) for name in picked]
 
 
 def _from_pandas(values: Any) -> pl.Series:
     import pyarrow as pa
 
-    values = values.dt.to_timestamp() if str(values.dtype).startswith("period") else values
-    # Arrow would force other Python objects into the type of the first, such as date.
-    is_mixed = values.dtype == object and not any(isinstance(c, (list, dict)) for c in values[:99])
-    if not is_mixed or sys.modules["pandas"].api.types.infer_dtype(values) in _UNIFORM:
+    if str(values.dtype).startswith("period"):
+        values = values.dt.to_timestamp()
+    if _suits_arrow(values):
         with suppress(pa.ArrowException, UnicodeError, OverflowError):
             return _from_arrow(pa.array(values, from_pandas=True))
     cells = zip(values, values.isna())
-    return pl.Series([None if gap else as_text(cell) for cell, gap in cells], dtype=pl.String)
+    return pl.Series([None if is_gap else as_text(cell) for cell, is_gap in cells], dtype=pl.String)
+
+
+def _suits_arrow(values: Any) -> bool:
+    """Arrow would force mixed Python objects into the type of the first, such as date."""
+    if values.dtype != object or any(isinstance(cell, (list, dict)) for cell in values[:99]):
+        return True
+    return sys.modules["pandas"].api.types.infer_dtype(values) in _UNIFORM
 
 
 def _from_arrow(values: Any) -> pl.Series:
     import pyarrow as pa
 
-    has_zone = getattr(values.type, "tz", None)  # polars refuses a zone such as +05:30.
-    return pl.Series(values.cast(pa.timestamp(values.type.unit, "UTC")) if has_zone else values)
+    if getattr(values.type, "tz", None):  # polars refuses a zone such as +05:30.
+        values = values.cast(pa.timestamp(values.type.unit, "UTC"))
+    return pl.Series(values)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from snapexposure.readers import accounting, files, frames
+from snapexposure.readers import accounting, choosing, files, frames
+from snapexposure.readers.accounting import LoadedLog
+from snapexposure.readers.layouts import FILE
 from snapexposure.readers.options import ReadOptions
+from snapexposure.readers.parts import Recipe, Reducer
 from snapexposure.readers.roles import Wanted
 from snapexposure.readers.scanning import Shard
 from snapexposure.runtime.cluster import map_on_cluster
@@ -19,29 +23,55 @@ Source = Any  # A path, a folder, a glob, a list of them, or a pandas or polars 
 
 
 def load_log(
-    source: Source, options: ReadOptions, reduce: Any, flags: Any, client: Any, progress: bool
-) -> accounting.Loaded:
+    source: Source,
+    options: ReadOptions,
+    reduce: Reducer,
+    flags: tuple[str, ...],
+    client: Any,
+    progress: bool,
+) -> LoadedLog:
     """Read a log. Of each review's text and ``flags``, only what ``reduce`` makes is left."""
-
-    def scan(some: list[Shard]) -> list[Shard]:
-        if some and some[0].is_remote:
-            return map_on_cluster(client, Shard.scan, some, label="Reading", progress=progress)
-        size = sum(one.source.stat().st_size if paths else len(one.source) for one in some)
-        with progress_bar("Reading", total=size, progress=progress and size > 0, unit=unit) as bar:
-            return [shard.scan(bar.update) for shard in some]
-
     paths = [] if frames.is_frame(source) else files.find_files(source)
-    fields, unit = (list(files.fields_in_paths(paths)), "B") if paths else ([], "row")
-    has_many_files = len({in_path[-1] for in_path in fields}) > 1
-    wanted = Wanted(options.columns, flags, tuple(options.keep.values()), has_many_files)
-    shards = [Shard(p, options, wanted, reduce, f, bool(client)) for p, f in zip(paths, fields)]
-    frame = source.collect() if isinstance(source, pl.LazyFrame) else source
-    shards = scan(shards or [Shard(frame, options, wanted, reduce, ())])
-    filled = sum((part.filled for shard in shards for part in shard.parts), Counter[str]())
-    shards = [shard.settled(filled) for shard in shards if shard.parts]
-    again = iter(scan([shard for shard in shards if not shard.parts]))
+    wanted = Wanted(options.columns, flags, tuple(options.keep.values()))
+    recipe = Recipe(options, wanted, reduce, is_remote=bool(client and paths))
+    shards = _shards_of_files(paths, recipe) if paths else [_shard_of_frame(source, recipe)]
+    shards = _scan(shards, client, progress)
+    shards = _agree_on_roles(shards, client, progress)
     try:
-        return accounting.account([s if s.parts else next(again) for s in shards], paths)
+        return accounting.account(shards, options, paths)
     except DataError as error:
-        others = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
-        raise DataError(f"{paths[0]}{others}: {error}" if paths else error) from None
+        raise DataError(f"{_name(paths)}: {error}" if paths else error) from None
+
+
+def _shards_of_files(paths: Sequence[Path], recipe: Recipe) -> list[Shard]:
+    in_paths = files.fields_in_paths(paths)
+    has_many_files = len({fields[FILE] for fields in in_paths}) > 1
+    recipe = recipe._replace(wanted=recipe.wanted._replace(has_many_files=has_many_files))
+    return [Shard(path, recipe, fields) for path, fields in zip(paths, in_paths)]
+
+
+def _shard_of_frame(frame: Any, recipe: Recipe) -> Shard:
+    return Shard(frame.collect() if isinstance(frame, pl.LazyFrame) else frame, recipe, {})
+
+
+def _scan(shards: list[Shard], client: Any, progress: bool) -> list[Shard]:
+    if not shards:
+        return []
+    if shards[0].recipe.is_remote:
+        return map_on_cluster(client, Shard.scan, shards, label="Reading", progress=progress)
+    size = sum(shard.size for shard in shards)
+    unit = "B" if shards[0].is_file else "row"
+    with progress_bar("Reading", total=size, progress=progress and size > 0, unit=unit) as bar:
+        return [shard.scan(bar.update) for shard in shards]
+
+
+def _agree_on_roles(shards: list[Shard], client: Any, progress: bool) -> list[Shard]:
+    """Each batch chose its fields alone. A shard is scanned again if the whole log says others."""
+    census = choosing.combined(part.census for shard in shards for part in shard.parts)
+    shards = [shard.settled(census) for shard in shards if shard.parts]
+    again = iter(_scan([shard for shard in shards if not shard.parts], client, progress))
+    return [shard if shard.parts else next(again) for shard in shards]
+
+
+def _name(paths: Sequence[Path]) -> str:
+    return f"{paths[0]} and {len(paths) - 1:,} more" if len(paths) > 1 else str(paths[0])

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import html
+import math
 from collections.abc import Callable
 from html.entities import html5
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,22 +27,20 @@ _UNCOMPOSED = (  # Every character that Unicode NFC can change, or join to the o
 )
 
 
-def clean_text(text: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The text composed, with entities resolved, breaks as line feeds and no tags; its length."""
+class CleanText(NamedTuple):
+    text: pl.Series
+    length: pl.Series  # In characters.
 
-    def character(entity: str) -> str:
-        return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)
 
-    def plain(some: pl.Series) -> pl.Series:  # Scrapers often escape twice.
-        some = replace_matches(some.str.replace_all("&(?:amp;)+", "&"), _ENTITY, character)
-        some = some.str.replace_all(_BREAK, "\n").str.replace_all(_INLINE, "")
-        return trimmed(some.str.replace_many(["\N{NO-BREAK SPACE}", "\N{SOFT HYPHEN}"], [" ", ""]))
-
+def clean_text(text: pl.Series) -> CleanText:
+    """The text composed, with entities resolved, breaks as line feeds and no tags."""
     # Few texts need any of this, so the others are neither copied nor counted again.
-    text = change_where(text, found_at(text, _MARKUP, r"^(?:\s|$)", r"\s$"), plain)
-    wide = (text.str.len_bytes() > (length := text.str.len_chars())).arg_true()
-    text = change_where(text, at := wide[found_at(text[wide], _UNCOMPOSED)], composed)
-    return text, length.scatter(at, text[at].str.len_chars())
+    text = change_where(text, found_at(text, _MARKUP, r"^(?:\s|$)", r"\s$"), _without_markup)
+    length = text.str.len_chars()
+    not_ascii = (text.str.len_bytes() > length).arg_true()
+    uncomposed = not_ascii[found_at(text[not_ascii], _UNCOMPOSED)]
+    text = change_where(text, uncomposed, composed)
+    return CleanText(text, length.scatter(uncomposed, text[uncomposed].str.len_chars()))
 
 
 def composed(values: pl.Series) -> pl.Series:
@@ -55,13 +55,16 @@ def find_all(strings: pl.Series, pattern: str) -> pl.Series:
 
 def change_where(strings: pl.Series, where: str | pl.Series, change: Change) -> pl.Series:
     """Apply ``change`` to only the strings that contain a pattern, or are at some positions."""
-    if not len(at := found_at(strings, where) if isinstance(where, str) else where):
+    at = found_at(strings, where) if isinstance(where, str) else where
+    if not len(at):
         return strings
+    old_and_new = pl.concat([strings, change(strings[at])], rechunk=True)
     order = pl.Series(np.arange(len(strings))).scatter(at, len(strings) + np.arange(len(at)))
-    return pl.concat([strings, change(strings[at])], rechunk=True)[order]  # No text is copied.
+    return old_and_new[order]  # No text is copied.
 
 
 def found_at(strings: pl.Series, *patterns: str) -> pl.Series:
+    """The positions of the strings that contain any of the patterns."""
     found = pl.any_horizontal(map(pl.first().str.contains, patterns)).arg_true()
     return strings.to_frame().select_seq(found).to_series()  # It waits for no other thread.
 
@@ -81,7 +84,8 @@ def on_distinct(values: pl.Series, convert: Change) -> pl.Series:
 
 def trimmed(values: pl.Series) -> pl.Series:
     """The values as strings without surrounding space; null if nothing else is there."""
-    return null_where(stripped := values.cast(pl.String).str.strip_chars(), stripped == "")
+    stripped = values.cast(pl.String).str.strip_chars()
+    return null_where(stripped, stripped == "")
 
 
 def null_where(values: pl.Series, condition: pl.Series) -> pl.Series:
@@ -90,7 +94,20 @@ def null_where(values: pl.Series, condition: pl.Series) -> pl.Series:
 
 def as_text(value: object) -> str | None:
     """A Python value as a file would hold it. Half a surrogate pair becomes U+FFFD."""
-    if value is None or isinstance(value, float):
-        return None if value is None or value != value else str(value).removesuffix(".0")
+    if value is None:
+        return None
+    if isinstance(value, float):
+        return None if math.isnan(value) else str(value).removesuffix(".0")
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _without_markup(text: pl.Series) -> pl.Series:
+    escaped_once = text.str.replace_all("&(?:amp;)+", "&")  # Scrapers often escape twice.
+    text = replace_matches(escaped_once, _ENTITY, _character)
+    text = text.str.replace_all(_BREAK, "\n").str.replace_all(_INLINE, "")
+    return trimmed(text.str.replace_many(["\N{NO-BREAK SPACE}", "\N{SOFT HYPHEN}"], [" ", ""]))
+
+
+def _character(entity: str) -> str:
+    return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)

@@ -8,8 +8,9 @@ import polars as pl
 
 from snapexposure.output.export import unguarded
 from snapexposure.readers import files, formats, kept
+from snapexposure.readers.batches import Batch, all_names
 from snapexposure.readers.loading import Source
-from snapexposure.readers.roles import REQUIRED_ROLES, Batch, Wanted, only_named
+from snapexposure.readers.roles import REQUIRED_ROLES, Wanted, only_named
 
 
 def load_table(source: Source, keys: Mapping[str, str], encoding: str = "utf-8") -> pl.DataFrame:
@@ -19,7 +20,7 @@ def load_table(source: Source, keys: Mapping[str, str], encoding: str = "utf-8")
     Those stay as they were written. The others become numbers, booleans or dates where they can.
     """
     batches = _read_batches(source, next(iter(keys.values())), encoding)
-    names = list(dict.fromkeys(name for batch in batches for name in batch.names))
+    names = all_names(batches)
     new_names = {only_named(column, names): key for key, column in keys.items()}
     table = kept.kept_columns(batches, as_written=new_names).rename(new_names)
     text_keys = [table[key] for key in keys if table[key].dtype == pl.String]
@@ -30,6 +31,6 @@ def _read_batches(source: Source, key: str, encoding: str) -> list[Batch]:
     wanted = Wanted(dict.fromkeys(REQUIRED_ROLES, key))  # The header is the row that has the key.
     batches = []
     for path in files.find_files(source):
-        parsers, _ = formats.read_file(path, encoding, wanted, list, int)
+        parsers = formats.read_file(path, encoding, wanted, list).result
         batches += [parse() for parse in parsers]
     return batches

@@ -164,6 +164,12 @@ def test_keys_that_differ_in_one_letter_are_all_found(tmp_path_factory, before, 
     assert reviews.frame[keys].rows() == [(7, None, None), (None, 7, None), (None, None, 7)]
 
 
+@pytest.mark.parametrize("first", [{"a": {"y": 1}, "b": {"x": 1}}, {"a": "none"}, {"a": False}])
+def test_a_nested_field_is_found_whatever_other_lines_hold(tmp_path, first):
+    records = [{**RECORD, **first}, {**RECORD, "user": "bob", "a": {"x": 7}, "b": {"y": 1}}]
+    assert read(tmp_path, as_lines(records), keep="a.x").frame["a.x"].to_list() == [None, 7]
+
+
 def test_short_mappings_in_cells_keep_their_keys(tmp_path):
     cells = {"ann": '{"a":1}', "bob": '{"b":2}', "cy": '{"c":3}'}
     rows = [[*RECORD, "x"], *([user, "stout", DAY, cell] for user, cell in cells.items())]

@@ -1,0 +1,110 @@
+"""Times written as a number: a count of some unit, or a date's digits run together."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from snapexposure.readers.strings import null_where
+from snapexposure.runtime.errors import DataError
+
+LARGEST = 2**63 - 1
+_NANOSECONDS_IN = {
+    "seconds": 10**9,
+    "milliseconds": 10**6,
+    "microseconds": 10**3,
+    "nanoseconds": 1,
+}
+UNITS = (*_NANOSECONDS_IN, "spreadsheet")
+_SPREADSHEET_1970 = 25_569
+_COMPACT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_DECIMAL = r"^\+?[0-9]+(?:[.,][0-9]*)?$"
+# A spreadsheet's 1.26334E+09 has lost its last digits, so a short mantissa is not taken.
+_EXPONENT = r"^[0-9]\.[0-9]{9,}[eE]\+?[0-9]+$"
+
+
+def split_numbers(written: pl.Series) -> pl.DataFrame:
+    """Columns ``whole``, null for what is not a number, and ``billionths``. No digit is lost."""
+    whole = written.cast(pl.Int64, strict=False)
+    if whole.null_count() == written.null_count():
+        return pl.DataFrame({"whole": whole}).with_columns(billionths=0)
+    text = pl.col("text")
+    expanded = pl.when(text.str.contains(_EXPONENT)).then(text).cast(pl.Float64).cast(pl.String)
+    plain = written.to_frame("text").select(text=pl.coalesce(expanded, text))
+    decimals = plain.select(pl.when(text.str.contains(_DECIMAL)).then(text))
+    parts = text.str.replace(",", ".", literal=True).str.splitn(".", 2).struct
+    return decimals.select(
+        whole=parts[0].cast(pl.Int64, strict=False),
+        billionths=parts[1].str.head(9).str.pad_end(9, "0").cast(pl.Int64).fill_null(0),
+    )
+
+
+def from_numbers(numbers: pl.DataFrame, unit: str | None) -> pl.Series:
+    """Nanoseconds since 1970, or null. Without ``unit`` the whole column must point to one."""
+    unit = unit or _find_unit(numbers["whole"].drop_nulls())
+    if unit in _NANOSECONDS_IN:
+        return _from_ticks(numbers, _NANOSECONDS_IN[unit])
+    if unit == "spreadsheet":
+        return _from_days(numbers)
+    return _compact_dates(numbers["whole"], unit)
+
+
+def _from_ticks(numbers: pl.DataFrame, size: int) -> pl.Series:
+    whole = pl.when(pl.col("whole") < LARGEST // size).then("whole")
+    fraction = pl.col("billionths") // (10**9 // size)
+    return numbers.select(whole * size + fraction).to_series()
+
+
+def _from_days(numbers: pl.DataFrame) -> pl.Series:
+    days = pl.when(pl.col("whole") < 100_000).then(pl.col("whole") - _SPREADSHEET_1970)
+    clock = (pl.col("billionths") / 1e9 * 86_400).round().cast(pl.Int64)
+    return numbers.select((days * 86_400 + clock) * 10**9).to_series()
+
+
+def _compact_dates(whole: pl.Series, layout: str) -> pl.Series:
+    digits = whole.cast(pl.String)  # A directive is as long as its digits, but for the century.
+    is_plausible = digits.str.contains(rf"^(?:19|20|21)[0-9]{{{len(layout)}}}$")
+    padded = null_where(digits, ~is_plausible).str.pad_end(14, "0")
+    return padded.str.to_datetime(_COMPACT_DATES[14], time_unit="ns", strict=False).to_physical()
+
+
+def _find_unit(whole: pl.Series) -> str:
+    _refuse_small_numbers(whole)
+    examples = _example_of_each_unit(whole)
+    if len(examples) > 1:
+        mixture = " mixed with ".join(f"{unit} ({value})" for unit, value in examples.items())
+        raise DataError(
+            f"The times look like {mixture}. Convert them to one unit or, if they are all in "
+            f'one, name it: time_format="{next(iter(examples))}" (--time-format).'
+        )
+    return next(iter(examples), "seconds")
+
+
+def _refuse_small_numbers(whole: pl.Series) -> None:
+    """As seconds, these would all be in the first days of 1970."""
+    for meaning, time_format, fits in [
+        ("years", "%Y", whole.is_between(1900, 2100)),
+        ("a spreadsheet's day numbers", "spreadsheet", whole.is_between(30_000, 55_000)),
+        ("months", "%Y%m", whole.is_between(190_001, 210_012) & (whole % 100).is_between(1, 12)),
+    ]:
+        if len(whole) and fits.sum() >= 0.99 * len(whole):
+            raise DataError(
+                f"Times such as {whole.filter(fits)[0]} could be {meaning} or seconds since 1970. "
+                f'Choose with time_format="{time_format}" or "seconds" (--time-format).'
+            )
+
+
+def _example_of_each_unit(whole: pl.Series) -> dict[str, int]:
+    """Each unit owns the numbers that it puts between 1973 and 2262; seconds also the smaller."""
+    examples = {}
+    for digits, layout in _COMPACT_DATES.items():
+        is_that_long = whole.is_between(10 ** (digits - 1), 10**digits - 1)
+        that_long = whole.filter(is_that_long)
+        if 2 * _compact_dates(that_long, layout).count() > len(that_long):
+            examples[layout] = that_long[0]
+            whole = whole.filter(~is_that_long & (whole >= 10**8))
+    for unit, size in _NANOSECONDS_IN.items():
+        least = 1 if unit == "seconds" else 10**17 // size
+        owned = whole.filter(whole.is_between(least, LARGEST // size))
+        if len(owned):
+            examples[unit] = owned[0]
+    return examples

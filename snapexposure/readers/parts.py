@@ -1,0 +1,141 @@
+"""Reducing a batch to a few small values for each record."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from hashlib import blake2b
+from typing import NamedTuple
+
+import polars as pl
+
+from snapexposure.readers import choosing, json_lines, kept, strings, times, values
+from snapexposure.readers.batches import Batch, constant
+from snapexposure.readers.choosing import Census
+from snapexposure.readers.layouts import FILE, zero_is_unrated
+from snapexposure.readers.options import ReadOptions
+from snapexposure.readers.ratings import Ratings, as_ratings
+from snapexposure.readers.roles import OUR_NAMES, ROLES, Wanted, named
+from snapexposure.runtime.errors import DataError
+
+# Takes the texts, their lengths and the flags, and gives the columns that stay in their place.
+Reducer = Callable[[pl.Series, pl.Series, list[pl.Series]], list[pl.Series]]
+_MAPPING_AS_TEXT = r"""(?s)\{\s*u?["'].*:.*\}\s*"""
+
+
+class Recipe(NamedTuple):
+    """How to make the parts of a log."""
+
+    options: ReadOptions
+    wanted: Wanted
+    reduce: Reducer
+    is_remote: bool
+
+
+class Part(NamedTuple):
+    """What is left of a batch. Times stay as written until all shards are in."""
+
+    frame: pl.DataFrame
+    batch: Batch  # With only the kept columns.
+    wanted: Wanted
+    roles: dict[str, str]
+    census: Census
+
+
+def make_part(batch: Batch, recipe: Recipe, in_path: Mapping[str, str]) -> Part:
+    batch = _completed(batch, recipe.wanted, in_path)
+    wanted = recipe.wanted
+    keep = recipe.options.keep
+    is_ours = kept.is_ours(batch.names, batch.columns)
+    if is_ours:
+        wanted = _with_our_roles(wanted, batch)
+        keep = _columns_beside_ours(batch, wanted) | keep
+    census = choosing.take_census(batch, wanted, recipe.options.placeholders)
+    if batch.is_table:  # No later batch can bring a name that this one lacks.
+        choosing.require_roles(wanted, batch.names, batch.nested, census)
+    roles = choosing.choose(wanted, batch.names, census)
+    frame = _reduced(batch, roles, recipe, is_ours)
+    return Part(frame, _only_kept(batch, keep), wanted, roles, census)
+
+
+def _completed(batch: Batch, wanted: Wanted, in_path: Mapping[str, str]) -> Batch:
+    """With the fields that the path holds, and those of mappings that were written as text."""
+    added = {name: constant(value, batch.size) for name, value in in_path.items()}
+    texts = wanted.candidates(batch.names).get("text", {})
+    nested = set(batch.nested)
+    for name, cells in batch.columns.items():
+        if name not in texts and name not in nested and _holds_mappings(cells):
+            nested.add(name)
+            added |= _fields_inside(name, cells)
+    names = batch.names + [name for name in added if name not in batch.names]
+    columns = {name: cells.rechunk() for name, cells in (added | batch.columns).items()}
+    return batch._replace(names=names, columns=columns, nested=frozenset(nested))
+
+
+def _holds_mappings(cells: pl.Series) -> bool:
+    first = cells.first(ignore_nulls=True)
+    return isinstance(first, str) and re.fullmatch(_MAPPING_AS_TEXT, first) is not None
+
+
+def _fields_inside(name: str, cells: pl.Series) -> dict[str, pl.Series]:
+    lines = strings.trimmed(cells).fill_null("{}").str.replace_all("\n", " ") + "\n"
+    with suppress(DataError):
+        inner = json_lines.parse_mappings(lines.str.join("").item().encode())
+        return {f"{name}.{key}": field for key, field in inner.columns.items()}
+    return {}
+
+
+def _with_our_roles(wanted: Wanted, batch: Batch) -> Wanted:
+    ours: dict[str, str | None] = {role: role for role in ROLES if role in batch.names}
+    if "length" in batch.names:  # A usage, in which any column that looks like text is a kept one.
+        ours.setdefault("text", None)
+    return wanted._replace(columns={**ours, **wanted.columns})
+
+
+def _columns_beside_ours(batch: Batch, wanted: Wanted) -> dict[str, str]:
+    others = (name for name in batch.names if name not in (*OUR_NAMES, *wanted.flags, "", FILE))
+    return {name: name for name in others if name.rpartition(".")[0] not in batch.nested}
+
+
+def _reduced(batch: Batch, roles: dict[str, str], recipe: Recipe, is_ours: bool) -> pl.DataFrame:
+    def field(role: str) -> pl.Series:
+        cells = _column(batch, roles.get(role))
+        return constant(None, batch.size) if cells.dtype.is_nested() else cells
+
+    text, length = strings.clean_text(field("text").cast(pl.String))
+    if is_ours and "text" not in roles:
+        length = _column(batch, "length")
+    ratings = as_ratings(field("rating"))
+    if "rating" in roles and zero_is_unrated(batch.names, roles["rating"]):
+        ratings = Ratings(strings.null_where(ratings.values, ratings.values == 0), ratings.scales)
+    columns = {
+        "user": values.as_ids(field("user"), "user"),
+        "product": values.as_ids(field("product"), "product"),
+        "written": times.written_times(field("time"), recipe.options.time_format),
+        "rating": ratings.values,
+        "scale": ratings.scales,
+        "length": length.cast(pl.UInt32, strict=False),
+        "text_hash": _portable_hash(text) if recipe.is_remote else text.hash(seed=0),
+        "own_row": _column(batch, "row" if is_ours else None).cast(pl.Int64, strict=False),
+    }
+    flags = [values.as_flags(_column(batch, name), name) for name in recipe.wanted.flags]
+    return pl.DataFrame(columns).hstack(recipe.reduce(text, length, flags))
+
+
+def _only_kept(batch: Batch, keep: Mapping[str, str]) -> Batch:
+    columns = {new: _column(batch, old) for new, old in keep.items()}
+    typed = frozenset(new for new, old in keep.items() if named(old, list(batch.typed)))
+    return batch._replace(columns=columns, typed=typed)
+
+
+def _column(batch: Batch, name: str | None) -> pl.Series:
+    """Blank if the batch has none of that name."""
+    matches = named(name, list(batch.columns))
+    return batch.columns[matches[0]] if matches else constant(None, batch.size)
+
+
+def _portable_hash(text: pl.Series) -> pl.Series:
+    """polars' own hash changes with its version, in which workers may differ."""
+    digests = (blake2b(one, digest_size=8).digest() for one in text.fill_null("").cast(pl.Binary))
+    return pl.Series([int.from_bytes(digest, "little") for digest in digests], dtype=pl.UInt64)
