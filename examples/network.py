@@ -31,13 +31,14 @@ def exposers(network, review, convention):
 table = sx.network_features(view, extra={"exposers": exposers}).to_frame()
 print(table.group_by("convention", "uses", maintain_order=True).agg(pl.col("exposers").mean()))
 print("The edges between reviews that use 'cream':", sx.exposure_edges(usage, adopters_of="cream"))
+recent = view.where(pl.col("gap") <= 30 * 86_400)
+print(recent)
 if not snap_is_installed():
     print("The rest needs SNAP, which needs Python 3.9 on x86-64.")
     sys.exit()
 
-network = sx.ExposureNetwork(usage)
+network = sx.ExposureNetwork(recent)
 print(network)
-print(network.where(pl.col("gap") <= 30 * 86_400))
 
 adopters = network.adopters("cream")
 print(adopters)

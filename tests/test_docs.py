@@ -26,9 +26,7 @@ def test_every_how_to_is_run():
 
 
 @pytest.mark.parametrize("page", PRINTS)
-def test_python_blocks_run(page, tmp_path, monkeypatch, capsys, request):
-    if "change-exposure" in page:
-        request.getfixturevalue("snap")
+def test_python_blocks_run(page, tmp_path, monkeypatch, capsys):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")

@@ -34,7 +34,8 @@ def exposers(network, review, convention):
 def time_view(usage):
     print(f"A view of {len(usage):,} simulated reviews")
     _, sort = timed("Peer: one stable sort by user", lambda: np.argsort(usage.user, kind="stable"))
-    view, _ = timed("Opening", lambda: sx.ExposureView(usage), sort)
+    view = sx.ExposureView(usage)
+    timed("Counting its edges, which sorts", lambda: sx.count_edges(view), sort)
     rows = np.random.default_rng(0).choice(usage.row, 2000).tolist()
     for listed in (view.in_edges, view.out_edges):
         label = f"{listed.__name__} of {len(rows):,} reviews"
@@ -58,13 +59,15 @@ def time_network(usage):
     timed("propagation, first call", lambda: propagation(network, last, convention), peer)
     timed("propagation, next call", lambda: propagation(network, last, convention))
     timed("A 30-day window", lambda: network.where(pl.col("gap") <= 30 * 86_400), peer)
-    network.graph.DelEdge(0)
-    network.graph.DelNode(int(usage.row[len(usage) // 2]))
+    graph = network.graph
+    timed("propagation, while the graph is held", lambda: propagation(network, last, convention))
+    graph.DelEdge(0)
+    graph.DelNode(int(usage.row[len(usage) // 2]))
     timed("network_features after deletions", lambda: sx.network_features(network), peer)
 
 
 def time_extractor(usage):
-    usage = usage.filter(np.arange(len(usage)) < 10_000)
+    usage = usage.subset(np.arange(len(usage)) < 10_000)
     print(f"Counting a page's uses, for {len(usage):,} reviews and {len(usage.names)} conventions")
     view, aggregate = sx.ExposureView(usage), sx.Aggregate(how="sum")
     _, peer = timed("Peer: the nine alone", lambda: sx.network_features(view))
@@ -83,7 +86,7 @@ def main():
     if arguments.file:
         usage = sx.find_usage(arguments.file, sx.PAPER_CONVENTIONS)
     else:
-        usage = usage.filter(np.arange(len(usage)) < len(usage) // 10)
+        usage = usage.subset(np.arange(len(usage)) < len(usage) // 10)
     time_extractor(usage)
     if snap_is_installed():
         time_network(usage)

@@ -75,7 +75,7 @@ class EdgeColumns:
             return pl.Series(edges.distance).replace(NO_DISTANCE, None)
         if name in self._passes:
             uses = self._nodes.uses(self._passes[name])
-            return pl.Series(edges.passing(uses, self._nodes.names.index(self._passes[name])))
+            return pl.Series(edges.passing(uses, self._nodes.index(self._passes[name])))
         if name in self._attributes:
             return self._attributes[name].gather(
                 pl.Series(edges.stored_at).replace(NOT_STORED, None)

@@ -11,7 +11,7 @@ import numpy as np
 
 from snapexposure.data.reviews import Reviews
 from snapexposure.data.timeline import time_rank
-from snapexposure.data.usage import Usage, convention_index, packed
+from snapexposure.data.usage import Usage, packed
 from snapexposure.exposure.edges import Edges
 from snapexposure.exposure.edit import Edit, Setting
 from snapexposure.exposure.fingerprints import Fingerprint
@@ -100,7 +100,7 @@ class Snapshot:
         try:
             return self._flags[convention]
         except (KeyError, TypeError):
-            name = self.nodes.names[convention_index(self.nodes.names, convention)]
+            name = self.conventions[self.nodes.index(convention)]
         if name not in self._flags:
             self._flags[name] = self.nodes.uses(name).tobytes()
         return self._flags[name]
@@ -186,5 +186,6 @@ def _mirrored(usage: Usage) -> Usage:
         length=usage.length[::-1],
         rating=usage.rating[::-1],
         kept=usage.kept.reverse(),
+        text_hash=None if usage.text_hash is None else usage.text_hash[::-1],
         bits=packed((usage.uses(name)[::-1] for name in usage.names), len(usage)),
     )

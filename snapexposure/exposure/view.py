@@ -155,7 +155,7 @@ class ExposureView(SnapshotReader, Editable):
 
 def _as_usage(log: Usage | Reviews) -> Usage:
     if isinstance(log, Reviews):
-        return Usage.of(log.log, (), [], log.audit)
+        return Usage.of(log.log, (), [], log.audit, log.text_hash)
     if not isinstance(log, Usage):
         raise DataError(
             f"usage must be of type Usage or Reviews; got {type(log).__name__}. "

@@ -107,6 +107,7 @@ class NodeAttributes:
             time=time[order],
             length=found["length"].clip(min=0),
             rating=plain(found["rating"]).cast(pl.Float64, strict=False).to_numpy(),
+            text_hash=None if usage.text_hash is None else np.pad(usage.text_hash, (0, 1))[at],
             kept=pl.DataFrame([*kept, *(plain(found[name]).alias(name) for name in own)]),
             bits=packed((mask_bit(found, index) for index in range(len(usage.names))), len(ids)),
         )

@@ -51,6 +51,8 @@ def save_network(path: FilePath, graph: Any, origin: Origin, lineage: Lineage) -
         "audit": usage.audit.to_dict(),
     }
     arrays = {"graph": saved, **{name: getattr(usage, name) for name in _USAGE_ARRAYS}}
+    if usage.text_hash is not None:
+        arrays["text_hash"] = usage.text_hash
     if usage.kept.width:
         arrays["kept"] = _parquet(usage.kept)
     save_archive(
@@ -79,6 +81,7 @@ def load_network(path: FilePath) -> tuple[Any, Origin, Lineage]:
             user_ids=pl.Series("user", header["user_ids"], pl.String),
             product_ids=pl.Series("product", header["product_ids"], pl.String),
             kept=pl.read_parquet(arrays["kept"].tobytes()) if "kept" in arrays else pl.DataFrame(),
+            text_hash=arrays.get("text_hash"),
             audit=Audit.from_dict(header["audit"]),
             **{name: arrays[name] for name in _USAGE_ARRAYS},
         )

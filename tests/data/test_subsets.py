@@ -168,3 +168,75 @@ def test_a_usage_that_kernels_would_misread_is_refused():
     ]:
         with pytest.raises(sx.DataError):
             replace(usage, **change)
+
+
+@pytest.fixture(params=["reviews", "usage"])
+def reversed_log(request):
+    """A frame that is not in time order, and its log."""
+    frame = sx.example_reviews().frame.drop("row").reverse()
+    reviews = sx.read_reviews(frame)
+    return frame, reviews if request.param == "reviews" else sx.find_usage(reviews, ["cream"])
+
+
+def test_a_bare_mask_is_refused_where_file_and_time_order_differ(reversed_log):
+    frame, log = reversed_log
+    liked = frame["rating"] >= 4
+    for mask in (liked, liked.to_numpy(), liked.to_pandas(), liked.to_list()):
+        with pytest.raises(sx.DataError, match=r"what order.*np\.flatnonzero"):
+            log.filter(mask)
+    by_row = log.filter(pl.col("row").is_in(np.flatnonzero(liked)))
+    in_time_order = log.filter(pl.lit(log.to_frame()["rating"] >= 4))
+    assert rows(by_row) == rows(in_time_order) == rows(log.filter(pl.col("rating") >= 4))
+
+
+def test_a_subgroup_takes_no_bare_values_of_unknown_order(reversed_log):
+    frame, _ = reversed_log
+    usage = sx.find_usage(frame, ["cream"])
+    for options in ({"among": frame["rating"] >= 4}, {"by": frame["product"]}):
+        with pytest.raises(sx.DataError, match="what order"):
+            sx.fit_adoption(usage, **options)
+
+
+@pytest.mark.parametrize("analysis", ["fit_adoption", "evaluate_adoption", "influence_test"])
+def test_a_subgroup_may_not_read_the_outcome(analysis):
+    usage = sx.find_usage(sx.example_reviews(), ["cream", "rating"])
+    for options in [
+        {"among": pl.col("cream") | (pl.col("row") % 2 == 0)},
+        {"among": pl.col("cream").any().over("user")},
+        {"among": pl.any_horizontal(pl.col(pl.Boolean))},
+        {"by": "cream"},
+        {"by": pl.col("uses rating")},
+    ]:
+        with pytest.raises(sx.DataError, match="by their outcome"):
+            getattr(sx, analysis)(usage, **options)
+    assert len(usage.subgroups(pl.col("rating") >= 4, None)) == 1
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        pl.col("time") >= 2010,
+        pl.col("time").is_between(2010, 2012),
+        pl.col("time").dt.date().is_in([2010]),
+        pl.col("time") - pl.col("time").min() < 86_400,
+        pl.col("time") + 86_400 > datetime(2010, 1, 1),
+        pl.col("rating") > date(2010, 1, 1),
+    ],
+)
+def test_a_time_is_never_compared_with_a_number(log, keep):
+    with pytest.raises(sx.DataError, match=r"plain number|could not be worked out"):
+        log.filter(keep)
+
+
+def test_a_date_joins_the_same_day_however_it_is_typed(log):
+    days = log.to_frame().select("row", day=pl.col("time").dt.date())
+    weather = days.select("day", rain=pl.col("row") * 2)
+    for ours in (days, days.with_columns(pl.col("day").cast(pl.String))):
+        for table in (weather, weather.to_pandas()):
+            joined = log.join(ours, on="row").join(table, on="day")
+            assert joined.to_frame()["rain"].to_list() == [0, 2, 4, 6, 8, 10]
+
+
+def test_a_join_in_which_no_key_matches_is_refused(log):
+    with pytest.raises(sx.DataError, match=r"No key.*user = 'ann'.*user = 'ANN'"):
+        log.join(pl.DataFrame({"user": ["ANN"], "age": [30]}), on="user")
