@@ -12,6 +12,7 @@ from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.threads import in_chunks
 
 DAY = 86_400 * 10**9
+_NEVER = -1  # The time scale of a decay that does not fade with time.
 
 
 class Decay(NamedTuple):
@@ -25,6 +26,33 @@ NO_DECAY = Decay()
 LATEST_ONLY = Decay(ranks=1e-9)
 
 
+class _Reviews(NamedTuple):
+    """An entry for each review, in time order."""
+
+    owner: np.ndarray  # Negative for a review that has none.
+    opens: np.ndarray  # At the first of an owner's simultaneous reviews, their number; else 0.
+    fading: np.ndarray  # For each time scale, the share left since the owner's last reviews.
+
+
+class _Decays(NamedTuple):
+    """An entry for each decay."""
+
+    time_scale: np.ndarray  # Its row of ``fading``, or _NEVER.
+    per_review: np.ndarray  # The share that is left after one more review.
+
+
+class _Totals(NamedTuple):
+    """Shape (owners, decays)."""
+
+    seen: np.ndarray  # By the owner's latest simultaneous reviews.
+    left: np.ndarray  # For the next ones, before it fades with time.
+
+
+class _Output(NamedTuple):
+    wanted: np.ndarray  # Rising positions.
+    sums: np.ndarray  # Shape (decays, wanted).
+
+
 class Steps:
     """A timeline in the order of the reviews, which is far faster to walk than owner by owner.
 
@@ -33,73 +61,68 @@ class Steps:
     """
 
     def __init__(self, owner: np.ndarray, groups: Groups, decays: Sequence[Decay] = ()) -> None:
-        self._owner, self._owners = owner, int(owner.max(initial=0)) + 1
-        # The first review of a tie group opens it, and the others see what that one saw.
-        first_review = np.minimum.reduceat(groups.members, groups.reviews_before[:-1])
-        self._opens = np.zeros(len(owner), np.int32)
-        self._opens[first_review] = np.diff(groups.reviews_before)
+        self._owners = int(owner.max(initial=0)) + 1
         self._days = sorted({decay.days for decay in decays} - {np.inf})
-        self._fading = np.empty((len(self._days), len(owner)))
+        first_review = np.minimum.reduceat(groups.members, groups.reviews_before[:-1])
+        opens = np.zeros(len(owner), np.int32)
+        opens[first_review] = np.diff(groups.reviews_before)
+        fading = np.empty((len(self._days), len(owner)))
         if self._days:
+            same_owner = groups.owner[1:] == groups.owner[:-1]
             gap = np.zeros(len(owner))
-            gap[first_review[1:]] = np.diff(groups.time) * (groups.owner[1:] == groups.owner[:-1])
-            for days, fading in zip(self._days, self._fading):
-                np.exp(gap * (-1 / (days * DAY)), out=fading)
+            gap[first_review[1:]] = np.diff(groups.time) * same_owner
+            for days, share_left in zip(self._days, fading):
+                np.exp(gap * (-1 / (days * DAY)), out=share_left)
+        self._reviews = _Reviews(owner, opens, fading)
 
     def sums(self, values: np.ndarray, decays: Sequence[Decay], wanted: np.ndarray) -> np.ndarray:
         """Weighted sums of ``values`` before each review at the rising positions ``wanted``.
 
         The shape is (decays, wanted).
         """
-        by_time = np.array([-1 if d.days == np.inf else self._days.index(d.days) for d in decays])
-        by_rank = np.exp([-1 / decay.ranks for decay in decays])
-        seen, left = np.zeros((2, self._owners, len(decays)))
-        out, written = np.zeros((len(decays), len(wanted))), np.zeros(1, np.uint64)
-        steps = (self._owner, self._opens, self._fading, by_time, by_rank)
-        sums = (values.astype(float, copy=False), seen, left, wanted, written, out)
-        in_chunks(_advance, int(wanted[-1]) + 1 if len(wanted) else 0, *steps, *sums, chunk=2**18)
-        return out
+        rates = _Decays(
+            time_scale=np.array([self._time_scale(decay) for decay in decays]),
+            per_review=np.exp([-1 / decay.ranks for decay in decays]),
+        )
+        totals = _Totals(*np.zeros((2, self._owners, len(decays))))
+        output = _Output(wanted, np.zeros((len(decays), len(wanted))))
+        stop = int(wanted[-1]) + 1 if len(wanted) else 0
+        values = values.astype(float, copy=False)
+        in_chunks(_advance, stop, self._reviews, values, rates, totals, output, chunk=2**18)
+        return output.sums
+
+    def _time_scale(self, decay: Decay) -> int:
+        return _NEVER if decay.days == np.inf else self._days.index(decay.days)
 
 
 @kernel(plain_up_to=1_000)
 def _advance(
     start: int,
     stop: int,
-    owner: np.ndarray,
-    opens: np.ndarray,
-    fading: np.ndarray,
-    by_time: np.ndarray,
-    by_rank: np.ndarray,
+    reviews: _Reviews,
     values: np.ndarray,
-    seen: np.ndarray,
-    left: np.ndarray,
-    wanted: np.ndarray,
-    written: np.ndarray,
-    out: np.ndarray,
+    decays: _Decays,
+    totals: _Totals,
+    output: _Output,
 ) -> None:
-    """An owner's current tie group has ``seen`` one sum, and has ``left`` another for the next.
-
-    The indices are unsigned, which spares each a test of its sign.
-    """
-    place = written[0]
-    for review in range(np.uint64(start), np.uint64(stop)):
-        is_wanted = wanted[place] == np.int64(review)
-        if owner[review] >= 0:
-            who, size, value = np.uint64(owner[review]), opens[review], values[review]
-            for decay in range(np.uint64(len(by_rank))):
-                total = left[who, decay]
-                if size:
-                    if by_time[decay] >= 0:
-                        total *= fading[np.uint64(by_time[decay]), review]
-                    before = total
-                    total *= by_rank[decay]
-                    if size > 1:
-                        seen[who, decay] = before
-                        total *= by_rank[decay] ** (size - 1)
-                else:
-                    before = seen[who, decay]
-                left[who, decay] = total + value
+    """Add a range of reviews to their owners' totals, and write down what the wanted ones saw."""
+    place = np.searchsorted(output.wanted, start)
+    for review in range(start, stop):
+        owner = reviews.owner[review]
+        simultaneous = reviews.opens[review]
+        is_wanted = output.wanted[place] == review
+        if owner >= 0:
+            for decay in range(len(decays.per_review)):
+                total = totals.left[owner, decay]
+                if simultaneous:
+                    if decays.time_scale[decay] != _NEVER:
+                        total *= reviews.fading[decays.time_scale[decay], review]
+                    totals.seen[owner, decay] = total
+                    total *= decays.per_review[decay]
+                if simultaneous > 1:  # A power is slow, and most reviews are alone.
+                    total *= decays.per_review[decay] ** (simultaneous - 1)
+                totals.left[owner, decay] = total + values[review]
                 if is_wanted:
-                    out[decay, place] = before
-        place += np.uint64(is_wanted)
-    written[0] = place
+                    output.sums[decay, place] = totals.seen[owner, decay]
+        if is_wanted:
+            place += 1

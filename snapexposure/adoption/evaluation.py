@@ -16,7 +16,7 @@ from snapexposure.adoption.predictors import KERNELS, MODELS, Predictors
 from snapexposure.adoption.scores import AdoptionScores
 from snapexposure.adoption.subgroups import describe_among
 from snapexposure.adoption.table import Recipe, checked_features
-from snapexposure.adoption.task import Study, checked_choices
+from snapexposure.adoption.task import AdoptionStudy, checked_choices
 from snapexposure.data.selection import Grouping, Selector
 from snapexposure.data.usage import Usage, require_usage
 from snapexposure.exposure.features import Features
@@ -73,7 +73,7 @@ def evaluate_adoption(
         in-edge and an out-edge, splits them at random, divides ``fan_out`` by the finished graph,
         and cuts the SVM at zero.
     test_share : float, default 0.3
-        Without ``cuts``, the share of the reviews studied to test on. Tied times fall on one side.
+        Without ``cuts``, the share of the reviews studied to test on. No time is split in two.
     rng : int or numpy.random.Generator, default 0
         The seed of the paper protocol's split.
     progress : bool, default True
@@ -103,7 +103,7 @@ def evaluate_adoption(
         usage, features, rule, protocol, needed="svm" in models, progress=progress
     )
     chosen = describe_among(among, subgroups)
-    study = Study(usage, features, rule, protocol, folds, subgroups.labels, chosen, groups)
+    study = AdoptionStudy(usage, features, rule, protocol, folds, subgroups.labels, chosen, groups)
     return _evaluate(study, {model: MODELS[model] for model in models}, times, seed, progress)
 
 
@@ -161,12 +161,12 @@ def compare_kernels(
         usage, features, rule, protocol, needed=True, progress=progress
     )
     chosen = describe_among(among, subgroups)
-    study = Study(usage, features, rule, protocol, folds, subgroups.labels, chosen)
+    study = AdoptionStudy(usage, features, rule, protocol, folds, subgroups.labels, chosen)
     return _evaluate(study, KERNELS, times, seed, progress)
 
 
 def _evaluate(
-    study: Study, predictors: Predictors, cuts: tuple[int, ...], seed: int, progress: bool
+    study: AdoptionStudy, predictors: Predictors, cuts: tuple[int, ...], seed: int, progress: bool
 ) -> AdoptionScores:
     scorer, predicted = Scorer(study, predictors), []
     classifiers: dict[str, dict[tuple[int, str], Classifier]] = {

@@ -10,7 +10,7 @@ from snapexposure.adoption.folds import Fold, subgroup_members
 from snapexposure.adoption.model import AdoptionModel
 from snapexposure.adoption.subgroups import describe_among
 from snapexposure.adoption.table import checked_features
-from snapexposure.adoption.task import Study, checked_choices
+from snapexposure.adoption.task import AdoptionStudy, checked_choices
 from snapexposure.data.selection import Grouping, Selector
 from snapexposure.data.usage import Usage, require_usage
 from snapexposure.exposure.features import Features
@@ -76,6 +76,6 @@ def fit_adoption(
     )
     folds = [[Fold(chosen, chosen[:0])] for chosen in subgroup_members(subgroups)]
     chosen = describe_among(among, subgroups)
-    study = Study(usage, features, rule, "causal", folds, subgroups.labels, chosen, groups)
+    study = AdoptionStudy(usage, features, rule, "causal", folds, subgroups.labels, chosen, groups)
     done = study.learn(lambda _, tasks: TRAINERS[model](next(tasks))[0], [model], progress=progress)
     return AdoptionModel.of(study, model, {(group, name): found for group, name, found in done})

@@ -114,7 +114,7 @@ def _require_inside(cuts: Sequence[int], time: np.ndarray) -> None:
 
 
 def _has_edges_in_and_out(usage: Usage) -> np.ndarray:
-    """An owner's neighbouring tie groups are always joined, whatever the page size."""
+    """An owner's consecutive reviews are always joined, whatever the page size."""
     has_in, has_out = np.zeros((2, len(usage)), bool)
     for groups in (usage.by_user, usage.by_product):
         joined = groups.owner[1:] == groups.owner[:-1]

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from snapexposure.adoption.newton import logistic_start
 from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.foreign import abandonable
 from snapexposure.runtime.threads import stop_if_cancelled
 
 # The primal solvers are deterministic, and far faster than the default dual one.
-_TOLERANCE = 0.001
-LOGISTIC, SVM = f"-s 0 -R -e {_TOLERANCE}", "-s 2"
+LOGISTIC = "-s 0 -R -e 0.001"
+SVM = "-s 2"
 _HEAD_START_FROM = 2_000_000  # Values in a table. A smaller one is quick enough without.
 _CACHED_VALUES = 2**15
 _SOLVER_BYTES = 80  # For each review, beside the table.
@@ -46,13 +45,28 @@ def fit_linear(
     if uses.all() or not uses.any():
         raise DataError("Training needs reviews that use the convention and reviews that do not.")
     centre, scale = np.array([_centre_and_scale(*column) for column in columns.items()]).T
-    options = f"{solver} -c {cost} -B 1 -q"
-    table, start = [*columns.values()], None
-    if solver == LOGISTIC and len(uses) * len(table) >= _HEAD_START_FROM:
-        dense = _standardised(table, centre, scale, slice(None))[:-1]
-        start = logistic_start(dense, uses.astype(float), cost, _TOLERANCE)
-        del dense
-    return Linear(centre, scale, *_train(table, centre, scale, uses, options, start))
+    table = _Table([*columns.values()], centre, scale, uses)
+    start = None
+    if solver == LOGISTIC and len(uses) * len(columns) >= _HEAD_START_FROM:
+        start = _head_start(table, cost)
+    weights, intercept = _train(table, f"{solver} -c {cost} -B 1 -q", start)
+    return Linear(centre, scale, weights, intercept)
+
+
+class _Table(NamedTuple):
+    """The training reviews' features and outcomes."""
+
+    columns: Sequence[np.ndarray]
+    centre: np.ndarray
+    scale: np.ndarray
+    uses: np.ndarray
+
+    def standardised(self, rows: slice) -> np.ndarray:
+        """Shape (reviews, features)."""
+        block = np.empty((len(self.columns), len(self.uses[rows])))
+        for values, column, mean, deviation in zip(block, self.columns, self.centre, self.scale):
+            np.divide(column[rows] - mean, deviation, out=values)
+        return block.T
 
 
 def _centre_and_scale(name: str, values: np.ndarray) -> tuple[float, float]:
@@ -66,56 +80,66 @@ def _centre_and_scale(name: str, values: np.ndarray) -> tuple[float, float]:
     return centre, 1.0 if is_constant else scale
 
 
-def _standardised(
-    columns: Sequence[np.ndarray], centre: np.ndarray, scale: np.ndarray, rows: slice
-) -> np.ndarray:
-    """Each column, then two of ones: for the intercept, and for liblinear's end mark."""
-    block = np.ones((len(columns) + 2, len(columns[0][rows])))
-    for values, column, mean, deviation in zip(block, columns, centre, scale):
-        np.divide(column[rows] - mean, deviation, out=values)
-    return block
+def _head_start(table: _Table, cost: float) -> np.ndarray:
+    """Nearly the final weights, and then the intercept.
 
-
-def _train(
-    columns: Sequence[np.ndarray],
-    centre: np.ndarray,
-    scale: np.ndarray,
-    uses: np.ndarray,
-    options: str,
-    start: np.ndarray | None,
-) -> tuple[np.ndarray, float]:
-    """The weights and the intercept.
-
-    This fills the ``problem`` of liblinear's C interface itself. The Python wrapper would copy the
-    table three times, and compile a loop in every new process.
+    liblinear is built for wide, sparse tables, and passes over every row many times in each step.
+    A few dense columns have a small Hessian, so exact Newton steps get there several times sooner.
     """
-    from liblinear.liblinear import feature_node, parameter, problem
+    from sklearn.linear_model import LogisticRegression
+
+    regression = LogisticRegression(solver="newton-cholesky")
+    costs = np.full(len(table.uses), cost)  # The same as C=cost, which scikit-learn is retiring.
+    abandonable(regression.fit, table.standardised(slice(None)), table.uses, costs)
+    return np.append(regression.coef_, regression.intercept_)
+
+
+def _train(table: _Table, options: str, start: np.ndarray | None) -> tuple[np.ndarray, float]:
+    """The weights and the intercept."""
+    from liblinear.liblinear import parameter
     from liblinear.liblinearutil import train
 
-    reviews, width = len(uses), len(columns)
+    problem, settings = _problem(table), parameter(options)
+    # The field is undocumented. Without it liblinear starts from zero, and only takes longer.
+    if start is not None and hasattr(settings, "init_sol"):
+        settings.init_sol = start.ctypes.data_as(type(settings.init_sol))
+        settings.start = start  # It must outlive even an abandoned call.
+    model = abandonable(train, problem, settings)
+    weights, intercept = model.get_decfun(model.get_labels().index(1))
+    return np.array(weights), float(intercept)
+
+
+def _problem(table: _Table) -> Any:
+    """The ``problem`` of liblinear's C interface.
+
+    The Python wrapper would copy the table three times, and compile a loop in every new process.
+    """
+    from liblinear.liblinear import feature_node, problem
+
+    reviews, width = len(table.uses), len(table.columns)
     require_memory(
         reviews * ((width + 2) * np.dtype(feature_node).itemsize + _SOLVER_BYTES),
         what=f"Training on {reviews:,} reviews",
         way_out="Train on fewer with among=, or leave out the svm model.",
     )
+    # A row holds the features, a constant for the intercept, and an end mark.
     nodes = np.empty((reviews, width + 2), feature_node)
     index = np.array([*range(1, width + 2), -1], np.intc)
     for rows in _blocks(reviews, width):
         nodes["index"][rows] = index
-        nodes["value"][rows] = _standardised(columns, centre, scale, rows).T
-    labels = np.where(uses, 1.0, -1.0)
+        nodes["value"][rows, :width] = table.standardised(rows)
+        nodes["value"][rows, width:] = 1
+    labels = np.where(table.uses, 1.0, -1.0)
     addresses = nodes.ctypes.data + np.arange(reviews, dtype=np.uintp) * nodes.strides[0]
 
-    table = problem([], [])
-    table.l, table.n, table.bias = reviews, width + 1, 1
-    table.y, table.x = labels.ctypes.data_as(type(table.y)), addresses.ctypes.data_as(type(table.x))
-    table.arrays = (nodes, labels, addresses, start)  # They must outlive even an abandoned call.
-    settings = parameter(options)
-    if start is not None:
-        settings.init_sol = start.ctypes.data_as(type(settings.init_sol))
-    model = abandonable(train, table, settings)
-    weights, intercept = model.get_decfun(model.get_labels().index(1))
-    return np.array(weights), float(intercept)
+    filled = problem([], [])
+    filled.l = reviews
+    filled.n = width + 1
+    filled.bias = 1
+    filled.y = labels.ctypes.data_as(type(filled.y))
+    filled.x = addresses.ctypes.data_as(type(filled.x))
+    filled.arrays = (nodes, labels, addresses)  # They must outlive even an abandoned call.
+    return filled
 
 
 def _blocks(length: int, width: int) -> Iterator[slice]:

@@ -14,7 +14,7 @@ from snapexposure.adoption.classifier import Classifier, Learned, probability
 from snapexposure.adoption.curve import weight_curves
 from snapexposure.adoption.earlier import DAY
 from snapexposure.adoption.extended import extended_features
-from snapexposure.adoption.past import Past, Tally
+from snapexposure.adoption.past import EarlierReviews, Tally
 from snapexposure.adoption.subgroups import (
     describe_group,
     keyed,
@@ -24,7 +24,7 @@ from snapexposure.adoption.subgroups import (
     subject,
 )
 from snapexposure.adoption.table import Edit, Recipe
-from snapexposure.adoption.task import Study
+from snapexposure.adoption.task import AdoptionStudy
 from snapexposure.adoption.unwritten import Id, Ids, unknown_flags, unwritten_frame, with_unwritten
 from snapexposure.data.conventions import Convention, restated
 from snapexposure.data.ids import given_ids
@@ -63,7 +63,7 @@ class AdoptionModel(Result):
 
     @classmethod
     def of(
-        cls, study: Study, model: str, classifiers: Mapping[tuple[int, str], Classifier]
+        cls, study: AdoptionStudy, model: str, classifiers: Mapping[tuple[int, str], Classifier]
     ) -> AdoptionModel:
         """:meta private:"""
         usage, learned = study.usage, [Learned({}, {}) for _ in study.folds]
@@ -357,7 +357,7 @@ class AdoptionModel(Result):
         first = len(usage) - len(reviews)
         given = recipe.columns(usage, self.rule, self.model, first, progress=progress)
         wanted = np.arange(first, len(usage))
-        past = Past(usage, wanted, extended=True) if self.model == "extended" else None
+        past = EarlierReviews(usage, wanted, extended=True) if self.model == "extended" else None
         flags = unknown_flags(usage, first)
 
         def of_convention(name: str) -> dict[int, pl.DataFrame]:

@@ -13,7 +13,7 @@ from snapexposure.adoption import metrics
 from snapexposure.adoption.classifier import Classifier
 from snapexposure.adoption.metrics import METRICS
 from snapexposure.adoption.predictors import Prediction, Predictors
-from snapexposure.adoption.task import Study, Task
+from snapexposure.adoption.task import AdoptionStudy, Task
 from snapexposure.data.intervals import Interval, clustered_interval, user_clusters
 from snapexposure.runtime.threads import stop_if_cancelled
 
@@ -63,7 +63,7 @@ class Outcome(NamedTuple):
 class Scorer:
     """Scores conventions in threads, and gathers their outcomes in order."""
 
-    def __init__(self, study: Study, predictors: Predictors) -> None:
+    def __init__(self, study: AdoptionStudy, predictors: Predictors) -> None:
         self._study, self._predictors = study, predictors
         self._tests = [_joined([fold.test for fold in folds]) for folds in study.folds]
         self._clusters = [user_clusters(study.usage.user[test]) for test in self._tests]

@@ -40,7 +40,7 @@ def as_index(positions: np.ndarray) -> Index:
     return positions
 
 
-class Past:
+class EarlierReviews:
     """The part that all conventions share, for the reviews at the rising positions ``reach``.
 
     Without ``extended`` it holds only what the baselines need.
@@ -93,7 +93,7 @@ class Past:
 class Tally:
     """One convention's counts, for the reviews at ``wanted``, all within the past's reach."""
 
-    def __init__(self, past: Past, convention: str, wanted: np.ndarray) -> None:
+    def __init__(self, past: EarlierReviews, convention: str, wanted: np.ndarray) -> None:
         self.past, self.convention, self.wanted = past, convention, wanted
         self.in_reach = as_index(np.searchsorted(past.reach, wanted))
         self.flags = past.usage.uses(convention)

@@ -36,7 +36,7 @@ def _frequency(task: Task) -> Prediction:
 
 def _last_use(task: Task) -> Prediction:
     reviews, uses = task.tally.reviews("user", LATEST_ONLY), task.tally.uses("user", LATEST_ONLY)
-    share = uses / np.maximum(reviews, 1)  # Tied latest reviews count equally.
+    share = uses / np.maximum(reviews, 1)  # Simultaneous latest reviews count equally.
     chance = probability(share[task.test], calibrate(task, share))
     return Prediction(share, chance, yes=share[task.test] >= 0.5)
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from snapexposure.adoption.folds import Fold
-from snapexposure.adoption.past import Index, Past, Tally, as_index
+from snapexposure.adoption.past import EarlierReviews, Index, Tally, as_index
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.features import Features
 from snapexposure.exposure.rule import ExposureRule
@@ -25,7 +25,7 @@ _MOST_THREADS = 4  # Each holds a copy of its training rows.
 
 
 @dataclass(frozen=True)
-class Study:
+class AdoptionStudy:
     usage: Usage
     features: Features | None
     rule: ExposureRule
@@ -59,7 +59,7 @@ class Study:
         needs_past = set(models) != {"svm"} or any(len(f.test) for fs in self.folds for f in fs)
         past = None
         if starts and needs_past:
-            past = Past(self.usage, self._reach(starts), extended="extended" in models)
+            past = EarlierReviews(self.usage, self._reach(starts), extended="extended" in models)
 
         def run(key: tuple[int, str]) -> tuple[int, str, T]:
             group, name = key
@@ -97,7 +97,7 @@ class Study:
                 wanted[as_index(fold.train[start:])] = wanted[as_index(fold.test)] = True
         return np.flatnonzero(wanted)
 
-    def _task(self, past: Past | None, convention: str, fold: Fold, start: int) -> Task:
+    def _task(self, past: EarlierReviews | None, convention: str, fold: Fold, start: int) -> Task:
         both = np.concatenate([fold.train[start:], fold.test])
         is_test = np.arange(len(both)) >= len(fold.train) - start
         if self.protocol == "paper":  # Its two sides are mixed in time.
@@ -110,7 +110,7 @@ class Study:
 
 
 class Task(NamedTuple):
-    study: Study
+    study: AdoptionStudy
     convention: str
     fold: Fold
     flags: np.ndarray  # Whether each review of the log uses the convention.

@@ -31,7 +31,7 @@ def unwritten_frame(user: Ids, product: Ids) -> pl.DataFrame:
 
 
 def with_unwritten(history: Usage, reviews: pl.DataFrame, time: int) -> Usage:
-    """The reviews before ``time``, then ``reviews`` at it, where the tie keeps them apart."""
+    """The reviews before ``time``, then ``reviews`` at it, where none of them sees another."""
     past, count = history.subset(history.time < time), len(reviews)
     new_product = "a new product"
     while new_product in past.product_ids:

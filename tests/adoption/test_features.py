@@ -16,14 +16,14 @@ import snapexposure as sx
 from snapexposure.adoption import GROUPS, adopter_statistics, cascades
 from snapexposure.adoption.earlier import DAY, Decay, Steps
 from snapexposure.adoption.extended import extended_features, related_conventions
-from snapexposure.adoption.past import Past, Tally
+from snapexposure.adoption.past import EarlierReviews, Tally
 
 
 def by_row(reviews, rule):
     usage = usage_of(reviews)
     options = {"related": {"brisk": 0.7, "clove": 0.3}, "groups": GROUPS, "rule": rule}
     everyone = np.arange(len(usage))
-    tally = Tally(Past(usage, everyone, extended=True), "amber", everyone)
+    tally = Tally(EarlierReviews(usage, everyone, extended=True), "amber", everyone)
     columns = extended_features(tally, given={}, **options)
     return np.column_stack(list(columns.values()))[np.argsort(usage.row)]
 
@@ -50,7 +50,7 @@ def test_related_conventions_are_those_that_correlate_in_training():
 def test_the_extended_features_of_a_review_agree_with_their_formulas():
     usage = sx.find_usage(sx.example_reviews(), ["cream", "A:"])
     everyone, uses, length = np.arange(6), usage.uses("cream"), np.log1p(usage.length)
-    tally = Tally(Past(usage, everyone, extended=True), "cream", everyone[-1:])
+    tally = Tally(EarlierReviews(usage, everyone, extended=True), "cream", everyone[-1:])
     options = {"related": {"A:": 1.0}, "groups": GROUPS[:5], "rule": sx.ExposureRule(), "given": {}}
     found = {name: values.item() for name, values in extended_features(tally, **options).items()}
 

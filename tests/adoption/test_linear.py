@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 from liblinear import liblinearutil
+from liblinear.liblinear import parameter
 from scipy.sparse import csr_matrix
 from sklearn.preprocessing import StandardScaler
 
 import snapexposure as sx
 from snapexposure.adoption import linear
-from snapexposure.adoption.newton import logistic_start
+
+
+def missing(_):
+    raise AttributeError
 
 
 def planted(seed, offset):
@@ -20,19 +24,28 @@ def planted(seed, offset):
 
 
 @pytest.mark.parametrize(("seed", "offset"), [(0, 0), (1, -5), (2, 4)])
-@pytest.mark.parametrize("how", ["svm", "logistic", "head start"])
-def test_weights_are_liblinears(seed, offset, how, monkeypatch):
+@pytest.mark.parametrize("how", ["svm", "logistic"])
+def test_weights_are_liblinears(seed, offset, how):
     matrix, uses = planted(seed, offset)
     solver, scaled = linear.SVM if how == "svm" else linear.LOGISTIC, StandardScaler()
     scaled = scaled.fit_transform(matrix)
     model = liblinearutil.train(2.0 * uses - 1, csr_matrix(scaled), f"{solver} -c 0.03 -B 1 -q")
     weights, intercept = model.get_decfun(model.get_labels().index(1))
-    if how == "head start":
-        monkeypatch.setattr(linear, "_HEAD_START_FROM", 0)
-        start = logistic_start(np.vstack([scaled.T, np.ones(5000)]), 1.0 * uses, 0.03, 0.001)
-        np.testing.assert_allclose(start, [*weights, intercept], atol=1e-8)
     found = linear.fit_linear(dict(zip("abcdef", matrix.T)), uses, solver=solver, cost=0.03)
     np.testing.assert_allclose(found.score(matrix.T), scaled @ weights + intercept, atol=1e-7)
+
+
+@pytest.mark.parametrize("has_init_sol", [True, False])
+def test_a_head_start_changes_only_the_time(has_init_sol, monkeypatch):
+    matrix, uses = planted(1, -5)
+    columns = dict(zip("abcdef", matrix.T))
+    expected = linear.fit_linear(columns, uses, solver=linear.LOGISTIC, cost=0.03)
+    monkeypatch.setattr(linear, "_HEAD_START_FROM", 0)
+    if not has_init_sol:  # As in a liblinear that has dropped the field.
+        monkeypatch.setattr(parameter, "init_sol", property(missing, lambda *_: None))
+    found = linear.fit_linear(columns, uses, solver=linear.LOGISTIC, cost=0.03)
+    np.testing.assert_allclose(found.weights, expected.weights, atol=0.005 * has_init_sol)
+    assert found.intercept == pytest.approx(expected.intercept, abs=0.005)
 
 
 def test_a_feature_that_cannot_be_scaled_is_named():
