@@ -10,23 +10,25 @@ import polars as pl
 from snapexposure.adoption.classifier import TRAINERS, Classifier
 from snapexposure.adoption.extended import DEFAULT_GROUPS, GROUPS
 from snapexposure.adoption.folds import Cuts, as_times, make_folds, parse_cuts, sampled
+from snapexposure.adoption.membership import Membership
 from snapexposure.adoption.model import AdoptionModel
 from snapexposure.adoption.outcomes import Scorer
 from snapexposure.adoption.predictors import KERNELS, MODELS, Predictors
+from snapexposure.adoption.recipe import Recipe
 from snapexposure.adoption.scores import AdoptionScores
 from snapexposure.adoption.subgroups import describe_among
-from snapexposure.adoption.table import Recipe, checked_features
+from snapexposure.adoption.table import feature_table, studied_network
 from snapexposure.adoption.task import AdoptionStudy, checked_choices
 from snapexposure.data.selection import Grouping, Selector
-from snapexposure.data.usage import Usage, require_usage
 from snapexposure.exposure.features import Features
 from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.studied import Network
 from snapexposure.runtime.errors import require_count
 from snapexposure.runtime.randomness import Rng, seed_from
 
 
 def evaluate_adoption(
-    usage: Usage,
+    usage: Network,
     *,
     features: Features | None = None,
     rule: ExposureRule | None = None,
@@ -42,28 +44,30 @@ def evaluate_adoption(
 ) -> AdoptionScores:
     """Train each model for each convention on the earliest reviews, and score it on the rest.
 
-    Scaling, thresholds and probabilities are fitted on training reviews only. A convention that
-    no training review uses, or that all do, gets a note in place of scores.
+    Weights and thresholds are fitted on training reviews only. The probabilities of ``svm`` and
+    ``extended`` are then kept calibrated by the outcomes of strictly earlier reviews. A convention
+    that no training review uses, or that all do, gets a note in place of scores.
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : Usage, ExposureView or ExposureNetwork
+        From :func:`find_usage`, or a network. The models learn exposure from its edited edges,
+        and gain features for each added kind, such as ties or replies.
     features : Features, optional
-        A feature table of this usage; by default the sweep makes one. ``svm`` and ``extended``
-        learn from its extra columns. If it comes from an edited network, ``extended`` learns from
-        its nine features too.
+        A feature table of this usage, whose extra columns ``svm`` and ``extended`` learn from.
+        If it comes from an edited network, that network is studied.
     rule : ExposureRule, optional
-        Which edges exist, if no ``features`` are given.
+        Which edges a usage has, if no ``features`` are given.
     models : list of str, optional
         Some of ``frequency``, ``last_use``, ``user_rate``, ``product_rate``, ``svm`` and
         ``extended``; by default all.
     groups : list of str, optional
         The extended model's groups of features, as for :func:`fit_adoption`.
-    among : polars.Expr or array of bool, optional
+    among : polars.Expr, optional
         The reviews to train and test on. Every review still counts as exposure.
-    by : str, polars.Expr or array, optional
-        A column, or a label for each review. Each group is studied as if it were ``among``. To
+        Neither this nor ``by`` may read a convention.
+    by : str or polars.Expr, optional
+        A column, or an expression of labels. Each group is studied as if it were ``among``. To
         test all groups on the same period, give ``cuts`` too.
     cuts : str, date, datetime or a list of them, optional
         Train before this time and test from it on. With several, the models are fitted again at
@@ -94,21 +98,27 @@ def evaluate_adoption(
     >>> scores.to_frame().select("model", "reviews", "adopters").rows()
     [('frequency', 2, 1), ('user_rate', 2, 1)]
     """
-    require_usage(usage)
     models = checked_choices("models", models, tuple(MODELS))
     groups = checked_choices("groups", groups, GROUPS)
-    seed, times, subgroups = seed_from(rng), parse_cuts(cuts), usage.subgroups(among, by)
-    folds = make_folds(usage, subgroups, protocol, test_share, times, seed)
-    features, rule = checked_features(
-        usage, features, rule, protocol, needed="svm" in models, progress=progress
+    seed = seed_from(rng)
+    times = parse_cuts(cuts)
+    snapshot = studied_network(usage, features, rule, protocol)
+    subgroups = snapshot.nodes.subgroups(among, by)
+    folds = make_folds(snapshot, subgroups, protocol, test_share, times, seed)
+    study = AdoptionStudy(
+        table=feature_table(snapshot, features, models, protocol=protocol, progress=progress),
+        protocol=protocol,
+        folds=folds,
+        labels=subgroups.labels,
+        among=describe_among(among, subgroups),
+        membership=Membership.of(among, by, subgroups),
+        groups=groups,
     )
-    chosen = describe_among(among, subgroups)
-    study = AdoptionStudy(usage, features, rule, protocol, folds, subgroups.labels, chosen, groups)
     return _evaluate(study, {model: MODELS[model] for model in models}, times, seed, progress)
 
 
 def compare_kernels(
-    usage: Usage,
+    usage: Network,
     *,
     features: Features | None = None,
     rule: ExposureRule | None = None,
@@ -125,8 +135,8 @@ def compare_kernels(
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`. The features come from all of it.
+    usage : Usage, ExposureView or ExposureNetwork
+        As for :func:`evaluate_adoption`. The features come from all of it.
     features, rule
         As for :func:`evaluate_adoption`.
     sample : int, default 10000
@@ -150,18 +160,23 @@ def compare_kernels(
     >>> sx.compare_kernels(usage).to_frame()["model"].to_list()
     ['linear', 'cubic']
     """
-    require_usage(usage)
     require_count("sample", sample, minimum=2)
-    seed, times, subgroups = seed_from(rng), parse_cuts(cuts), usage.subgroups(among, by)
+    seed = seed_from(rng)
+    times = parse_cuts(cuts)
+    snapshot = studied_network(usage, features, rule, protocol)
+    subgroups = snapshot.nodes.subgroups(among, by)
     folds = [
         [sampled(fold, sample, np.random.default_rng([seed, 1])) for fold in of_group]
-        for of_group in make_folds(usage, subgroups, protocol, test_share, times, seed)
+        for of_group in make_folds(snapshot, subgroups, protocol, test_share, times, seed)
     ]
-    features, rule = checked_features(
-        usage, features, rule, protocol, needed=True, progress=progress
+    study = AdoptionStudy(
+        table=feature_table(snapshot, features, ["svm"], protocol=protocol, progress=progress),
+        protocol=protocol,
+        folds=folds,
+        labels=subgroups.labels,
+        among=describe_among(among, subgroups),
+        membership=Membership.of(among, by, subgroups),
     )
-    chosen = describe_among(among, subgroups)
-    study = AdoptionStudy(usage, features, rule, protocol, folds, subgroups.labels, chosen)
     return _evaluate(study, KERNELS, times, seed, progress)
 
 
@@ -187,7 +202,8 @@ def _evaluate(
     return AdoptionScores(
         fitted={m: AdoptionModel.of(study, m, found) for m, found in classifiers.items()},
         protocol=study.protocol,
-        rule=study.rule,
+        rule=study.snapshot.rule,
+        edits=study.snapshot.edits,
         seed=seed,
         among=study.among,
         cuts=tuple(as_times(cuts)),
@@ -198,5 +214,5 @@ def _evaluate(
         _predicted=tuple(predicted),
         _labels=study.labels,
         _usage=study.usage,
-        _recipe=Recipe.of(study.features),
+        _extra=tuple(Recipe.of(study.table).extra),
     )

@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from snapexposure.adoption.past import DECAYS, KINDS, Tally, as_index
-from snapexposure.adoption.subgraph import adopter_statistics
+from snapexposure.adoption.edited import RULE_KINDS
+from snapexposure.adoption.past import DECAYS, Tally, as_index
+from snapexposure.adoption.subgraph import statistics_of
 from snapexposure.data.usage import Usage
-from snapexposure.exposure.rule import ExposureRule
 
 GROUPS = ("site", "bias", "length", "decay", "related", "degree", "components")
 DEFAULT_GROUPS = GROUPS[:5]
@@ -38,7 +38,6 @@ def extended_features(
     *,
     related: Mapping[str, float],
     groups: Collection[str],
-    rule: ExposureRule,
     given: Columns,
 ) -> Columns:
     """The chosen groups' columns for the tally's reviews, then those ``given`` by a table."""
@@ -49,7 +48,7 @@ def extended_features(
     mix_rate, site_log_odds = past.site_rate(mix), _log_odds(rate)
     found: dict[str, Columns] = {group: {} for group in GROUPS}
     found["site"]["site_rate"] = site_log_odds
-    for kind in KINDS:
+    for kind in RULE_KINDS:
         reviews, uses = tally.reviews(kind), tally.uses(kind)
         expected = tally.total(kind, site_rate)
         found["bias"] |= {
@@ -66,7 +65,7 @@ def extended_features(
             weight = tally.reviews(kind, decay)
             found["decay"][name] = (tally.uses(kind, decay) - weight * rate) / (weight + 1)
     if "degree" in groups or "components" in groups:
-        found |= _network_groups(tally, rule)
+        found |= _network_groups(tally)
     ours = {shown_name(k, given): v for group in groups for k, v in found[group].items()}
     return ours | given
 
@@ -93,8 +92,8 @@ def _log_ratio(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.log((observed + 0.5) / (expected + 0.5))
 
 
-def _network_groups(tally: Tally, rule: ExposureRule) -> dict[str, Columns]:
-    frame = adopter_statistics(tally.past.usage, tally.convention, rule=rule)
+def _network_groups(tally: Tally) -> dict[str, Columns]:
+    frame = statistics_of(tally.past.snapshot, tally.convention)
     so_far = {column.name: column.to_numpy()[tally.wanted] for column in frame}
     adopters = np.maximum(so_far["adopters"], 1)
     return {

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
-from snapexposure.adoption.classifier import TRAINERS
+from snapexposure.adoption.classifier import TRAINERS, Classifier
 from snapexposure.adoption.extended import DEFAULT_GROUPS, GROUPS
 from snapexposure.adoption.folds import Fold, subgroup_members
+from snapexposure.adoption.membership import Membership
 from snapexposure.adoption.model import AdoptionModel
 from snapexposure.adoption.subgroups import describe_among
-from snapexposure.adoption.table import checked_features
-from snapexposure.adoption.task import AdoptionStudy, checked_choices
+from snapexposure.adoption.table import feature_table, studied_network
+from snapexposure.adoption.task import AdoptionStudy, Task, checked_choices
 from snapexposure.data.selection import Grouping, Selector
-from snapexposure.data.usage import Usage, require_usage
 from snapexposure.exposure.features import Features
 from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.studied import Network
 from snapexposure.runtime.errors import require_choice
 
 
 def fit_adoption(
-    usage: Usage,
+    usage: Network,
     *,
     model: str = "extended",
     features: Features | None = None,
@@ -35,23 +36,25 @@ def fit_adoption(
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : Usage, ExposureView or ExposureNetwork
+        From :func:`find_usage`, or a network. The models learn exposure from its edited edges,
+        and gain features for each added kind, such as ties or replies.
     model : {"extended", "svm"}, default "extended"
         A logistic regression on rates and learned decays, or the paper's SVM on the nine
         features, which predicts less well.
     features : Features, optional
-        A feature table of this usage. Both models learn from its extra columns. If it comes from
-        an edited network, the extended model learns from its nine features too.
+        A feature table of this usage, whose extra columns both models learn from. If it comes
+        from an edited network, that network is studied.
     rule : ExposureRule, optional
-        Which edges exist, if no ``features`` are given.
+        Which edges a usage has, if no ``features`` are given.
     groups : list of str, optional
         The extended model's groups of features. By default ``site``, ``bias``, ``length``,
         ``decay`` and ``related``; there are also ``degree`` and ``components``.
-    among : polars.Expr or array of bool, optional
+    among : polars.Expr, optional
         The reviews whose outcomes it learns from. Every review still counts as exposure.
-    by : str, polars.Expr or array, optional
-        A column, or a label for each review. Each group gets its own classifiers.
+        Neither this nor ``by`` may read a convention.
+    by : str or polars.Expr, optional
+        A column, or an expression of labels. Each group gets its own classifiers.
     progress : bool, default True
         Show a bar on a terminal.
 
@@ -67,15 +70,23 @@ def fit_adoption(
     >>> sx.fit_adoption(usage, features=features).to_frame()["feature"][-1]
     'page_rating'
     """
-    require_usage(usage)
     require_choice("model", model, TRAINERS)
     groups = checked_choices("groups", groups, GROUPS)
-    subgroups = usage.subgroups(among, by)
-    features, rule = checked_features(
-        usage, features, rule, "causal", needed=model == "svm", progress=progress
+    snapshot = studied_network(usage, features, rule, "causal")
+    subgroups = snapshot.nodes.subgroups(among, by)
+    folds = [[Fold(train=chosen, test=chosen[:0])] for chosen in subgroup_members(subgroups)]
+    study = AdoptionStudy(
+        table=feature_table(snapshot, features, [model], progress=progress),
+        protocol="causal",
+        folds=folds,
+        labels=subgroups.labels,
+        among=describe_among(among, subgroups),
+        membership=Membership.of(among, by, subgroups),
+        groups=groups,
     )
-    folds = [[Fold(chosen, chosen[:0])] for chosen in subgroup_members(subgroups)]
-    chosen = describe_among(among, subgroups)
-    study = AdoptionStudy(usage, features, rule, "causal", folds, subgroups.labels, chosen, groups)
-    done = study.learn(lambda _, tasks: TRAINERS[model](next(tasks))[0], [model], progress=progress)
+
+    def train(group: int, tasks: Iterator[Task]) -> Classifier:
+        return TRAINERS[model](next(tasks)).classifier
+
+    done = study.learn(train, [model], progress=progress)
     return AdoptionModel.of(study, model, {(group, name): found for group, name, found in done})

@@ -37,6 +37,10 @@ class Linear(NamedTuple):
                 score[rows] += (column[rows] - centre) * slope
         return score
 
+    def standardised(self, columns: Iterable[np.ndarray]) -> np.ndarray:
+        """Shape (reviews, features)."""
+        return _standardised(list(columns), self.centre, self.scale)
+
 
 def fit_linear(
     columns: Mapping[str, np.ndarray], uses: np.ndarray, *, solver: str, cost: float = 1.0
@@ -62,11 +66,17 @@ class _Table(NamedTuple):
     uses: np.ndarray
 
     def standardised(self, rows: slice) -> np.ndarray:
-        """Shape (reviews, features)."""
-        block = np.empty((len(self.columns), len(self.uses[rows])))
-        for values, column, mean, deviation in zip(block, self.columns, self.centre, self.scale):
-            np.divide(column[rows] - mean, deviation, out=values)
-        return block.T
+        return _standardised([column[rows] for column in self.columns], self.centre, self.scale)
+
+
+def _standardised(
+    columns: Sequence[np.ndarray], centre: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
+    table = np.empty((len(columns), len(columns[0])))
+    for values, column, mean, deviation in zip(table, columns, centre, scale):
+        np.subtract(column, mean, out=values)
+        values /= deviation
+    return table.T
 
 
 def _centre_and_scale(name: str, values: np.ndarray) -> tuple[float, float]:

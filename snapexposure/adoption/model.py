@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from snapexposure.adoption import saving
-from snapexposure.adoption.classifier import Classifier, Learned, probability
+from snapexposure.adoption.classifier import Classifier, Learned
 from snapexposure.adoption.curve import weight_curves
 from snapexposure.adoption.earlier import DAY
-from snapexposure.adoption.extended import extended_features
-from snapexposure.adoption.past import EarlierReviews, Tally
+from snapexposure.adoption.forecasting import Forecast
+from snapexposure.adoption.membership import Membership
+from snapexposure.adoption.recipe import EditFunction, Recipe
 from snapexposure.adoption.subgroups import (
     describe_group,
     keyed,
@@ -23,20 +24,21 @@ from snapexposure.adoption.subgroups import (
     subgroup_notes,
     subject,
 )
-from snapexposure.adoption.table import Edit, Recipe
 from snapexposure.adoption.task import AdoptionStudy
-from snapexposure.adoption.unwritten import Id, Ids, unknown_flags, unwritten_frame, with_unwritten
+from snapexposure.adoption.unwritten import Id, Ids, Known, Unwritten, unwritten_reviews
 from snapexposure.data.conventions import Convention, restated
 from snapexposure.data.ids import given_ids
 from snapexposure.data.moments import Moment, parse_moment
 from snapexposure.data.usage import Usage, convention_index
+from snapexposure.exposure.editable import Editable
 from snapexposure.exposure.extras import Aggregate, Extra, Extractor
 from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import Network, edits_note, snapshot_of
 from snapexposure.output.archive import open_archive, save_archive
 from snapexposure.output.atomic import FilePath
 from snapexposure.output.result import Result
-from snapexposure.runtime.errors import DataError, require_count, require_type
-from snapexposure.runtime.threads import map_in_threads
+from snapexposure.runtime.errors import DataError, require_count
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -58,6 +60,7 @@ class AdoptionModel(Result):
     """Which reviews' outcomes it learned from, in words; None if all."""
     _learned: tuple[Learned, ...]
     _labels: pl.Series | None
+    _membership: Membership
     _recipe: Recipe
     _paths: tuple[str, ...] = ()
 
@@ -73,10 +76,18 @@ class AdoptionModel(Result):
                     found.classifiers[name] = classifiers[group, name]
                 else:
                     found.skipped[name] = study.obstacle(group, name)
-        groups = study.groups if model == "extended" else ()
-        settings = (model, usage.conventions, study.rule, groups, study.among)
-        recipe = Recipe.of(study.features)
-        return cls(*settings, tuple(learned), study.labels, recipe, usage.audit.paths)
+        return cls(
+            model=model,
+            conventions=usage.conventions,
+            rule=study.snapshot.rule,
+            groups=study.groups if model == "extended" else (),
+            among=study.among,
+            _learned=tuple(learned),
+            _labels=study.labels,
+            _membership=study.membership,
+            _recipe=Recipe.of(study.table),
+            _paths=usage.audit.paths,
+        )
 
     @property
     def classifiers(self) -> dict[Any, Classifier]:
@@ -142,9 +153,14 @@ class AdoptionModel(Result):
         >>> model.of_group("stout").to_frame().columns
         ['convention', 'feature', 'weight']
         """
-        learned = self._learned[position_of(group, self._labels)]
-        among = describe_group(group, self.among)
-        return replace(self, _learned=(learned,), _labels=None, among=among)
+        position = position_of(group, self._labels)
+        return replace(
+            self,
+            among=describe_group(group, self.among),
+            _learned=(self._learned[position],),
+            _labels=None,
+            _membership=self._membership.of_group(position),
+        )
 
     def edge_weights(self) -> pl.DataFrame:
         """What one earlier use adds to the log-odds of a typical review, by its distance.
@@ -170,33 +186,39 @@ class AdoptionModel(Result):
 
     def predict(
         self,
-        history: Usage,
+        history: Network,
         *,
         user: Ids,
         product: Ids,
         time: Moment | None = None,
+        known: Known | None = None,
         extra: Extra | None = None,
-        edit: Edit | None = None,
+        edit: EditFunction | None = None,
         progress: bool = True,
     ) -> pl.DataFrame:
         """Score reviews that are not yet written.
 
-        A call passes over the whole history, so give lists of ids and do not loop.
+        The history's reviews since the fit keep the probabilities calibrated. A call passes over
+        the whole history, so give lists of ids and do not loop.
 
         Parameters
         ----------
-        history : Usage
+        history : Usage, ExposureView or ExposureNetwork
             The log so far, with this model's conventions. Only reviews strictly before ``time``
-            are read.
+            are read. If it has edits, they must be those that the model learned from.
         user, product : str, number or list
             One id, or one for each review. As in a file, ``7``, ``7.0`` and ``"7"`` are the same.
         time : str, date or datetime, optional
             When they are written; by default a day after the latest review.
+        known : dict, optional
+            By column, one value or one for each review. It must hold whatever the edits read of a
+            review before it is written: a ``known=`` column, or a reply's parent.
         extra : dict, optional
             The extractor functions that a loaded model needs again, by name.
         edit : callable, optional
-            Required if the model learned from an edited network: a function that is given the
-            history's :class:`ExposureNetwork` and returns it with the same edits.
+            A function that is given the history's :class:`ExposureView`, and returns it with the
+            edits that the model learned from. If it asks for SNAP's graph, it is called again with
+            an :class:`ExposureNetwork`. Only a loaded model, or edits by hand, need it.
         progress : bool, default True
             Show a bar on a terminal.
 
@@ -214,34 +236,42 @@ class AdoptionModel(Result):
         >>> found.select("user", "convention", "unknown_user", "unknown_product").row(0)
         ('zoe', 'cream', True, False)
         """
-        now, names = _now(history, time), [convention.name for convention in self.conventions]
-        reviews, recipe = unwritten_frame(user, product), self._recipe.given(extra, edit)
-        return stacked(self._predict(history, reviews, now, names, recipe, progress), self._labels)
+        snapshot = self._checked_history(history)
+        now = _now(snapshot.nodes, time)
+        reviews = unwritten_reviews(
+            snapshot.nodes, user=user, product=product, known=known, time=now
+        )
+        names = [convention.name for convention in self.conventions]
+        tables = self._ready(snapshot, extra, edit)._predict(snapshot, reviews, names, progress)
+        return stacked(tables, self._labels)
 
     def rank_users(
         self,
-        history: Usage,
+        history: Network,
         convention: str | Convention,
         *,
         product: Id = None,
         time: Moment | None = None,
+        known: Known | None = None,
         top: int = 20,
         extra: Extra | None = None,
-        edit: Edit | None = None,
+        edit: EditFunction | None = None,
         progress: bool = True,
     ) -> pl.DataFrame:
         """The users who have never used a convention, the likeliest to adopt it first.
 
         Parameters
         ----------
-        history : Usage
-            The log so far, with this model's conventions.
+        history : Usage, ExposureView or ExposureNetwork
+            As for :meth:`predict`.
         convention : str or Convention
             One of them.
         product : str or number, optional
             What the users would review; by default a product that has no reviews.
         time : str, date or datetime, optional
             When they would; by default a day after the latest review.
+        known : dict, optional
+            As for :meth:`predict`, with one value for each column.
         top : int, default 20
             How many users to list.
         extra, edit, progress
@@ -260,20 +290,23 @@ class AdoptionModel(Result):
         ['user', 'probability']
         """
         require_count("top", top)
-        names = tuple(known.name for known in self.conventions)
-        name, now = names[convention_index(names, convention)], _now(history, time)
+        snapshot = self._checked_history(history)
+        usage = snapshot.nodes
+        name = usage.names[convention_index(usage.names, convention)]
+        now = _now(usage, time)
         if len(given_ids(product, "product")) != 1:
             raise DataError("rank_users takes one product. For several, use predict.")
-        self._require_conventions(history)
-        earlier = (history.time < now) & (history.user >= 0)
-        has_not_used = np.bincount(history.user[earlier], minlength=len(history.user_ids)) > 0
-        has_not_used[history.user[earlier & history.uses(name)]] = False
-        reviews = unwritten_frame(history.user_ids.filter(has_not_used), product)
+        if isinstance(known, Mapping) and any(map(np.ndim, known.values())):
+            raise DataError(
+                "rank_users takes one value of each known column. For more, use predict."
+            )
+        users = _yet_to_use(usage, name, now)
+        reviews = unwritten_reviews(usage, user=users, product=product, known=known, time=now)
+        tables = self._ready(snapshot, extra, edit)._predict(snapshot, reviews, [name], progress)
         columns = ["user", "probability", *([] if product is None else ["unknown_product"])]
-        recipe = self._recipe.given(extra, edit)
         ranked = [
             scored.select(columns).sort("probability", "user", descending=[True, False]).head(top)
-            for scored in self._predict(history, reviews, now, [name], recipe, progress)
+            for scored in tables
         ]
         return stacked(ranked, self._labels)
 
@@ -281,7 +314,7 @@ class AdoptionModel(Result):
         """Write the model to one file. It holds no review and no pickle.
 
         Aggregates are saved. Of an extractor function only the name is, and of an edited network
-        only the edits in words.
+        only enough to recognise the edits.
 
         Parameters
         ----------
@@ -303,7 +336,13 @@ class AdoptionModel(Result):
 
     @classmethod
     def load(
-        cls, path: FilePath, *, extra: Extra | None = None, edit: Edit | None = None
+        cls,
+        path: FilePath,
+        *,
+        extra: Extra | None = None,
+        edit: EditFunction | None = None,
+        among: pl.Expr | None = None,
+        by: str | pl.Expr | None = None,
     ) -> AdoptionModel:
         """Read what :meth:`save` wrote. A foreign or damaged file is a :class:`DataError`.
 
@@ -314,6 +353,9 @@ class AdoptionModel(Result):
         extra, edit : optional
             As for :meth:`predict`, which then needs them no more. Without them the model still
             prints its weights, and names what it lacks.
+        among, by : polars.Expr, optional
+            The expressions that it was fitted with, which a file cannot hold. They tell it which
+            of a newer history's reviews should correct its probabilities.
 
         Returns
         -------
@@ -327,63 +369,47 @@ class AdoptionModel(Result):
         """
         with open_archive(path, kind=saving.KIND, version=saving.FORMAT_VERSION) as (header, _):
             model = cls(**saving.from_header(header))
-        return replace(model, _recipe=model._recipe.given(extra, edit))
+        return replace(
+            model,
+            _recipe=model._recipe.given(extra, edit),
+            _membership=model._membership.given(among, by),
+        )
 
-    def _require_conventions(self, history: Usage) -> None:
-        if set(map(restated, history.conventions)) != set(map(restated, self.conventions)):
+    def _checked_history(self, history: Network) -> Snapshot:
+        way_out = "make it with find_usage(reviews, model.conventions)."
+        if not isinstance(history, (Usage, Editable)):
             raise DataError(
-                "The history must have the conventions that the model was fitted on: "
-                "make it with find_usage(reviews, model.conventions)."
+                f"history must be a Usage or a network; got {type(history).__name__}: {way_out}"
             )
+        snapshot = snapshot_of(history)
+        if set(map(restated, snapshot.nodes.conventions)) != set(map(restated, self.conventions)):
+            raise DataError(
+                f"The history must have the conventions that the model was fitted on: {way_out}"
+            )
+        if isinstance(history, Editable) and snapshot.rule != self.rule:
+            raise DataError(f"The history must follow the model's rule, {self.rule}.")
+        return snapshot
 
-    def _predict(
-        self,
-        history: Usage,
-        reviews: pl.DataFrame,
-        time: int,
-        conventions: Collection[str],
-        recipe: Recipe,
-        progress: bool,
-    ) -> list[pl.DataFrame]:
-        """A table for each subgroup."""
-        self._require_conventions(history)
+    def _ready(
+        self, history: Snapshot, extra: Extra | None, edit: EditFunction | None
+    ) -> AdoptionModel:
+        """The same model, with all that it needs to make its features."""
+        recipe = self._recipe.given(extra, edit).following(history)
+        if edit is not None and recipe.edit is None:
+            raise DataError("The history already has the model's edits; leave out edit=.")
         if wants := recipe.wants():
             raise DataError(" ".join(wants))
-        names = [n for n in conventions if any(n in found for found, _ in self._learned)]
+        return replace(self, _recipe=recipe)
+
+    def _predict(
+        self, history: Snapshot, reviews: Unwritten, conventions: Sequence[str], progress: bool
+    ) -> list[pl.DataFrame]:
+        """A table for each subgroup."""
+        names = [n for n in conventions if any(n in one.classifiers for one in self._learned)]
         if not names:
-            name = next(iter(conventions))
+            name = conventions[0]
             raise DataError(f"{name!r} was not learned: {self._learned[0].skipped[name]}.")
-        usage = with_unwritten(history, reviews, time)
-        first = len(usage) - len(reviews)
-        given = recipe.columns(usage, self.rule, self.model, first, progress=progress)
-        wanted = np.arange(first, len(usage))
-        past = EarlierReviews(usage, wanted, extended=True) if self.model == "extended" else None
-        flags = unknown_flags(usage, first)
-
-        def of_convention(name: str) -> dict[int, pl.DataFrame]:
-            tables, tally = {}, None if past is None else Tally(past, name, wanted)
-            for group, (classifiers, _) in enumerate(self._learned):
-                if (classifier := classifiers.get(name)) is None:
-                    continue
-                columns = given[name]
-                if tally is not None:
-                    options: Any = {"groups": self.groups, "rule": self.rule, "given": columns}
-                    columns = extended_features(tally, related=classifier.related, **options)
-                score = classifier.linear.score(columns[n] for n in classifier.feature_names)
-                tables[group] = reviews.with_columns(
-                    convention=pl.lit(name),
-                    probability=probability(score, classifier.calibration),
-                    adopts=score >= classifier.threshold,
-                    **flags,
-                )
-            return tables
-
-        found = list(map_in_threads(of_convention, names))
-        empty = next(iter(found[0].values())).clear()
-        return [
-            pl.concat([tables.get(group, empty) for tables in found])
-            for group in range(len(self._learned))
-        ]
+        return Forecast(self, history, reviews, progress=progress).tables(names)
 
     def _title(self) -> str:
         return f"Weights of the {self.model} model, per standard deviation of each feature"
@@ -393,12 +419,27 @@ class AdoptionModel(Result):
 
     def _notes(self) -> list[str]:
         notes = [f"{subject(key)} was not learned: {why}." for key, why in self.skipped.items()]
-        if self.edits and self.model == "extended":
-            notes.append("The nine features and your own follow the edits; the rest read the log.")
-        return [*subgroup_notes(self.among), *notes, *self._recipe.wants()]
+        notes += edits_note(self.edits)
+        if self._recipe.fingerprints is None:
+            notes.append(
+                "It was saved by an earlier release and predicts as it did. Fit it again for "
+                "probabilities that stay calibrated."
+            )
+        return [
+            *subgroup_notes(self.among),
+            *notes,
+            *self._recipe.wants(),
+            *self._membership.notes(),
+        ]
 
 
 def _now(history: Usage, time: Moment | None) -> int:
-    way_out = "Make it with find_usage(reviews, model.conventions)."
-    require_type("history", history, Usage, way_out=way_out)
     return int(history.time.max(initial=0)) + DAY if time is None else parse_moment("time", time)
+
+
+def _yet_to_use(history: Usage, convention: str, now: int) -> pl.Series:
+    """The users who have written before ``now``, but never used the convention."""
+    earlier = (history.time < now) & (history.user >= 0)
+    has_not_used = np.bincount(history.user[earlier], minlength=len(history.user_ids)) > 0
+    has_not_used[history.user[earlier & history.uses(convention)]] = False
+    return history.user_ids.filter(has_not_used)

@@ -8,11 +8,11 @@ from typing import Union
 import numpy as np
 
 from snapexposure.adoption.earlier import LATEST_ONLY, NO_DECAY, Decay, Steps
+from snapexposure.adoption.edited import RULE_KINDS, EdgeSums, EditedKinds, decayed_sums
 from snapexposure.data.timeline import simultaneous_groups
-from snapexposure.data.usage import Usage
+from snapexposure.exposure.snapshot import Snapshot
 
 Index = Union[slice, np.ndarray]
-KINDS = ("user", "product")
 DECAYS = {
     "user": {
         "user_last_day": Decay(days=1),
@@ -43,14 +43,37 @@ def as_index(positions: np.ndarray) -> Index:
 class EarlierReviews:
     """The part that all conventions share, for the reviews at the rising positions ``reach``.
 
-    Without ``extended`` it holds only what the baselines need.
+    Without ``extended`` it holds only what the baselines need. All of it describes the log, but
+    for the sums under ``DECAYS``. Those are exposure, so of an ``edited`` kind they run over edges.
     """
 
-    def __init__(self, usage: Usage, reach: np.ndarray, *, extended: bool) -> None:
-        self.usage, self.reach = usage, reach
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        reach: np.ndarray,
+        *,
+        extended: bool,
+        edited: EditedKinds,
+        progress: bool,
+    ) -> None:
+        usage = snapshot.nodes
+        self.snapshot = snapshot
+        self.usage = usage
+        self.reach = reach
         self.decays = {"user": [NO_DECAY, LATEST_ONLY], "product": [NO_DECAY]}
-        if extended:
-            self.decays = {kind: [*self.decays[kind], *DECAYS[kind].values()] for kind in KINDS}
+        self.listed: dict[str, dict[Decay, EdgeSums]] = {kind: {} for kind in RULE_KINDS}
+        for kind in RULE_KINDS if extended else ():
+            exposure = list(DECAYS[kind].values())
+            if kind in edited.changed:
+                self.listed[kind] = decayed_sums(
+                    snapshot.along(kind),
+                    exposure,
+                    reach,
+                    has_own_weights=edited.has_own_weights,
+                    progress=progress,
+                )
+            else:
+                self.decays[kind] += exposure
         self.steps = {
             "user": Steps(usage.user, usage.by_user, self.decays["user"]),
             "product": Steps(usage.product, usage.by_product, self.decays["product"]),
@@ -62,7 +85,9 @@ class EarlierReviews:
             self._everyone = np.arange(len(usage))
             self._site_reviews = self._site_sums(ones)
             self.lengths = self._recent_lengths(ones)
-        self.reviews = {kind: self.sums(kind, ones, self.decays[kind], reach) for kind in KINDS}
+        self.reviews = {
+            kind: self.sums(kind, ones, self.decays[kind], reach) for kind in RULE_KINDS
+        }
 
     def sums(
         self, kind: str, values: np.ndarray, decays: Sequence[Decay], wanted: np.ndarray
@@ -87,7 +112,7 @@ class EarlierReviews:
         def lately(kind: str, values: np.ndarray) -> np.ndarray:
             return self.steps[kind].sums(values, [_LATELY[kind]], self.reach)[0]
 
-        return {kind: lately(kind, longer) / (lately(kind, ones) + 0.5) for kind in KINDS}
+        return {kind: lately(kind, longer) / (lately(kind, ones) + 0.5) for kind in RULE_KINDS}
 
 
 class Tally:
@@ -98,14 +123,19 @@ class Tally:
         self.in_reach = as_index(np.searchsorted(past.reach, wanted))
         self.flags = past.usage.uses(convention)
         values = self.flags.astype(float)
-        self._uses = {k: past.sums(k, values, past.decays[k], wanted) for k in KINDS}
+        self._uses = {k: past.sums(k, values, past.decays[k], wanted) for k in RULE_KINDS}
 
     def reviews(self, kind: str, decay: Decay = NO_DECAY) -> np.ndarray:
         """The total weight of the user's or the product's earlier reviews."""
+        if decay in self.past.listed[kind]:
+            return self.past.listed[kind][decay].weight[self.in_reach]
         return self.past.reviews[kind][decay][self.in_reach]
 
     def uses(self, kind: str, decay: Decay = NO_DECAY) -> np.ndarray:
         """The weight of those of them that use the convention."""
+        if decay in self.past.listed[kind]:
+            index = self.past.usage.names.index(self.convention)
+            return self.past.listed[kind][decay].uses[index, self.in_reach]
         return self._uses[kind][decay]
 
     def total(self, kind: str, values: np.ndarray) -> np.ndarray:

@@ -7,13 +7,14 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from snapexposure.adoption.classifier import (
     TRAINERS,
     Classifier,
-    calibrate,
+    calibrated,
     given_columns,
-    probability,
+    platt_scaling,
 )
 from snapexposure.adoption.earlier import LATEST_ONLY
 from snapexposure.adoption.task import Task
@@ -37,7 +38,7 @@ def _frequency(task: Task) -> Prediction:
 def _last_use(task: Task) -> Prediction:
     reviews, uses = task.tally.reviews("user", LATEST_ONLY), task.tally.uses("user", LATEST_ONLY)
     share = uses / np.maximum(reviews, 1)  # Simultaneous latest reviews count equally.
-    chance = probability(share[task.test], calibrate(task, share))
+    chance = expit(platt_scaling(task, share).log_odds(share[task.test]))
     return Prediction(share, chance, yes=share[task.test] >= 0.5)
 
 
@@ -51,14 +52,14 @@ def _training_rate(task: Task) -> float:
 
 
 def _trained(model: str, task: Task) -> Prediction:
-    classifier, score = TRAINERS[model](task)
-    yes = _cut_at_zero(task, score) if model == "svm" else None
-    return Prediction(score, probability(score[task.test], classifier.calibration), yes, classifier)
+    classifier, answers = TRAINERS[model](task)
+    yes = _cut_at_zero(task, answers.score) if model == "svm" else None
+    return Prediction(answers.score, answers.chance, yes, classifier)
 
 
 def _cubic(task: Task) -> Prediction:
     from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import MinMaxScaler
+    from sklearn.preprocessing import MinMaxScaler, StandardScaler
     from sklearn.svm import SVC
 
     train, wanted = (
@@ -71,8 +72,9 @@ def _cubic(task: Task) -> Prediction:
     svm = make_pipeline(MinMaxScaler((-1, 1), clip=True), cubic)
     abandonable(svm.fit, train, task.flags[task.train])
     score = abandonable(svm.decision_function, wanted)
-    chance = probability(score[task.test], calibrate(task, score))
-    return Prediction(score, chance, _cut_at_zero(task, score))
+    standardised = StandardScaler().fit(train).transform(wanted)
+    answers = calibrated(task, score, platt_scaling(task, score), standardised)
+    return Prediction(answers.score, answers.chance, _cut_at_zero(task, answers.score))
 
 
 def _cut_at_zero(task: Task, score: np.ndarray) -> np.ndarray | None:

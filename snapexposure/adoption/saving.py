@@ -1,6 +1,8 @@
 """An adoption model's fields as the JSON header of its file.
 
 Version 2 added the recipe of the feature table, and put the classifiers in a list of subgroups.
+Version 3 added each classifier's correction, the subgroups' membership, the edits' fingerprints,
+and which kinds of edge were edited.
 """
 
 from __future__ import annotations
@@ -12,16 +14,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snapexposure.adoption.classifier import TRAINERS, Classifier, Learned
+from snapexposure.adoption.calibration import Correction
+from snapexposure.adoption.classifier import TRAINERS, Classifier, Learned, Scaling
+from snapexposure.adoption.edited import EditedKinds
 from snapexposure.adoption.linear import Linear
-from snapexposure.adoption.table import Recipe
+from snapexposure.adoption.membership import Membership
+from snapexposure.adoption.recipe import Recipe
+from snapexposure.adoption.subgroups import plain_label
 from snapexposure.data.conventions import Convention
 from snapexposure.exposure.extras import Aggregate
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.runtime.errors import require_choice
 
-KIND, FORMAT_VERSION = "adoption model", 2
+KIND, FORMAT_VERSION = "adoption model", 3
 _BEFORE_VERSION_2: Any = {"by": None, "among": None, "extra": {}, "edits": [], "polars": ""}
+_BEFORE_VERSION_3: Any = {"known": [], "fingerprints": None, "kinds": None, "membership": None}
 
 
 def to_header(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,14 +50,19 @@ def to_header(fields: Mapping[str, Any]) -> dict[str, Any]:
         },
         "edits": recipe.edits,
         "polars": recipe.polars,
+        "known": recipe.known,
+        "fingerprints": recipe.fingerprints,
+        "kinds": recipe.kinds._asdict(),
+        "membership": asdict(fields["_membership"].for_a_file()),
     }
 
 
 def from_header(header: Mapping[str, Any]) -> dict[str, Any]:
     if header["format_version"] == 1:
         header = {**header, **_BEFORE_VERSION_2, "subgroups": [header]}
+    if header["format_version"] < 3:
+        header = {**header, **_BEFORE_VERSION_3}
     require_choice("The file's model", header["model"], TRAINERS)
-    extra = {name: fields and Aggregate(**fields) for name, fields in header["extra"].items()}
     return {
         "model": header["model"],
         "conventions": tuple(Convention(**fields) for fields in header["conventions"]),
@@ -58,33 +70,77 @@ def from_header(header: Mapping[str, Any]) -> dict[str, Any]:
         "groups": tuple(header["groups"]),
         "among": header["among"],
         "_learned": tuple(
-            Learned({k: _decode(**v) for k, v in one["classifiers"].items()}, one["skipped"])
+            Learned({k: _decode(v) for k, v in one["classifiers"].items()}, one["skipped"])
             for one in header["subgroups"]
         ),
         "_labels": header["by"] and pl.Series(header["by"]["name"], header["by"]["labels"]),
-        "_recipe": Recipe(extra, tuple(header["edits"]), polars=header["polars"]),
+        "_membership": _decode_membership(header),
+        "_recipe": _decode_recipe(header),
     }
 
 
 def _encode_labels(labels: pl.Series) -> dict[str, Any]:
-    """A label that JSON has no type for, such as a date, becomes text."""
-    plain = [x if x is None or isinstance(x, (str, int, float)) else str(x) for x in labels]
-    return {"name": labels.name, "labels": plain}
+    return {"name": labels.name, "labels": list(map(plain_label, labels))}
 
 
 def _encode(classifier: Classifier) -> dict[str, Any]:
-    linear = {name: np.asarray(part).tolist() for name, part in classifier.linear._asdict().items()}
-    return {**classifier._asdict(), "linear": linear}
+    correction = classifier.correction
+    return {
+        **classifier._asdict(),
+        "linear": _as_lists(classifier.linear),
+        "correction": None if correction is None else _as_lists(correction),
+    }
 
 
-def _decode(
-    feature_names: list[str], linear: dict[str, Any], calibration: list[float], **others: Any
-) -> Classifier:
-    centre, scale, weights = (np.array(linear[name], float) for name in Linear._fields[:3])
-    slope, offset = calibration
+def _as_lists(arrays: Linear | Correction) -> dict[str, Any]:
+    return {name: np.asarray(part).tolist() for name, part in arrays._asdict().items()}
+
+
+def _decode(saved: Mapping[str, Any]) -> Classifier:
+    linear, correction = saved["linear"], saved.get("correction")
     return Classifier(
-        tuple(feature_names),
-        Linear(centre, scale, weights, float(linear["intercept"])),
-        calibration=(slope, offset),
-        **others,
+        feature_names=tuple(saved["feature_names"]),
+        linear=Linear(
+            centre=np.array(linear["centre"], float),
+            scale=np.array(linear["scale"], float),
+            weights=np.array(linear["weights"], float),
+            intercept=float(linear["intercept"]),
+        ),
+        threshold=saved["threshold"],
+        calibration=Scaling(*saved["calibration"]),
+        related=saved["related"],
+        typical_weights=saved["typical_weights"],
+        correction=None if correction is None else _decode_correction(correction),
+    )
+
+
+def _decode_correction(saved: Mapping[str, Any]) -> Correction:
+    return Correction(
+        coefficients=np.array(saved["coefficients"], float),
+        covariance=np.array(saved["covariance"], float),
+        until=int(saved["until"]),
+    )
+
+
+def _decode_membership(header: Mapping[str, Any]) -> Membership:
+    saved = header["membership"]
+    if saved is None:  # Such a model has no correction, so it never asks who belongs.
+        return Membership(labels=(None,) * len(header["subgroups"]))
+    return Membership(by=saved["by"], labels=tuple(saved["labels"]), lacks=tuple(saved["lacks"]))
+
+
+def _decode_recipe(header: Mapping[str, Any]) -> Recipe:
+    fingerprints, saved = header["fingerprints"], header["kinds"]
+    kinds = EditedKinds()
+    if saved is not None:
+        kinds = EditedKinds(
+            tuple(saved["changed"]), tuple(saved["added"]), saved["has_own_weights"]
+        )
+    return Recipe(
+        extra={name: fields and Aggregate(**fields) for name, fields in header["extra"].items()},
+        known=tuple(header["known"]),
+        edits=tuple(header["edits"]),
+        fingerprints=None if fingerprints is None else tuple(fingerprints),
+        polars=header["polars"],
+        kinds=kinds,
     )

@@ -22,10 +22,10 @@ from snapexposure.adoption.subgroups import (
     subject,
     with_labels,
 )
-from snapexposure.adoption.table import Recipe
 from snapexposure.data.conventions import Convention
 from snapexposure.data.usage import Usage, chosen_names
 from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.studied import edits_note
 from snapexposure.output.display import format_cell
 from snapexposure.output.result import Result
 from snapexposure.runtime.capacity import require_memory
@@ -48,6 +48,8 @@ class AdoptionScores(Result):
     """``"causal"`` or ``"paper"``."""
     rule: ExposureRule
     """The exposure rule of the features."""
+    edits: tuple[str, ...]
+    """How the network differed from its rule, in words; empty if it did not."""
     seed: int
     """The seed of any random split or sample."""
     among: str | None
@@ -61,7 +63,7 @@ class AdoptionScores(Result):
     _predicted: tuple[Predicted, ...]
     _labels: pl.Series | None
     _usage: Usage
-    _recipe: Recipe
+    _extra: tuple[str, ...]
     subset: str = "all"
     """Which test reviews are scored: ``"all"``, ``"first"`` or ``"conversions"``."""
 
@@ -358,12 +360,11 @@ class AdoptionScores(Result):
         return self._usage.audit.paths
 
     def _notes(self) -> list[str]:
-        notes = subgroup_notes(self.among)
-        if self._recipe.edits:
-            notes.append(f"The features follow an edited network: {'; '.join(self._recipe.edits)}.")
+        notes = [*subgroup_notes(self.among), *edits_note(self.edits)]
         baselines = [model for model in self._models() if model in BASELINES]
-        if baselines and (self._recipe.edits or self._recipe.extra):
-            notes.append(f"These read the log alone, not your features: {', '.join(baselines)}.")
+        if baselines and (self.edits or self._extra):
+            yours = "edits" if self.edits else "features"
+            notes.append(f"These read the log alone, not your {yours}: {', '.join(baselines)}.")
         notes += [f"{subject(key)} is not scored: {why}." for key, why in self.unscored().items()]
         return [*notes, *self._late_starts(), *self._mean_notes()]
 

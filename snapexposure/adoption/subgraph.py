@@ -2,37 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from snapexposure.data.conventions import Convention
-from snapexposure.data.timeline import page_start, running_total
-from snapexposure.data.usage import Usage, require_usage
-from snapexposure.exposure.rule import ExposureRule, checked_rule
+from snapexposure.data.timeline import running_total
+from snapexposure.exposure.plan import EdgePlan
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import Network, snapshot_of
 from snapexposure.runtime.compiling import kernel
 
 
-class _Growth(NamedTuple):
-    components: np.ndarray  # After 0, 1, 2, ... adopters.
-    largest: np.ndarray
-    root: np.ndarray  # Of each adopter, at the end.
-
-
 def adopter_statistics(
-    usage: Usage, convention: str | Convention, *, rule: ExposureRule | None = None
+    usage: Network,
+    convention: str | Convention,
+    *,
+    rule: ExposureRule | None = None,
+    along: str | None = None,
 ) -> pl.DataFrame:
     """Describe the subgraph of a convention's adopters as it stood just before each review.
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`~snapexposure.find_usage`.
+    usage : Usage, ExposureView or ExposureNetwork
+        From :func:`~snapexposure.find_usage`, or a network with any edits.
     convention : str or Convention
         One of the usage's conventions.
     rule : ExposureRule, optional
-        Which edges exist.
+        Which edges a usage has.
+    along : str, optional
+        Only the edges of this kind; by default all.
 
     Returns
     -------
@@ -47,24 +50,15 @@ def adopter_statistics(
     >>> sx.adoption.adopter_statistics(usage, "cream")["adopters"].to_list()
     [0, 1, 1, 2, 3, 3]
     """
-    require_usage(usage)
-    uses = usage.uses(convention)
-    in_degree, (components, largest, _) = _grow(usage, uses, checked_rule(rule))
-    adopters = np.searchsorted(usage.time[uses], usage.time)
-    return pl.DataFrame(
-        {
-            "row": usage.row,
-            "adopters": adopters,
-            "edges": np.append(0, in_degree[uses].cumsum())[adopters],
-            "components": components[adopters],
-            "largest_component": largest[adopters],
-            "in_degree": in_degree,
-        }
-    )
+    return statistics_of(_studied(usage, rule, along), convention)
 
 
 def cascades(
-    usage: Usage, convention: str | Convention, *, rule: ExposureRule | None = None
+    usage: Network,
+    convention: str | Convention,
+    *,
+    rule: ExposureRule | None = None,
+    along: str | None = None,
 ) -> pl.DataFrame:
     """Find the weakly connected components of a convention's adopters, without SNAP.
 
@@ -73,12 +67,14 @@ def cascades(
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`~snapexposure.find_usage`.
+    usage : Usage, ExposureView or ExposureNetwork
+        From :func:`~snapexposure.find_usage`, or a network with any edits.
     convention : str or Convention
         One of the usage's conventions.
     rule : ExposureRule, optional
-        Which edges exist.
+        Which edges a usage has.
+    along : str, optional
+        Only the edges of this kind; by default all.
 
     Returns
     -------
@@ -92,67 +88,137 @@ def cascades(
     >>> sx.adoption.cascades(usage, "cream")["size"].to_list()
     [4, 4, 4, 4]
     """
-    require_usage(usage)
-    uses = usage.uses(convention)
-    _, (_, _, root) = _grow(usage, uses, checked_rule(rule))
-    return pl.DataFrame({"row": usage.row[uses], "root": root}).select(
+    snapshot = _studied(usage, rule, along)
+    uses = snapshot.nodes.uses(convention)
+    root = _grow(snapshot, uses).forest.parent
+    _point_at_roots(root)
+    return pl.DataFrame({"row": snapshot.nodes.row[uses], "root": root}).select(
         "row", cascade=pl.col("row").first().over("root"), size=pl.len().over("root").cast(int)
     )
 
 
-def _grow(usage: Usage, uses: np.ndarray, rule: ExposureRule) -> tuple[np.ndarray, _Growth]:
-    adopter_number, users, products = uses.cumsum() - 1, usage.by_user, usage.by_product
-    in_degree, seen = np.zeros(len(usage), int), []
-    for groups, earliest in [
-        (users, users.first_of_owner[users.owner]),
-        (products, page_start(products, rule.page_size)),
-    ]:
-        adopting = uses[groups.members]
-        before = running_total(adopting)[groups.reviews_before]
-        start, stop = before[earliest[groups.of_review]], before[groups.of_review]
-        in_degree += stop - start
-        seen.append((adopter_number[groups.members[adopting]], start[uses], stop[uses]))
+def statistics_of(snapshot: Snapshot, convention: str | Convention) -> pl.DataFrame:
+    nodes = snapshot.nodes
+    uses = nodes.uses(convention)
+    in_degree, forest = _grow(snapshot, uses)
+    adopters = np.searchsorted(nodes.time[uses], nodes.time)
+    return pl.DataFrame(
+        {
+            "row": nodes.row,
+            "adopters": adopters,
+            "edges": np.append(0, in_degree[uses].cumsum())[adopters],
+            "components": forest.components[adopters],
+            "largest_component": forest.largest[adopters],
+            "in_degree": in_degree,
+        }
+    )
 
-    count = np.count_nonzero(uses)
-    growth = _Growth(np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64), np.arange(count))
-    size, joined_from = np.ones(count, np.int64), np.tile(np.arange(count), (2, 1))
-    _grow_components(*map(np.stack, zip(*seen)), size, joined_from, *growth)
-    return in_degree, growth
+
+def _studied(network: Network, rule: ExposureRule | None, along: str | None) -> Snapshot:
+    snapshot = snapshot_of(network, rule)
+    snapshot.require_conventions()
+    return snapshot if along is None else snapshot.along(along)
+
+
+class _Sightings(NamedTuple):
+    """Each of some reviews has edges from the runs ``sources[start:stop]``, which all adopt."""
+
+    sources: np.ndarray
+    start: np.ndarray  # Shape (runs of a review, reviews).
+    stop: np.ndarray
+
+
+class _Components(NamedTuple):
+    """A union-find forest of the adopters, numbered in time order. A parent is always later."""
+
+    parent: np.ndarray
+    size: np.ndarray
+    components: np.ndarray  # After 0, 1, 2, ... adopters.
+    largest: np.ndarray
+
+
+class _Grown(NamedTuple):
+    in_degree: np.ndarray  # Of each review, from adopters.
+    forest: _Components
+
+
+def _grow(snapshot: Snapshot, uses: np.ndarray) -> _Grown:
+    adopters_before = running_total(uses)
+    count = int(adopters_before[-1])
+    in_degree = np.zeros(len(uses), int)
+    forest = _Components(
+        parent=np.arange(count),
+        size=np.ones(count, int),
+        components=np.zeros(count + 1, int),
+        largest=np.zeros(count + 1, int),
+    )
+    for targets, seen in _sightings(snapshot, uses):
+        in_degree[targets] = (seen.stop - seen.start).sum(axis=0)
+        by_adopters = _Sightings(
+            sources=adopters_before.take(seen.sources),
+            start=seen.start.compress(uses[targets], axis=1),
+            stop=seen.stop.compress(uses[targets], axis=1),
+        )
+        _join(int(adopters_before[targets.start]), by_adopters, forest)
+    return _Grown(in_degree, forest)
+
+
+def _sightings(snapshot: Snapshot, uses: np.ndarray) -> Iterator[tuple[slice, _Sightings]]:
+    """For each range of reviews. The unedited rule says which runs they see, and lists no edge."""
+    if isinstance(snapshot.listing, EdgePlan):
+        yield slice(0, len(uses)), _rule_sightings(snapshot.listing, uses)
+        return
+    for targets, edges in snapshot.blocks():
+        from_adopter = uses.take(edges.source)
+        bounds = edges.target[from_adopter].searchsorted(np.arange(targets.start, targets.stop + 1))
+        yield targets, _Sightings(edges.source[from_adopter], bounds[None, :-1], bounds[None, 1:])
+
+
+def _rule_sightings(plan: EdgePlan, uses: np.ndarray) -> _Sightings:
+    sources, starts, stops = [], [], []
+    for nth, runs in enumerate(plan.runs.values()):
+        adopts = uses.take(runs.nodes)
+        place = running_total(adopts) + np.int64(nth * np.count_nonzero(uses))
+        sources.append(runs.nodes[adopts])
+        starts.append(place.take(runs.start))
+        stops.append(place.take(runs.stop))
+    return _Sightings(np.concatenate(sources), np.stack(starts), np.stack(stops))
 
 
 @kernel(plain_up_to=2_000)
-def _grow_components(
-    adopters: np.ndarray,
-    start: np.ndarray,
-    stop: np.ndarray,
-    size: np.ndarray,
-    joined_from: np.ndarray,
-    components: np.ndarray,
-    largest: np.ndarray,
-    parent: np.ndarray,
-) -> None:
-    """By each kind of edge, an adopter sees ``adopters[kind, start:stop]``.
-
-    ``joined_from`` is how far back from each position a run is known to be joined, so that no run
-    is walked twice.
-    """
-    for adopter in range(len(parent)):
-        count = components[adopter] + 1
-        for kind in range(2):
-            position = stop[kind, adopter] - 1
-            while position >= start[kind, adopter]:
-                root = adopters[kind, position]
-                while parent[root] != root:
-                    parent[root] = parent[parent[root]]
-                    root = parent[root]
+def _join(first: int, seen: _Sightings, forest: _Components) -> None:
+    """Add the adopters from number ``first`` on, each joined to all that it sees."""
+    # How far back from each place the sources are known to be joined, so none is walked twice.
+    joined_from = np.arange(len(seen.sources))
+    runs, adopters = seen.start.shape
+    for nth in range(adopters):
+        adopter = first + nth
+        components = forest.components[adopter] + 1
+        for run in range(runs):
+            start = seen.start[run, nth]
+            place = seen.stop[run, nth] - 1
+            while place >= start:
+                root = _root(forest.parent, seen.sources[place])
                 if root != adopter:
-                    parent[root] = adopter
-                    size[adopter] += size[root]
-                    count -= 1
-                known = joined_from[kind, position]
-                joined_from[kind, position] = min(known, start[kind, adopter])
-                position = known - 1
-        components[adopter + 1] = count
-        largest[adopter + 1] = max(largest[adopter], size[adopter])
-    for adopter in range(len(parent) - 1, -1, -1):  # A parent is always a later adopter.
+                    forest.parent[root] = adopter
+                    forest.size[adopter] += forest.size[root]
+                    components -= 1
+                known = joined_from[place]
+                joined_from[place] = min(known, start)
+                place = known - 1
+        forest.components[adopter + 1] = components
+        forest.largest[adopter + 1] = max(forest.largest[adopter], forest.size[adopter])
+
+
+@kernel(inline="always")
+def _root(parent: np.ndarray, adopter: int) -> int:
+    while parent[adopter] != adopter:
+        parent[adopter] = parent[parent[adopter]]
+        adopter = parent[adopter]
+    return adopter
+
+
+@kernel(plain_up_to=100_000)
+def _point_at_roots(parent: np.ndarray) -> None:
+    for adopter in range(len(parent) - 1, -1, -1):
         parent[adopter] = parent[parent[adopter]]

@@ -50,6 +50,11 @@ def shown(label: object) -> str:
     return str(label) if isinstance(label, (int, float)) else format_cell(label)
 
 
+def plain_label(label: Any) -> Any:
+    """A label that JSON has no type for, such as a date, becomes text."""
+    return label if label is None or isinstance(label, (str, int, float)) else str(label)
+
+
 def position_of(label: Any, labels: pl.Series | None) -> int:
     if labels is None:
         raise DataError("This result has no groups. Ask for some with by=.")

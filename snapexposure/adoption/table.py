@@ -1,45 +1,58 @@
-"""The feature table that a model learns from, and how to make it again for new reviews."""
+"""The network that is studied, and the table of features that the models take from it."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Callable
+from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
+from snapexposure.adoption.edited import EditedKinds, added_features
 from snapexposure.adoption.extended import Columns
 from snapexposure.adoption.past import Index
 from snapexposure.data.usage import Usage
-from snapexposure.exposure.extraction import extract
-from snapexposure.exposure.extras import Aggregate, Extra, Extractor, checked_extra
-from snapexposure.exposure.features import Features
-from snapexposure.exposure.rule import ExposureRule, checked_rule
+from snapexposure.exposure.extras import Extra
+from snapexposure.exposure.features import PROTOCOLS, Features
+from snapexposure.exposure.fingerprints import same_edits
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import Network, snapshot_of
 from snapexposure.exposure.view import ExposureView
-from snapexposure.network import ExposureNetwork, network_features
-from snapexposure.runtime.errors import DataError, require_type
+from snapexposure.network import network_features
+from snapexposure.runtime.errors import DataError, require_choice, require_type
 from snapexposure.sweep import exposure_features
 
-Edit = Callable[[ExposureNetwork], ExposureNetwork]
 
-
-def checked_features(
-    usage: Usage,
-    features: Features | None,
-    rule: ExposureRule | None,
-    protocol: str,
-    *,
-    needed: bool,
-    progress: bool,
-) -> tuple[Features | None, ExposureRule]:
-    """The caller's features if they fit, or else the sweep's if any are needed; and their rule."""
+def studied_network(
+    network: Network, features: Features | None, rule: ExposureRule | None, protocol: str
+) -> Snapshot:
+    """The network that was given; or, for a usage, the one that its features were read from."""
+    require_choice("protocol", protocol, PROTOCOLS)
+    snapshot = snapshot_of(network, rule)
+    snapshot.require_conventions()
     if features is None:
-        rule = checked_rule(rule)
-        if needed:
-            features = exposure_features(usage, rule=rule, protocol=protocol, progress=progress)
-        return features, rule
+        return snapshot
+    _require_fit(features, snapshot.nodes, protocol)
+    says_its_rule = rule is not None or not isinstance(network, Usage)
+    if says_its_rule and snapshot.rule != features.rule:
+        raise DataError(
+            f"These features follow {features.rule}; leave out rule=, or make them from the "
+            "network that you pass."
+        )
+    if not snapshot.edits:
+        if features.snapshot is not None:
+            return features.snapshot
+        return snapshot if says_its_rule else snapshot_of(network, features.rule)
+    is_same = same_edits(snapshot.fingerprints, features.fingerprints)
+    if not is_same or snapshot.edits != features.edits:
+        raise DataError(
+            f"These features lack this network's edits ({'; '.join(snapshot.edits)}), or have "
+            "others. Make them with network_features of the same network."
+        )
+    return snapshot
+
+
+def _require_fit(features: Features, usage: Usage, protocol: str) -> None:
     way_out = "Pass what exposure_features or network_features returns, not its to_frame()."
     require_type("features", features, Features, way_out=way_out)
     arrays = ("row", "user", "product", "time", "bits")
@@ -54,112 +67,59 @@ def checked_features(
             f"These features follow the {features.protocol} protocol, not the {protocol} one. "
             "Only the paper protocol may see the future; pass the same protocol= to both."
         )
-    if rule is not None and checked_rule(rule) != features.rule:
-        raise DataError(f"These features follow {features.rule}; leave out rule=.")
-    return features, features.rule
 
 
-def table_columns(features: Features | None, convention: str, model: str, rows: Index) -> Columns:
-    """What a model takes from a table. The extended one needs the nine only for their edits."""
-    if features is None:
-        return {}
-    columns = features.columns(convention)
-    names = features.names if _takes_nine(model, features.edits) else features.extra
-    return {name: columns[name][rows] for name in names}
+def takes_nine(model: str, snapshot: Snapshot) -> bool:
+    """The extended model needs the nine features only for the edits that they carry."""
+    return model == "svm" or (model == "extended" and bool(snapshot.edits))
 
 
-def _takes_nine(model: str, edits: Collection[str]) -> bool:
-    return model == "svm" or bool(edits)
+def nine_features(
+    snapshot: Snapshot, *, protocol: str = "causal", extra: Extra | None = None, progress: bool
+) -> Features:
+    """From the edges if they were edited; otherwise from the sweep, which is far faster."""
+    if snapshot.edits:
+        view = ExposureView.of(snapshot)
+        return network_features(view, extra=extra, protocol=protocol, progress=progress)
+    return exposure_features(
+        snapshot.nodes, rule=snapshot.rule, extra=extra, protocol=protocol, progress=progress
+    )
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """How a table was made. A function that a file could not hold is None until it is given."""
+def feature_table(
+    snapshot: Snapshot,
+    features: Features | None,
+    models: Collection[str],
+    *,
+    protocol: str = "causal",
+    progress: bool,
+) -> FeatureTable:
+    """The table to train on: the caller's features, or else the nine if a model takes them."""
+    if features is None and any(takes_nine(model, snapshot) for model in models):
+        features = nine_features(snapshot, protocol=protocol, progress=progress)
+    return FeatureTable.of(snapshot, features, EditedKinds.of(snapshot), progress=progress)
 
-    extra: Mapping[str, Extractor | Aggregate | None] = field(default_factory=dict)
-    edits: tuple[str, ...] = ()
-    edit: Edit | None = None
-    polars: str = pl.__version__  # The version that put the edits' expressions into words.
+
+class FeatureTable(NamedTuple):
+    snapshot: Snapshot
+    features: Features | None
+    added: dict[str, np.ndarray]  # Of the added kinds of edge: shape (conventions, reviews).
 
     @classmethod
-    def of(cls, features: Features | None) -> Recipe:
-        return cls() if features is None else cls(dict(features.extra), features.edits)
+    def of(
+        cls, snapshot: Snapshot, features: Features | None, kinds: EditedKinds, *, progress: bool
+    ) -> FeatureTable:
+        if features is None:  # An edited network always has some, unless no model learns.
+            return cls(snapshot, None, {})
+        return cls(snapshot, features, added_features(snapshot, kinds.added, progress=progress))
 
-    @property
-    def missing(self) -> tuple[str, ...]:
-        return tuple(name for name, feature in self.extra.items() if feature is None)
-
-    def given(self, extra: Extra | None, edit: Edit | None) -> Recipe:
-        """The same, with the caller's functions in place."""
-        extra = checked_extra(extra)
-        for name, feature in extra.items():
-            if name not in self.extra:
-                known = ", ".join(self.extra) or "none"
-                raise DataError(f"The model has no extra feature {name!r}; it has: {known}.")
-            had = self.extra[name]
-            if (isinstance(had, Aggregate) or isinstance(feature, Aggregate)) and feature != had:
-                what = had if isinstance(had, Aggregate) else "a function"
-                raise DataError(f"The model learned {name!r} as {what}. To change it, fit again.")
-        if edit is not None and not callable(edit):
-            raise DataError(
-                "edit must be a function from an ExposureNetwork to an edited one; got "
-                f"{type(edit).__name__}. Write edit=lambda network: network.where(...)."
-            )
-        if edit is not None and not self.edits:
-            raise DataError("The model learned from a network with no edits; leave out edit=.")
-        return replace(self, extra={**self.extra, **extra}, edit=edit or self.edit)
-
-    def wants(self) -> list[str]:
-        """What the caller must still give, in words."""
-        wants = []
-        if self.missing:
-            functions = ", ".join(f"{name!r}: function" for name in self.missing)
-            wants.append(f"To predict, the model needs its functions again: extra={{{functions}}}.")
-        if self.edits and self.edit is None:
-            wants.append(
-                f"The model learned from an edited network ({'; '.join(self.edits)}). To predict, "
-                "it needs edit=, a function that makes the same edits to an ExposureNetwork."
-            )
-        return wants
-
-    def columns(
-        self, usage: Usage, rule: ExposureRule, model: str, first: int, *, progress: bool
-    ) -> dict[str, Columns]:
-        """By convention, what the model takes from a table for the reviews from ``first`` on."""
-        aggregates = {name: f for name, f in self.extra.items() if isinstance(f, Aggregate)}
-        functions = {name: f for name, f in self.extra.items() if callable(f)}
-        edited, features, values = None, None, {}
-        if self.edits:
-            edited = self._edited(ExposureNetwork(usage, rule=rule, progress=progress))
-            features = network_features(edited, extra=aggregates, progress=progress)
-        elif aggregates or _takes_nine(model, self.edits):
-            features = exposure_features(usage, rule=rule, extra=aggregates, progress=progress)
-        if functions:
-            network = ExposureView(usage, rule=rule) if edited is None else edited
-            wanted = np.arange(len(usage)) >= first
-            values = extract(network, functions, wanted=wanted, progress=progress)
-        return {
-            convention: table_columns(features, convention, model, slice(first, None))
-            | {name: rows[index] for name, rows in values.items()}
-            for index, convention in enumerate(usage.names)
-        }
-
-    def _edited(self, network: ExposureNetwork) -> ExposureNetwork:
-        assert self.edit is not None
-        rows, edited = network.usage.row, self.edit(network)
-        require_type("What edit returns", edited, ExposureNetwork)
-        if not self._is_same(edited.edits):
-            raise DataError(
-                f"edit must make the edits that the model learned from: {'; '.join(self.edits)}. "
-                f"It made: {'; '.join(edited.edits) or 'none'}."
-            )
-        if not np.array_equal(edited.usage.row, rows):
-            raise DataError("edit must keep every review. To drop some, filter the history.")
-        return edited
-
-    def _is_same(self, edits: Collection[str]) -> bool:
-        """As far as words can tell. A newer log may well hold more pairs of friends."""
-        if any(re.search(r"^by hand|a value for each edge", edit) for edit in self.edits):
-            return bool(edits)
-        varies = r"(?<=^with_ties\()[\d,]+" if self.polars == pl.__version__ else r"\(.*"
-        return [re.sub(varies, "", e) for e in edits] == [re.sub(varies, "", e) for e in self.edits]
+    def columns(self, convention: str, model: str, rows: Index) -> Columns:
+        """What a model takes. A researcher's feature takes the place of ours of the same name."""
+        if self.features is None:
+            return {}
+        given = self.features.columns(convention)
+        if not takes_nine(model, self.snapshot):
+            given = {name: given[name] for name in self.features.extra}
+        index = self.snapshot.nodes.names.index(convention)
+        ours = {name: values[index] for name, values in self.added.items() if name not in given}
+        return {name: values[rows] for name, values in (given | ours).items()}

@@ -10,11 +10,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
+from snapexposure.adoption.edited import EditedKinds
 from snapexposure.adoption.folds import Fold
+from snapexposure.adoption.membership import Membership
 from snapexposure.adoption.past import EarlierReviews, Index, Tally, as_index
+from snapexposure.adoption.table import FeatureTable
 from snapexposure.data.usage import Usage
-from snapexposure.exposure.features import Features
-from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot
 from snapexposure.runtime.errors import require_choice
 from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.threads import CORES, map_in_threads
@@ -26,9 +28,7 @@ _MOST_THREADS = 4  # Each holds a copy of its training rows.
 
 @dataclass(frozen=True)
 class AdoptionStudy:
-    usage: Usage
-    features: Features | None
-    rule: ExposureRule
+    table: FeatureTable
     protocol: str
     folds: Sequence[Sequence[Fold]]
     """For each subgroup."""
@@ -36,8 +36,17 @@ class AdoptionStudy:
     """The subgroups of ``by=``."""
     among: str | None
     """``among=`` in words."""
+    membership: Membership
     groups: tuple[str, ...] = ()
     """The feature groups of the extended model."""
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.table.snapshot
+
+    @property
+    def usage(self) -> Usage:
+        return self.snapshot.nodes
 
     def obstacle(self, group: int, convention: str) -> str:
         """Why a convention has no task in a subgroup."""
@@ -59,7 +68,13 @@ class AdoptionStudy:
         needs_past = set(models) != {"svm"} or any(len(f.test) for fs in self.folds for f in fs)
         past = None
         if starts and needs_past:
-            past = EarlierReviews(self.usage, self._reach(starts), extended="extended" in models)
+            past = EarlierReviews(
+                self.snapshot,
+                self._reach(starts),
+                extended="extended" in models,
+                edited=EditedKinds.of(self.snapshot),
+                progress=progress,
+            )
 
         def run(key: tuple[int, str]) -> tuple[int, str, T]:
             group, name = key

@@ -2,55 +2,102 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Union
+from typing import Any, NamedTuple, Union
 
 import numpy as np
 import polars as pl
 
 from snapexposure.data.ids import NO_CODE, codes_of, given_ids
 from snapexposure.data.usage import Usage, packed
-from snapexposure.runtime.errors import DataError
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.runtime.errors import DataError, require_type
 
 Id = Union[str, int, float, None]
 Ids = Union[Id, Sequence[Id], pl.Series, np.ndarray]
+Known = Mapping[str, Any]
 
 
-def unwritten_frame(user: Ids, product: Ids) -> pl.DataFrame:
-    """Columns ``user, product``; a single id is repeated beside a list."""
-    users, products = given_ids(user, "user"), given_ids(product, "product")
-    if len(users) == len(products):
-        return pl.DataFrame([users, products])
-    if 1 not in (len(users), len(products)):
-        raise DataError(
-            f"There are {len(users)} users for {len(products)} products. Give as many of each, or "
-            "a single one of either."
-        )
-    return users.to_frame().join(products.to_frame(), how="cross")
+class Unwritten(NamedTuple):
+    """Reviews that would all be written at one time."""
+
+    ids: pl.DataFrame  # Columns user and product.
+    known: dict[str, pl.Series]  # Some of the log's kept columns, in its own types.
+    time: int
 
 
-def with_unwritten(history: Usage, reviews: pl.DataFrame, time: int) -> Usage:
-    """The reviews before ``time``, then ``reviews`` at it, where none of them sees another."""
-    past, count = history.subset(history.time < time), len(reviews)
+def unwritten_reviews(
+    history: Usage, *, user: Ids, product: Ids, known: Known | None, time: int
+) -> Unwritten:
+    """A single id or value is repeated beside a list."""
+    columns = [given_ids(user, "user"), given_ids(product, "product")]
+    if known is not None:
+        require_type("known", known, Mapping, way_out='Write known={"language": "english"}.')
+        columns += [_known_column(history, name, values) for name, values in known.items()]
+    lists = [column for column in columns if len(column) != 1]
+    count = len(lists[0]) if lists else 1
+    for column in lists:
+        if len(column) != count:
+            raise DataError(
+                f"There are {_counted(lists[0])} for {_counted(column)}. Give as many of each, or "
+                "a single one of either."
+            )
+    users, products, *others = (
+        column if len(column) == count else column.new_from_index(0, count) for column in columns
+    )
+    return Unwritten(pl.DataFrame([users, products]), {one.name: one for one in others}, time)
+
+
+def with_unwritten(past: Usage, reviews: Unwritten) -> Usage:
+    """Some earlier reviews, and then the unwritten ones, none of which sees another."""
+    count = len(reviews.ids)
     new_product = "a new product"
     while new_product in past.product_ids:
         new_product += "!"
-    user, user_ids = _coded(reviews["user"], past.user_ids)
-    product, product_ids = _coded(reviews["product"].fill_null(new_product), past.product_ids)
+    user, user_ids = _coded(reviews.ids["user"], past.user_ids)
+    product, product_ids = _coded(reviews.ids["product"].fill_null(new_product), past.product_ids)
+    kept = past.kept
+    if kept.width:
+        kept = pl.concat([kept, kept.clear(count).with_columns(**reviews.known)])
     return replace(
         past,
-        row=np.append(past.row, history.row.max(initial=-1) + 1 + np.arange(count)),
+        row=np.append(past.row, past.row.max(initial=-1) + 1 + np.arange(count)),
         user=np.append(past.user, user),
         product=np.append(past.product, product),
-        time=np.append(past.time, np.full(count, time)),
+        time=np.append(past.time, np.full(count, reviews.time)),
         length=np.pad(past.length, (0, count)),
         rating=np.append(past.rating, np.full(count, np.nan)),
-        kept=pl.concat([past.kept, past.kept.clear(count)]) if past.kept.width else past.kept,
+        kept=kept,
         user_ids=user_ids,
         product_ids=product_ids,
         bits=packed(np.pad(past.uses(name), (0, count)) for name in past.names),
     )
+
+
+def require_known(reviews: Unwritten, needed: Collection[str]) -> None:
+    """Without a column that its edges depend on, a review would be scored as unexposed."""
+    if missing := [name for name in needed if name not in reviews.known]:
+        example = ", ".join(f"{name!r}: ..." for name in missing)
+        raise DataError(
+            f"What a review is exposed to depends on its {', '.join(map(repr, missing))}. Give "
+            f"known={{{example}}}, with one value or one for each review; None means it has none."
+        )
+
+
+def require_parents(reviews: Unwritten, past: Usage, snapshot: Snapshot) -> None:
+    """So would an answer to a post that the history lacks."""
+    for edit in snapshot.fingerprints:
+        if edit["edit"] != "with_replies" or edit["parent"] not in reviews.known:
+            continue
+        ids = given_ids(past.review_frame()[edit["id"]], edit["id"])
+        parents = given_ids(reviews.known[edit["parent"]], edit["parent"]).drop_nulls()
+        missing = parents.filter(~parents.is_in(ids.implode()))
+        if len(missing):
+            raise DataError(
+                f"The {edit['parent']} {missing[0]!r} is not the {edit['id']} of any post in the "
+                "history before that time. For a post that answers none, give None."
+            )
 
 
 def unknown_flags(usage: Usage, first: int) -> dict[str, np.ndarray]:
@@ -59,6 +106,31 @@ def unknown_flags(usage: Usage, first: int) -> dict[str, np.ndarray]:
         f"unknown_{kind}": (codes[first:] == NO_CODE) | ~np.isin(codes[first:], codes[:first])
         for kind, codes in [("user", usage.user), ("product", usage.product)]
     }
+
+
+def _known_column(history: Usage, name: str, given: Any) -> pl.Series:
+    if name not in history.kept.columns:
+        raise DataError(
+            f"known names {name!r}, and the history has kept: "
+            f"{', '.join(history.kept.columns) or 'none'}. keep= and join bring in more."
+        )
+    dtype = history.kept[name].dtype
+    try:
+        if not isinstance(given, pl.Series):
+            listed = list(given) if np.ndim(given) else [given]
+            given = pl.Series(listed, strict=False)
+        values = given.fill_nan(None) if given.dtype.is_float() else given  # As pandas marks none.
+        if dtype == pl.String and values.dtype.is_numeric():
+            return given_ids(values, name)
+        return values.cast(dtype).alias(name)
+    except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
+        raise DataError(f"known needs values of type {dtype} for {name!r}.") from error
+
+
+def _counted(column: pl.Series) -> str:
+    if column.name in ("user", "product"):
+        return f"{len(column)} {column.name}s"
+    return f"{len(column)} values of {column.name!r}"
 
 
 def _coded(ids: pl.Series, known: pl.Series) -> tuple[np.ndarray, pl.Series]:

@@ -15,15 +15,26 @@ from scipy.special import logit
 import snapexposure as sx
 from snapexposure.adoption import GROUPS, adopter_statistics, cascades
 from snapexposure.adoption.earlier import DAY, Decay, Steps
+from snapexposure.adoption.edited import EditedKinds
 from snapexposure.adoption.extended import extended_features, related_conventions
 from snapexposure.adoption.past import EarlierReviews, Tally
+from snapexposure.exposure.studied import snapshot_of
 
 
-def by_row(reviews, rule):
+def earlier_reviews(network):
+    snapshot = snapshot_of(network)
+    everyone, edited = np.arange(len(snapshot.nodes)), EditedKinds.of(snapshot)
+    return EarlierReviews(snapshot, everyone, extended=True, edited=edited, progress=False)
+
+
+def by_row(reviews, rule, weights=None):
     usage = usage_of(reviews)
-    options = {"related": {"brisk": 0.7, "clove": 0.3}, "groups": GROUPS, "rule": rule}
+    view = sx.ExposureView(usage, rule=rule)
+    if weights is not None:
+        view = view.where(pl.col("source_user") != "7").with_weights(weights)
+    options = {"related": {"brisk": 0.7, "clove": 0.3}, "groups": GROUPS}
     everyone = np.arange(len(usage))
-    tally = Tally(EarlierReviews(usage, everyone, extended=True), "amber", everyone)
+    tally = Tally(earlier_reviews(view), "amber", everyone)
     columns = extended_features(tally, given={}, **options)
     return np.column_stack(list(columns.values()))[np.argsort(usage.row)]
 
@@ -50,8 +61,8 @@ def test_related_conventions_are_those_that_correlate_in_training():
 def test_the_extended_features_of_a_review_agree_with_their_formulas():
     usage = sx.find_usage(sx.example_reviews(), ["cream", "A:"])
     everyone, uses, length = np.arange(6), usage.uses("cream"), np.log1p(usage.length)
-    tally = Tally(EarlierReviews(usage, everyone, extended=True), "cream", everyone[-1:])
-    options = {"related": {"A:": 1.0}, "groups": GROUPS[:5], "rule": sx.ExposureRule(), "given": {}}
+    tally = Tally(earlier_reviews(usage), "cream", everyone[-1:])
+    options = {"related": {"A:": 1.0}, "groups": GROUPS[:5], "given": {}}
     found = {name: values.item() for name, values in extended_features(tally, **options).items()}
 
     def faded(values, ranks):
@@ -124,8 +135,9 @@ def test_the_future_and_own_text_change_nothing(reviews, others, rule, data):
     future = [r._replace(time=r.time - start + review.time) for r in others]
     rewritten = review._replace(uses=set(CONVENTIONS) - review.uses)
     rule = sx.ExposureRule(**rule)
-    before = by_row([review, *past], rule)
-    after = by_row([rewritten, *past, *future], rule)
+    weights = data.draw(st.sampled_from([None, 1 / pl.col("distance")]))
+    before = by_row([review, *past], rule, weights)
+    after = by_row([rewritten, *past, *future], rule, weights)
     assert np.isfinite(after).all()
     np.testing.assert_allclose(after[: len(before)], before, atol=1e-11)
 

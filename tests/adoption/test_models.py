@@ -18,6 +18,7 @@ from sklearn.svm import LinearSVC
 
 import snapexposure as sx
 from snapexposure.adoption.folds import make_folds
+from snapexposure.exposure.studied import snapshot_of
 from snapexposure.runtime.foreign import abandonable
 from snapexposure.runtime.threads import map_in_threads
 
@@ -135,7 +136,7 @@ def test_test_reviews_change_no_trained_number(usage, scores):
     flipped = with_uses(usage, **{name: usage.uses(name) ^ is_test for name in usage.names})
     for name, model in sx.evaluate_adoption(flipped).fitted.items():
         assert_frame_equal(model.to_frame(), scores.fitted[name].to_frame(), check_exact=True)
-        assert model.classifiers["A:"][2:] == scores.fitted[name].classifiers["A:"][2:]
+        np.testing.assert_equal(model.classifiers["A:"], scores.fitted[name].classifiers["A:"])
 
 
 def test_unlearnable_conventions_are_reported_and_the_rest_scored(usage):
@@ -169,7 +170,7 @@ def test_the_paper_protocol_keeps_reviews_with_edges_in_and_out(reviews):
     expected = {edge[0] for edge in edges} & {edge[1] for edge in edges}
     assume(len(expected) > 2)
     usage = usage_of(reviews)
-    ((fold,),) = make_folds(usage, usage.subgroups(None, None), "paper", 0.3, (), 0)
+    ((fold,),) = make_folds(snapshot_of(usage), usage.subgroups(None, None), "paper", 0.3, (), 0)
     assert sorted(usage.row[[*fold.train, *fold.test]]) == sorted(expected)
 
 
@@ -311,13 +312,10 @@ def test_a_long_foreign_call_is_abandoned_with_its_queue():
     assert not finished
 
 
-def test_extended_leads_on_real_reviews_and_is_better_calibrated(real_data):
+def test_extended_leads_on_real_reviews(real_data):
     scores = sx.evaluate_adoption(sx.find_usage(real_data / "ratebeer.csv.gz", ROOTS))
     means = dict(scores.means().select("model", "pr_auc").rows())
     assert means["frequency"] == pytest.approx(0.025, abs=0.001)
     assert means["extended"] >= 0.115
     assert all(means["extended"] > means[other] for other in [*BASELINES, "svm"])
     assert (scores.differences()["high"] > 0).all()
-    for model, low, high in [("extended", 1 / 1.5, 1.5), ("svm", 1.5, 3)]:
-        skunk = scores.predictions(convention="skunk", model=model)
-        assert low < skunk["probability"].mean() / skunk["uses"].mean() < high

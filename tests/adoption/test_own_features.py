@@ -132,7 +132,9 @@ def test_an_edited_network_is_learned_from_and_asked_for_again(snap, small, mode
     weights = sx.fit_adoption(small, features=no_users, model=model).to_frame()
     weights = dict(weights.filter(convention="A:").select("feature", "weight").rows())
     assert weights["user_exposure"] == 0 < weights["product_exposure"]
-    assert "edited network" in str(sx.evaluate_adoption(small, features=no_users, models=[model]))
+    assert "network was edited" in str(
+        sx.evaluate_adoption(small, features=no_users, models=[model])
+    )
 
     sx.fit_adoption(small, features=features, model=model).save(tmp_path / "model.npz")
     loaded = sx.AdoptionModel.load(tmp_path / "model.npz", extra=extra)

@@ -78,11 +78,13 @@ def test_by_is_among_for_each_group(small, how):
 
 def test_a_group_too_small_to_split_gets_a_note(small):
     labels = np.where(np.arange(len(small)) == 7, "lone", "rest")
-    scores = sx.evaluate_adoption(small, by=labels)
+    scores = sx.evaluate_adoption(small, by=labels)  # Bare labels fit no other log.
     assert scores.unscored() == {
         ("lone", n): "the split leaves one side empty" for n in small.names
     }
-    assert scores.fitted["svm"].predict(small, user=1, product=1)["group"].to_list() == ["rest"] * 2
+    with pytest.warns(UserWarning, match="needs by="):
+        found = scores.fitted["svm"].predict(small, user=1, product=1)
+    assert found["group"].to_list() == ["rest"] * 2
     with pytest.raises(sx.DataError, match="one side empty"):
         sx.evaluate_adoption(small, among=labels == "lone")
     with pytest.raises(sx.DataError, match="lone, rest"):

@@ -1,0 +1,152 @@
+"""Scoring unwritten reviews with a fitted model, as a test review at that time would be scored."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from snapexposure.adoption.calibration import Uncorrected, corrected
+from snapexposure.adoption.classifier import Classifier
+from snapexposure.adoption.extended import Columns, extended_features
+from snapexposure.adoption.past import EarlierReviews, Tally, as_index
+from snapexposure.adoption.table import FeatureTable, nine_features, takes_nine
+from snapexposure.adoption.unwritten import (
+    Unwritten,
+    require_known,
+    require_parents,
+    unknown_flags,
+    with_unwritten,
+)
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.extraction import extract
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import snapshot_of
+from snapexposure.exposure.view import ExposureView
+from snapexposure.runtime.threads import map_in_threads
+
+if TYPE_CHECKING:
+    from snapexposure.adoption.model import AdoptionModel
+
+
+class Forecast:
+    """The features of the unwritten reviews, and of those since the fit, which correct it."""
+
+    def __init__(
+        self, model: AdoptionModel, history: Snapshot, reviews: Unwritten, *, progress: bool
+    ) -> None:
+        self._model = model
+        self._reviews = reviews
+        past = history.nodes.subset(history.nodes.time < reviews.time)
+        snapshot = self._network(past, history.known, progress)
+        self._usage = snapshot.nodes
+        self._flags = unknown_flags(self._usage, len(past))
+
+        unwritten = np.arange(len(past), len(self._usage))
+        self._wanted = [np.append(later, unwritten) for later in self._since_the_fit(past)]
+        self._is_wanted = np.zeros(len(self._usage), bool)
+        for positions in self._wanted:
+            self._is_wanted[positions] = True
+        self._reach = np.flatnonzero(self._is_wanted)
+
+        self._table = self._feature_table(snapshot, progress)
+        self._extracted = self._extract(snapshot, progress)
+        self._earlier = self._earlier_reviews(snapshot, progress)
+
+    def tables(self, conventions: Sequence[str]) -> list[pl.DataFrame]:
+        """A table for each subgroup. Some subgroup must have learned each convention."""
+
+        def of_convention(name: str) -> dict[int, pl.DataFrame]:
+            return {
+                group: self._scored(name, learned.classifiers[name], self._wanted[group])
+                for group, learned in enumerate(self._model._learned)
+                if name in learned.classifiers
+            }
+
+        found = list(map_in_threads(of_convention, conventions))
+        empty = next(iter(found[0].values())).clear()
+        return [
+            pl.concat([tables.get(group, empty) for tables in found])
+            for group in range(len(self._wanted))
+        ]
+
+    def _network(self, past: Usage, known_to_history: Sequence[str], progress: bool) -> Snapshot:
+        recipe, reviews = self._model._recipe, self._reviews
+        settled = {*recipe.known, *known_to_history, *reviews.known}
+        known = [name for name in past.kept.columns if name in settled]
+        plain = ExposureView(with_unwritten(past, reviews), rule=self._model.rule, known=known)
+        snapshot = recipe.edited(plain, progress=progress)
+        require_known(reviews, snapshot.target_columns)
+        if recipe.functions:  # There is no telling which columns a function reads.
+            require_known(reviews, recipe.known)
+        require_parents(reviews, past, snapshot)
+        return snapshot
+
+    def _since_the_fit(self, past: Usage) -> list[np.ndarray]:
+        """For each subgroup, its reviews that are later than all that it was fitted on."""
+        later = []
+        for learned in self._model._learned:
+            until = learned.fitted_until
+            later.append(np.zeros(len(past), bool) if until is None else past.time > until)
+        if any(mask.any() for mask in later):
+            members = self._model._membership.masks(past)
+            later = [mask & is_member for mask, is_member in zip(later, members)]
+        return [np.flatnonzero(mask) for mask in later]
+
+    def _feature_table(self, snapshot: Snapshot, progress: bool) -> FeatureTable:
+        recipe, features = self._model._recipe, None
+        if recipe.aggregates or takes_nine(self._model.model, snapshot):
+            features = nine_features(snapshot, extra=recipe.aggregates, progress=progress)
+        return FeatureTable.of(snapshot, features, recipe.kinds, progress=progress)
+
+    def _extract(self, snapshot: Snapshot, progress: bool) -> dict[str, np.ndarray]:
+        view, functions = ExposureView.of(snapshot), self._model._recipe.functions
+        if not functions:
+            return {}
+        return extract(view, functions, wanted=self._is_wanted, progress=progress)
+
+    def _earlier_reviews(self, snapshot: Snapshot, progress: bool) -> EarlierReviews | None:
+        if self._model.model != "extended":
+            return None
+        recipe = self._model._recipe
+        if recipe.fingerprints is None:  # A model of version 2 learned its own groups unedited.
+            snapshot = snapshot_of(snapshot.nodes, snapshot.rule)
+        return EarlierReviews(
+            snapshot, self._reach, extended=True, edited=recipe.kinds, progress=progress
+        )
+
+    def _columns(self, convention: str, classifier: Classifier, wanted: np.ndarray) -> Columns:
+        columns = self._table.columns(convention, self._model.model, as_index(wanted))
+        index, in_reach = self._usage.names.index(convention), self._reach.searchsorted(wanted)
+        columns |= {name: values[index, in_reach] for name, values in self._extracted.items()}
+        if self._earlier is None:
+            return columns
+        tally = Tally(self._earlier, convention, wanted)
+        groups = self._model.groups
+        return extended_features(tally, related=classifier.related, groups=groups, given=columns)
+
+    def _scored(self, convention: str, classifier: Classifier, wanted: np.ndarray) -> pl.DataFrame:
+        by_name = self._columns(convention, classifier, wanted)
+        columns = [by_name[name] for name in classifier.feature_names]
+        score = classifier.linear.score(columns)
+        log_odds = classifier.calibration.log_odds(score)
+        if classifier.correction is not None:
+            # The unwritten reviews come last, so their own outcomes are never read.
+            reviews = Uncorrected(
+                log_odds=log_odds,
+                features=classifier.linear.standardised(columns),
+                uses=self._usage.uses(convention)[wanted],
+                time=self._usage.time[wanted],
+            )
+            log_odds = corrected(reviews, classifier.correction).log_odds
+            score = log_odds
+        unwritten = slice(len(wanted) - len(self._reviews.ids), None)
+        return self._reviews.ids.with_columns(
+            convention=pl.lit(convention),
+            probability=expit(log_odds[unwritten]),
+            adopts=score[unwritten] >= classifier.threshold,
+            **self._flags,
+        )

@@ -1,0 +1,186 @@
+"""How a model's network and features were made, so that it can make them again for new reviews."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from snapexposure.adoption.edited import EditedKinds
+from snapexposure.adoption.table import FeatureTable
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.editable import Editable
+from snapexposure.exposure.extras import Aggregate, Extra, Extractor, checked_extra
+from snapexposure.exposure.fingerprints import Fingerprint, same_edits
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import snapshot_of
+from snapexposure.exposure.view import SNAP_ONLY, ExposureView
+from snapexposure.network import ExposureNetwork
+from snapexposure.runtime.errors import DataError
+
+EditFunction = Callable[[Any], Editable]
+_UNCHECKABLE = re.compile(r"^by hand|a value for each edge")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A function that a file could not hold is None until it is given."""
+
+    extra: Mapping[str, Extractor | Aggregate | None] = field(default_factory=dict)
+    known: tuple[str, ...] = ()
+    edits: tuple[str, ...] = ()
+    """In words."""
+    fingerprints: tuple[Fingerprint, ...] | None = ()
+    """None from a file of version 2, which holds only the words."""
+    polars: str = pl.__version__
+    """The version that put the edits' expressions into words."""
+    kinds: EditedKinds = field(default_factory=EditedKinds)
+    view: ExposureView | None = None
+    """The edited view that the model learned from. A file cannot hold it."""
+    edit: EditFunction | None = None
+
+    @classmethod
+    def of(cls, table: FeatureTable) -> Recipe:
+        snapshot = table.snapshot
+        can_be_made_again = snapshot.edits and not any(map(_UNCHECKABLE.search, snapshot.edits))
+        return cls(
+            extra={} if table.features is None else dict(table.features.extra),
+            known=snapshot.known,
+            edits=snapshot.edits,
+            fingerprints=snapshot.fingerprints,
+            kinds=EditedKinds.of(snapshot),
+            view=snapshot.view if can_be_made_again else None,
+        )
+
+    @property
+    def aggregates(self) -> dict[str, Aggregate]:
+        return {name: one for name, one in self.extra.items() if isinstance(one, Aggregate)}
+
+    @property
+    def functions(self) -> dict[str, Extractor]:
+        return {name: one for name, one in self.extra.items() if callable(one)}
+
+    def given(self, extra: Extra | None, edit: EditFunction | None) -> Recipe:
+        """The same, with the caller's functions in place."""
+        extra = checked_extra(extra)
+        for name, feature in extra.items():
+            if name not in self.extra:
+                known = ", ".join(self.extra) or "none"
+                raise DataError(f"The model has no extra feature {name!r}; it has: {known}.")
+            had = self.extra[name]
+            if (isinstance(had, Aggregate) or isinstance(feature, Aggregate)) and feature != had:
+                what = had if isinstance(had, Aggregate) else "a function"
+                raise DataError(f"The model learned {name!r} as {what}. To change it, fit again.")
+        if edit is not None and not callable(edit):
+            raise DataError(
+                "edit must be a function from a network to an edited one; got "
+                f"{type(edit).__name__}. Write edit=lambda network: network.where(...), or pass "
+                "an edited view as the history."
+            )
+        if edit is not None and not self.edits:
+            raise DataError("The model learned from a network with no edits; leave out edit=.")
+        return replace(self, extra={**self.extra, **extra}, edit=edit or self.edit)
+
+    def following(self, history: Snapshot) -> Recipe:
+        """The same, with a history's own edits, whose table of friends may well be newer."""
+        if not history.edits:
+            return self
+        self._require_same_edits(history, "The history must have", "It has")
+        view = history.view
+        return self if view is None else replace(self, view=view, edit=None)
+
+    def wants(self) -> list[str]:
+        """What the caller must still give, in words."""
+        wants = []
+        if missing := [name for name, feature in self.extra.items() if feature is None]:
+            functions = ", ".join(f"{name!r}: function" for name in missing)
+            wants.append(f"To predict, the model needs its functions again: extra={{{functions}}}.")
+        if self.edits and self.edit is None and self.view is None:
+            wants.append(
+                f"The model learned from an edited network ({'; '.join(self.edits)}). To predict, "
+                "it needs edit=, a function that makes the same edits, or a view with those edits "
+                "as its history."
+            )
+        return wants
+
+    def edited(self, plain: ExposureView, *, progress: bool) -> Snapshot:
+        """An unedited view's reviews, under the edits that the model learned from."""
+        if self.edit is None:
+            if self.view is None:
+                return snapshot_of(plain)
+            return snapshot_of(self.view.on(plain.usage))
+        network = _edited_by(self.edit, plain, progress)
+        if not isinstance(network, Editable):
+            raise DataError(
+                "edit must return an ExposureView or an ExposureNetwork; got "
+                f"{type(network).__name__}."
+            )
+        snapshot = snapshot_of(network)
+        self._require_same_edits(snapshot, "edit must make", "It made")
+        _require_same_reviews(snapshot.nodes, plain.usage)
+        if snapshot.rule != plain.rule:
+            raise DataError(f"edit must keep the rule that the model learned from, {plain.rule}.")
+        return snapshot
+
+    def _require_same_edits(self, snapshot: Snapshot, demand: str, finding: str) -> None:
+        if self._is_same(snapshot):
+            return
+        learned = "; ".join(self.edits) or "none"
+        found = "; ".join(snapshot.edits) or "none"
+        unseen = ", which differs in a detail that is not printed" if found == learned else ""
+        raise DataError(
+            f"{demand} the edits that the model learned from: {learned}. "
+            f"{finding}: {found}{unseen}."
+        )
+
+    def _is_same(self, snapshot: Snapshot) -> bool:
+        if self.fingerprints is None:
+            return _same_words(self.edits, snapshot.edits, self.polars)
+        if not any(map(_UNCHECKABLE.search, self.edits)):
+            return same_edits(self.fingerprints, snapshot.fingerprints)
+        checkable = [
+            fingerprint
+            for words, fingerprint in zip(self.edits, self.fingerprints)
+            if not _UNCHECKABLE.search(words)
+        ]
+        return bool(snapshot.edits) and _are_among(checkable, snapshot.fingerprints)
+
+
+def _edited_by(edit: EditFunction, view: ExposureView, progress: bool) -> object:
+    """The function is handed the view, or SNAP's graph once it asks for what only that has."""
+    try:
+        return edit(view)
+    except AttributeError as error:
+        if not any(repr(name) in str(error) for name in SNAP_ONLY):
+            raise
+    return edit(ExposureNetwork(view, progress=progress))
+
+
+def _require_same_reviews(found: Usage, expected: Usage) -> None:
+    if not np.array_equal(found.row, expected.row):
+        raise DataError(
+            "edit must edit the network that it is given, and keep every review. To drop some, "
+            "filter the history."
+        )
+
+
+def _are_among(some: Collection[Fingerprint], others: Collection[Fingerprint]) -> bool:
+    return all(any(same_edits([one], [other]) for other in others) for one in some)
+
+
+def _same_words(learned: Sequence[str], made: Sequence[str], polars: str) -> bool:
+    """As far as the words of a file of version 2 can tell."""
+    if any(map(_UNCHECKABLE.search, learned)):
+        return bool(made)
+
+    def telling(words: str) -> str:
+        if words.startswith("with_ties"):  # A log gains friends, and mutual= was not written down.
+            return re.sub(r"[\d,]+ pairs|, mutual", "", words)
+        # Another version of polars may print the same expression in another way.
+        return words if polars == pl.__version__ else words.partition("(")[0]
+
+    return list(map(telling, learned)) == list(map(telling, made))
