@@ -18,7 +18,7 @@ from benchmarks.validation.influence_worlds import CONTAGION, WORLDS, draw_log
 from snapexposure.influence.pages import full_page_shares
 from snapexposure.influence.pooled import Cell, PooledInfluence
 from snapexposure.influence.pools import Ledger, Pool
-from snapexposure.influence.study import Study
+from snapexposure.influence.study import study_of
 
 LEVEL = 0.05
 MOST_FALSE_POSITIVES = 0.08
@@ -83,7 +83,7 @@ def shuffle_test_rejects(usage, name, rng):
 def run_log(world, seed):
     """A row for each single convention and each pool. The pools share the conventions' work."""
     usage, rule = draw_log(world, seed), sx.ExposureRule()
-    study = Study.of(usage, rule, usage.subgroups(None, None))
+    study = study_of(usage)
     measures = {name: row[0] for row, name in zip(study.measures(progress=False), usage.names)}
     rows = {}
     for label, names in POOLS.items():

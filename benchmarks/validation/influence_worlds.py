@@ -1,7 +1,8 @@
 """The simulated worlds in which the contagion test is calibrated.
 
 Every log has independent conventions with planted effects of 0, 0.3 and 0.6, a second one with no
-effect, and a near twin of the first. It has no text or ratings, so it is drawn stage by stage.
+effect, and a near twin of the first; or else two numbers with the same causes, and herding of 0 and
+0.1. It has no text or ratings, so it is drawn stage by stage.
 """
 
 from dataclasses import replace
@@ -14,9 +15,10 @@ from scipy.signal import lfilter
 import snapexposure as sx
 from snapexposure.data.usage import packed
 from snapexposure.simulation.activity import draw_activity
-from snapexposure.simulation.wording import plant_conventions
+from snapexposure.simulation.wording import plant_conventions, plant_scores
 
 CONTAGION = {"A:": 0.0, "cream": 0.3, "grass": 0.6, "decent": 0.0}
+HERDING = {"calm": 0.0, "herded": 0.1}
 TWIN_SHARE = 0.8
 VARIANTS = 4
 LENGTH_CORRELATION = 0.6
@@ -57,9 +59,9 @@ def settings(**changes):
     return replace(_template()[0], **{**sizes, **changes})
 
 
-def draw_log(world, seed):
+def draw_log(world, seed, *, numbers=False):
     """The usage of one log of that world."""
-    chosen = settings(**WORLDS[world])
+    chosen = settings(**WORLDS[world], scores=HERDING)
     for_activity, for_wording, rng = np.random.default_rng(seed).spawn(3)
     activity = draw_activity(chosen, for_activity)
     length = np.zeros(chosen.n_reviews)
@@ -68,8 +70,12 @@ def draw_log(world, seed):
         length = 200 * np.exp(log_length)
         # The odds of use grow in proportion to the length. It enters as a part of the trait.
         activity = activity._replace(trait=activity.trait + log_length * np.sqrt(2) / chosen.habit)
-    uses = planted(activity, chosen, for_wording)
-    uses["twin"] = np.where(rng.random(len(length)) < TWIN_SHARE, uses["A:"], uses["decent"])
+    if numbers:
+        outcomes = plant_scores(activity, chosen, for_wording)
+    else:
+        outcomes = planted(activity, chosen, for_wording)
+        is_twin = rng.random(len(length)) < TWIN_SHARE
+        outcomes["twin"] = np.where(is_twin, outcomes["A:"], outcomes["decent"])
 
     at, product, seconds = np.arange(len(length)), activity.product, activity.seconds
     if world == "copies":
@@ -77,15 +83,17 @@ def draw_log(world, seed):
         product, seconds = product[at] * VARIANTS + np.arange(len(at)) % VARIANTS, seconds[at]
     elif world == "reversed time":
         at, product, seconds = at[::-1], product[::-1], seconds[0] + seconds[-1] - seconds[::-1]
-    uses = {name: used[at] for name, used in uses.items()}
-    return usage_of(activity.user[at], product, seconds, length[at], uses)
+    outcomes = {name: values[at] for name, values in outcomes.items()}
+    return usage_of(activity.user[at], product, seconds, length[at], outcomes)
 
 
 def planted(activity, world, rng):
     return plant_conventions(activity, world, np.empty(0, int), rng)
 
 
-def usage_of(user, product, seconds, length, uses):
+def usage_of(user, product, seconds, length, outcomes):
+    """Booleans become conventions, and floats kept columns."""
+    uses = {name: values for name, values in outcomes.items() if values.dtype == bool}
     return replace(
         _template()[1],
         row=np.arange(len(user)),
@@ -94,10 +102,11 @@ def usage_of(user, product, seconds, length, uses):
         time=seconds * 10**9,
         length=length,
         rating=np.full(len(user), np.nan),
+        kept=pl.DataFrame({name: outcomes[name] for name in outcomes if name not in uses}),
         user_ids=pl.Series(np.arange(user.max() + 1)).cast(pl.String),
         product_ids=pl.Series(np.arange(product.max() + 1)).cast(pl.String),
         conventions=tuple(sx.Convention(name, None) for name in uses),
-        bits=packed(uses.values()),
+        bits=packed(uses.values(), len(user)),
     )
 
 

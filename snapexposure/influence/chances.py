@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from snapexposure.data.usage import Usage
-from snapexposure.influence.residuals import NoContagionModel
+from snapexposure.influence.logistic import ChanceFit
+from snapexposure.influence.model import NoContagionModel
 from snapexposure.influence.study import THREADS
 from snapexposure.runtime.threads import map_in_threads
 
@@ -28,7 +29,7 @@ def with_page_chances(
     def run(name: str) -> T:
         if name in known:
             return job(name, known[name])
-        chance = model.fit(usage.uses(name)).chance if model else np.empty(0)
+        chance = cast(ChanceFit, model.fit(usage.uses(name))).chance if model else np.empty(0)
         if (len(known) + 1) * len(usage) <= _REMEMBERED_VALUES:
             known[name] = chance
         return job(name, chance)

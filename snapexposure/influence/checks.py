@@ -1,111 +1,99 @@
-"""The closeness and the direction test, as sums over one subgroup's reviews."""
+"""Both tests, as sums over one subgroup's reviews. Arrays go page by page."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from snapexposure.influence.contrast import PairBlock, page_contrast
+from snapexposure.influence.closeness import Signal
+from snapexposure.influence.clusters import Clusters
 from snapexposure.influence.estimate import Evidence, weigh
-from snapexposure.influence.pages import Pages, full_page_shares
-from snapexposure.influence.pairs import Pairs
-from snapexposure.influence.residuals import Fit, Residuals, levelled
+from snapexposure.influence.listed import ListedEdges
+from snapexposure.influence.logistic import ChanceFit
+from snapexposure.influence.pages import Pages
+from snapexposure.influence.residuals import Fit, Residuals
+from snapexposure.runtime.compiling import kernel
 
-_MOST_FLATTENING = 1.5
+
+class Comparison(Protocol):
+    """A form of the first test."""
+
+    def signal(self, fit: Fit, counted: Residuals) -> Signal: ...
 
 
-class Wording(NamedTuple):
-    """What both tests need of one convention, page by page."""
+class Exposed(NamedTuple):
+    """What both tests need of one outcome, in any subgroup."""
 
     fit: Fit
     exposure: np.ndarray
-    """How far use on the review's page is above what strangers would have written."""
+    """How far the neighbours' outcomes are above those of strangers."""
     lean: np.ndarray
     """How far the habits of those who wrote just before exceed those of the next to write."""
 
     @classmethod
-    def of(cls, fit: Fit, pages: Pages) -> Wording:
-        lean = pages.past_less_future(pages.centred(fit.habit))
-        return cls(fit, pages.exposure(fit.uses - fit.stranger), lean)
+    def of(cls, fit: Fit, neighbours: Pages | ListedEdges) -> Exposed:
+        exposure, lean = neighbours.exposure(fit.excess), neighbours.lean(fit.habit)
+        if isinstance(fit, ChanceFit) and isinstance(neighbours, ListedEdges):
+            # A word is there to be copied whatever put it there, so on another page it also matters
+            # what a neighbour happened to review. Of a number, only the excess passes on.
+            exposure += neighbours.exposure_elsewhere(fit.stranger - fit.uses.mean())
+            lean += neighbours.product_lean(fit.uses - fit.habit)
+        return cls(fit, fit.absorbing(exposure), lean)
 
 
-class Outcomes:
-    """The reviews of one subgroup, with their pairs."""
+class Checked(NamedTuple):
+    closeness: Evidence
+    direction: Evidence
+    unit_lift: float
 
-    def __init__(self, pages: Pages, counted: np.ndarray, reach: int) -> None:
-        self.pages, self.pairs = pages, Pairs(pages, counted, reach)
-        self.at, self._reach = self.pairs.counted, reach
-        self._product_start = np.flatnonzero(np.diff(pages.product[self.at], prepend=-1))
 
-        # The quicker half of the reviews that follow another, for _flattening.
-        group, groups = pages.group[self.at], pages.groups
-        follows = np.flatnonzero(group > groups.first_of_owner[groups.owner[group]])
-        time = groups.time.view(np.uint64)
-        gap = time[group[follows]] - time[group[follows] - 1]
-        self._quick = follows[gap <= np.median(gap)] if len(gap) else follows
-        self._quick_previous = group[self._quick] - 1
-        self._quick_share = pages.top_share[group[self._quick]]
+class Counted:
+    """The reviews of one subgroup."""
 
-    def contrast(self) -> np.ndarray:
-        """For each pair, what is left of the earlier review's share of the later one's exposure."""
-        shares = full_page_shares(self.pages.rule, self._reach)
-        weight = np.r_[0, shares / shares[0]]
-        contrast = np.empty(len(self.pairs), np.float32)
+    def __init__(
+        self, counted: np.ndarray, clusters: Clusters, comparison: Comparison, top_share: float
+    ) -> None:
+        """``top_share`` is the share of exposure that the nearest neighbour has."""
+        self.at = slice(None) if counted.all() else np.flatnonzero(counted)
+        self._cluster, self._n_clusters = clusters.of_review[self.at], clusters.size
+        self._comparison, self._top_share = comparison, top_share
 
-        def fill(block: PairBlock) -> None:
-            share = weight[block.distance] * block.top_share
-            contrast[block.at] = page_contrast(block, share, block.n_pairs)
+    def checked(self, exposed: Exposed) -> Checked:
+        fit = exposed.fit
+        residuals = fit.residuals(self.at)
+        push = fit.push(exposed.exposure[self.at], residuals)
+        nearby, lean = self._comparison.signal(fit, residuals), exposed.lean[self.at]
+        closeness = self._evidence(nearby, residuals, push)
+        direction = self._evidence(Signal(lean, lean * lean), residuals, push)
+        if not isinstance(fit, ChanceFit):
+            return Checked(closeness, direction, unit_lift=0)
 
-        list(self.pairs.map_blocks(fill))
-        return contrast
-
-    def residuals(self, fit: Fit | Residuals) -> tuple[np.ndarray, np.ndarray]:
-        """The counted reviews' residuals and variances, around the subgroup's own rate."""
-        if isinstance(self.at, slice):
-            return fit.residual, fit.variance
-        uses = fit.uses[self.at]
-        return Residuals.of(uses, levelled(fit.chance[self.at], int(np.count_nonzero(uses))))[2:]
-
-    def evidence(self, wording: Wording, contrast: np.ndarray) -> tuple[Evidence, Evidence, float]:
-        """The evidence of closeness and of direction, and the lift that an effect of 1 gives."""
-        fit = wording.fit
-        residual, variance = self.residuals(fit)
-        pushed = variance * wording.exposure[self.at]
-        nearby = self.pairs.weighted_sums(contrast, fit.residual)
-        spread = self.pairs.weighted_sums(contrast, fit.variance, power=2)
-        lean = wording.lean[self.at]
-        closeness, direction = (
-            weigh(
-                self._by_product(signal * residual),
-                self._by_product(noise * variance),
-                self._by_product(signal * pushed),
-            )
-            for signal, noise in [(nearby, spread), (lean, lean * lean)]
-        )
-        flatter = self._flattening(fit, residual, variance, closeness)
-        return (
+        drift = nearby.drift.beyond(closeness.estimate) if closeness.is_usable else 0
+        flatter = fit.flattening(self.at, residuals, drift)
+        return Checked(
             closeness._replace(response=closeness.response / flatter),
             direction._replace(response=direction.response / flatter),
-            float(full_page_shares(self.pages.rule, 1)[0] * variance.mean()) / flatter,
+            unit_lift=self._top_share * float(residuals.variance.mean()) / flatter,
         )
 
-    def _flattening(
-        self, fit: Fit, residual: np.ndarray, variance: np.ndarray, closeness: Evidence
-    ) -> float:
-        """How much less than their variance says reviews respond, as their true chances vary.
+    def _evidence(self, signal: Signal, residuals: Residuals, push: np.ndarray) -> Evidence:
+        sums = np.zeros((self._n_clusters, 3))
+        _add_by_cluster(self._cluster, (signal.value, signal.variance), residuals, push, sums)
+        score, information, response = sums.T
+        return weigh(score, information, response)
 
-        They vary by what is unknown of the user, and by drift: the likeness of quick successors
-        that contagion does not explain.
-        """
-        previous, drift = self._quick_previous, 0.0
-        both = variance[self._quick] * self.pages.totals(fit.variance)[previous]
-        if closeness.is_usable and both.any():
-            alike = residual[self._quick] @ self.pages.totals(fit.residual)[previous]
-            effect = closeness.score / closeness.response
-            drift = max((alike - effect * (both @ self._quick_share)) / both.sum(), 0)
-        unknown = variance * (fit.doubt[self.at] + drift)
-        return min(1 + float(variance @ unknown / variance.sum()), _MOST_FLATTENING)
 
-    def _by_product(self, values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values, self._product_start)
+@kernel()
+def _add_by_cluster(
+    cluster: np.ndarray,
+    signal: tuple[np.ndarray, np.ndarray],
+    residuals: Residuals,
+    push: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    value, variance = signal
+    for review in range(len(cluster)):
+        sums[cluster[review], 0] += value[review] * residuals.residual[review]
+        sums[cluster[review], 1] += variance[review] * residuals.variance[review]
+        sums[cluster[review], 2] += value[review] * push[review]

@@ -1,93 +1,135 @@
-"""The contagion test of each convention."""
+"""The contagion test, of any outcome along any kind of edge."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import Any
+
 from snapexposure.data.selection import Grouping, Selector
-from snapexposure.data.usage import Usage, require_usage
-from snapexposure.exposure.rule import ExposureRule, checked_rule
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.studied import Network
 from snapexposure.influence.pooled import PooledInfluence
 from snapexposure.influence.result import Influence
-from snapexposure.influence.study import Study
+from snapexposure.influence.study import study_of
 from snapexposure.runtime.errors import require_between
 
 
 def influence_test(
-    usage: Usage,
+    usage: Network,
     *,
+    outcome: str | Iterable[str] | None = None,
+    along: str = "product",
+    controls: str | Iterable[str] | None = None,
     rule: ExposureRule | None = None,
     among: Selector | None = None,
     by: Grouping | None = None,
     confidence: float = 0.95,
+    client: Any = None,
     progress: bool = True,
 ) -> Influence:
-    """Test whether each convention spreads from review to review along a product's page.
+    """Test whether each convention, or a number, spreads from review to review.
 
     Both of two tests must pass, after allowing for user, product, period and length.
     *Closeness*: among pairs of reviews that are equally far apart in time, those closer on the
-    page are more alike. *Direction*: use follows the habits of whoever wrote just before, and not
-    of whoever writes just after. A review that is listed under several products counts once.
+    page are more alike. Where that has nothing to compare, as along ties, plain likeness stands in.
+    *Direction*: the outcome follows the habits of whoever wrote just before, and not of whoever
+    writes just after. A review that is listed under several products counts once.
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : Usage, Reviews, ExposureView or ExposureNetwork
+        A log, or a network whose edits say who is exposed to whom. It needs conventions, from
+        :func:`find_usage`, or an ``outcome``. A graph that was changed by hand is refused.
+    outcome : str or list of str, optional
+        Numeric columns to test in place of the conventions: ``"rating"``, ``"length"`` or kept
+        ones. The effect is then the share of its neighbours' excess that a review takes over.
+        A review with no value keeps its place on the page.
+    along : str, default "product"
+        The kind of edge, such as ``"tie"``. Along replies no verdict is above ``alike``.
+    controls : str or list of str, optional
+        More columns to allow for, numbers or categories. A control, the length too, is left out
+        for an outcome that it all but determines, and the result says so.
     rule : ExposureRule, optional
-        Its page size and product decay define the exposure whose effect is estimated.
+        For a log, the page size and product decay that define exposure. A network has its own.
     among : polars.Expr or array of bool, optional
-        The reviews whose wording is studied. Every review still counts as exposure.
+        The reviews whose outcomes are studied. Every review still counts as exposure.
     by : str, polars.Expr or array, optional
         Give a result for each value of this column.
     confidence : float, default 0.95
         The coverage of the two-sided intervals.
+    client : dask.distributed.Client or str, optional
+        Spread the outcomes over this cluster, or the one at this address. The result is the same.
     progress : bool, default True
         Show a progress bar on a terminal.
 
     Returns
     -------
     Influence
-        Each convention's effects and verdict. One with too few uses, or whose evidence comes from
-        too few products, gets a reason and no p-value.
+        Each outcome's effects and verdict. One with too little evidence gets a reason and no
+        p-value.
 
     Examples
     --------
-    >>> reviews = sx.simulate_reviews(20_000, n_conventions=2, contagion={"A:": 2}, text=False)
+    >>> reviews = sx.simulate_reviews(20_000, contagion={"A:": 2}, herding=0.3, text=False)
     >>> table = sx.influence_test(reviews.usage()).to_frame()
     >>> table.filter(verdict="contagion")["convention"].to_list()
     ['A:']
+    >>> sx.influence_test(reviews, outcome="rating").to_frame()["verdict"].item()
+    'contagion'
     """
-    require_usage(usage)
     require_between("confidence", confidence, 0.5, 0.9999)
-    study = Study.of(usage, checked_rule(rule), usage.subgroups(among, by))
+    study = study_of(
+        usage,
+        outcome=outcome,
+        along=along,
+        controls=controls,
+        rule=rule,
+        among=among,
+        by=by,
+        client=client,
+    )
     return Influence.of(study, float(confidence), progress=progress)
 
 
 def pooled_influence(
-    usage: Usage,
+    usage: Network,
     *,
+    outcome: str | Iterable[str] | None = None,
+    along: str = "product",
+    controls: str | Iterable[str] | None = None,
     rule: ExposureRule | None = None,
     among: Selector | None = None,
     by: Grouping | None = None,
     confidence: float = 0.95,
+    client: Any = None,
     progress: bool = True,
 ) -> PooledInfluence:
-    """Test whether wording spreads at all, by one estimate over all the conventions.
+    """Test whether anything spreads at all, by one estimate over all the conventions or numbers.
 
-    Each convention that :func:`influence_test` can test counts by its precision. Errors are
-    clustered by product across conventions, so those that go together are not counted twice.
+    Each outcome that :func:`influence_test` can test counts by its precision. Errors are
+    clustered across outcomes, so those that go together are not counted twice.
     To have both results for the work of one, call :meth:`Influence.pooled`.
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : Usage, Reviews, ExposureView or ExposureNetwork
+        A log or a network, as in :func:`influence_test`.
+    outcome : str or list of str, optional
+        Numeric columns to pool in place of the conventions.
+    along : str, default "product"
+        The kind of edge.
+    controls : str or list of str, optional
+        More columns to allow for.
     rule : ExposureRule, optional
-        Defines product exposure.
+        For a log, it defines product exposure.
     among : polars.Expr or array of bool, optional
-        Pool only these reviews' wording. Every review still counts as exposure.
+        Pool only these reviews' outcomes. Every review still counts as exposure.
     by : str, polars.Expr or array, optional
         Pool separately for each value of this column.
     confidence : float, default 0.95
         The coverage of the intervals, the curve's too.
+    client : dask.distributed.Client or str, optional
+        Spread the outcomes over this cluster.
     progress : bool, default True
         Show a progress bar on a terminal.
 
@@ -102,6 +144,16 @@ def pooled_influence(
     >>> sx.pooled_influence(usage).to_frame().select("conventions", "verdict").row(0)
     (6, 'contagion')
     """
-    return influence_test(
-        usage, rule=rule, among=among, by=by, confidence=confidence, progress=progress
-    ).pooled()
+    influence = influence_test(
+        usage,
+        outcome=outcome,
+        along=along,
+        controls=controls,
+        rule=rule,
+        among=among,
+        by=by,
+        confidence=confidence,
+        client=client,
+        progress=progress,
+    )
+    return influence.pooled()

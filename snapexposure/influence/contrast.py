@@ -9,92 +9,128 @@ import numpy as np
 from snapexposure.runtime.compiling import kernel
 
 GAP_BIN = 0.35
+BLOCK_PAIRS = 60_000
+"""About as many as stay in the processor's cache."""
 _SWEEPS = 4
 _DAMPING = 0.8  # A pair has two ends, so undamped sweeps would swing back and forth.
 _ROUNDING = 1e-9
 
 
-class PairBlock(NamedTuple):
-    """The pairs of tie groups on a run of whole products, sorted by their later group."""
+class PairEnds(NamedTuple):
+    """The pairs on a run of whole products, sorted by their later end."""
 
-    at: slice
-    """Where they stand among all pairs."""
-    product: np.ndarray
     bounds: np.ndarray
     """Where each product's pairs begin, and then their number."""
     earlier: np.ndarray
     later: np.ndarray
-    """Both count from the block's first group."""
-    n_pairs: np.ndarray
-    """The pairs of reviews, by different users, that an entry stands for."""
+    """Both count from the run's first end. No two products share one."""
     log_gap: np.ndarray
-    distance: np.ndarray
-    top_share: np.ndarray
-    """The share of the later group's exposure that one review at distance 1 has."""
+
+    @classmethod
+    def of(
+        cls, earlier: np.ndarray, later: np.ndarray, product: np.ndarray, time: np.ndarray
+    ) -> PairEnds:
+        """``product`` and ``time`` have an entry for each end."""
+        starts = np.flatnonzero(np.diff(product[later], prepend=-1))
+        unsigned = time.view(np.uint64)  # A gap can overflow the signed type.
+        log_gap = np.log((unsigned[later] - unsigned[earlier]) / 1e9)
+        ends = earlier.astype(np.uint32), later.astype(np.uint32)
+        return cls(np.append(starts, len(later)), *ends, log_gap)
 
 
-def page_contrast(block: PairBlock, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+class _Bins(NamedTuple):
+    """Each pair's bin of log gap, and room for one product's sums in each bin."""
+
+    of_pair: np.ndarray
+    weight: np.ndarray
+    mean_gap: np.ndarray
+    effect: np.ndarray
+
+
+def block_cuts(product: np.ndarray, first_pair: np.ndarray) -> list[tuple[int, int]]:
+    """Runs of later ends, on whole products, with about ``BLOCK_PAIRS`` pairs and never none."""
+    opening = np.flatnonzero(np.diff(product, prepend=-1))
+    cuts = opening[np.diff(first_pair[opening] // BLOCK_PAIRS, prepend=-1) > 0]
+    bounds = [*cuts[first_pair[cuts] < first_pair[-1]].tolist(), len(product)]
+    return list(zip(bounds, bounds[1:]))
+
+
+def page_contrast(pairs: PairEnds, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weighted residual of each pair's value, given time gap and both ends, in its product.
 
     The gap's effects (one for each product and bin of log gap, and a slope for each product) are
     removed exactly. The ends' effects, which only correct a second-order bias, are swept out
     approximately.
     """
-    gap_bin = np.floor(block.log_gap / GAP_BIN)
+    gap_bin = np.floor(pairs.log_gap / GAP_BIN)
     gap_bin = (gap_bin - gap_bin.min()).astype(np.uint32)
+    bins = _Bins(gap_bin, *np.empty((3, gap_bin.max() + 1)))
+    n_ends = pairs.later[-1] + 1
+    degree = np.bincount(pairs.earlier, weights, n_ends) + np.bincount(pairs.later, weights, n_ends)
     contrast = values.astype(float)
-    by_bin, by_end = np.empty((3, gap_bin.max() + 1)), np.zeros((2, block.later[-1] + 1))
-    ends = block.earlier.astype(np.uint32), block.later.astype(np.uint32)
-    _sweep(contrast, block.bounds, *ends, weights, block.log_gap, gap_bin, by_bin, by_end)
+    _sweep(contrast, weights, pairs, bins, _DAMPING / degree.clip(_ROUNDING))
     contrast[np.abs(contrast * weights) <= _ROUNDING] = 0
     return contrast
 
 
 @kernel(error_model="numpy")
 def _sweep(
-    values: np.ndarray,
-    bounds: np.ndarray,
-    earlier: np.ndarray,
-    later: np.ndarray,
-    weights: np.ndarray,
-    log_gap: np.ndarray,
-    gap_bin: np.ndarray,
-    by_bin: np.ndarray,
-    by_end: np.ndarray,
+    values: np.ndarray, weights: np.ndarray, pairs: PairEnds, bins: _Bins, end_step: np.ndarray
 ) -> None:
-    count, mean_gap, mean = by_bin[0], by_bin[1], by_bin[2]
-    degree, end_effect = by_end[0], by_end[1]
-    for product in range(len(bounds) - 1):
-        start, stop = bounds[product], bounds[product + 1]
-        for cell in range(len(count)):
-            count[cell], mean_gap[cell] = 0.0, 0.0
-        for pair in range(start, stop):
-            count[gap_bin[pair]] += weights[pair]
-            mean_gap[gap_bin[pair]] += weights[pair] * log_gap[pair]
-            degree[earlier[pair]] += weights[pair]
-            degree[later[pair]] += weights[pair]
-        for cell in range(len(count)):
-            mean_gap[cell] /= max(count[cell], _ROUNDING)
-        for _ in range(_SWEEPS + 1):
-            for cell in range(len(count)):
-                mean[cell] = 0.0
-            rise, run = 0.0, 0.0
-            for pair in range(start, stop):
-                value = values[pair] - end_effect[earlier[pair]] - end_effect[later[pair]]
-                gap = log_gap[pair] - mean_gap[gap_bin[pair]]
-                values[pair] = value
-                mean[gap_bin[pair]] += weights[pair] * value
-                rise += weights[pair] * gap * value
-                run += weights[pair] * gap * gap
-            slope = rise / max(run, _ROUNDING)
-            for cell in range(len(count)):
-                mean[cell] = mean[cell] / max(count[cell], _ROUNDING) - slope * mean_gap[cell]
-            for group in range(earlier[start], later[stop - 1] + 1):
-                end_effect[group] = 0.0
-            for pair in range(start, stop):
-                value = values[pair] - mean[gap_bin[pair]] - slope * log_gap[pair]
-                values[pair] = value
-                end_effect[earlier[pair]] += weights[pair] * value
-                end_effect[later[pair]] += weights[pair] * value
-            for group in range(earlier[start], later[stop - 1] + 1):
-                end_effect[group] *= _DAMPING / max(degree[group], _ROUNDING)
+    end_total = np.zeros(len(end_step))
+    for product in range(len(pairs.bounds) - 1):
+        span = range(pairs.bounds[product], pairs.bounds[product + 1])
+        _weigh_bins(span, weights, pairs, bins)
+        _remove_gap(span, values, weights, pairs, bins)
+        for _ in range(_SWEEPS):
+            _remove_ends(span, values, weights, pairs, end_step, end_total)
+            _remove_gap(span, values, weights, pairs, bins)
+
+
+@kernel(error_model="numpy", inline="always")
+def _weigh_bins(span: range, weights: np.ndarray, pairs: PairEnds, bins: _Bins) -> None:
+    bins.weight[:] = 0
+    bins.mean_gap[:] = 0
+    for pair in span:
+        bins.weight[bins.of_pair[pair]] += weights[pair]
+        bins.mean_gap[bins.of_pair[pair]] += weights[pair] * pairs.log_gap[pair]
+    for one in range(len(bins.weight)):
+        bins.weight[one] = max(bins.weight[one], _ROUNDING)
+        bins.mean_gap[one] /= bins.weight[one]
+
+
+@kernel(error_model="numpy", inline="always")
+def _remove_gap(
+    span: range, values: np.ndarray, weights: np.ndarray, pairs: PairEnds, bins: _Bins
+) -> None:
+    bins.effect[:] = 0
+    rise = run = 0.0
+    for pair in span:
+        gap = pairs.log_gap[pair] - bins.mean_gap[bins.of_pair[pair]]
+        bins.effect[bins.of_pair[pair]] += weights[pair] * values[pair]
+        rise += weights[pair] * gap * values[pair]
+        run += weights[pair] * gap * gap
+    slope = rise / max(run, _ROUNDING)
+    for one in range(len(bins.effect)):
+        bins.effect[one] = bins.effect[one] / bins.weight[one] - slope * bins.mean_gap[one]
+    for pair in span:
+        values[pair] -= bins.effect[bins.of_pair[pair]] + slope * pairs.log_gap[pair]
+
+
+@kernel(error_model="numpy", inline="always")
+def _remove_ends(
+    span: range,
+    values: np.ndarray,
+    weights: np.ndarray,
+    pairs: PairEnds,
+    end_step: np.ndarray,
+    end_total: np.ndarray,
+) -> None:
+    for pair in span:
+        end_total[pairs.earlier[pair]] = end_total[pairs.later[pair]] = 0
+    for pair in span:
+        end_total[pairs.earlier[pair]] += weights[pair] * values[pair]
+        end_total[pairs.later[pair]] += weights[pair] * values[pair]
+    for pair in span:
+        earlier, later = pairs.earlier[pair], pairs.later[pair]
+        values[pair] -= end_step[earlier] * end_total[earlier] + end_step[later] * end_total[later]

@@ -4,6 +4,20 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
+from snapexposure.data.log import Log, Subgroups
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.influence.clusters import has_few_long_pages
+from snapexposure.influence.contrast import GAP_BIN
+from snapexposure.runtime.errors import DataError
+
+# benchmarks/validation/influence_edges.py shows how often replies would be misjudged.
+_REPLY_CAP = "people choose what to answer, and answers follow questions, which looks like copying"
+_EVEN_STEPS = 2 / 3
+_SAMPLE = 2_000
+_UNEQUAL_PAGES = 0.05
+
 
 class Design(NamedTuple):
     """What a reader must know of a test in order to read its result."""
@@ -22,3 +36,58 @@ class Design(NamedTuple):
     """Why no verdict may be above ``alike``, if none may."""
     clusters: str = "products"
     """What the errors are clustered by, as a plural noun."""
+    on_plain_page: bool = True
+    """Whether the edges are the rule's own pages. Only those have a curve."""
+    cuts_pages: bool = False
+    """Whether some subgroup has so few pages that they are cut into stretches."""
+
+    @property
+    def by_reader(self) -> bool:
+        """Whether the clusters are readers, since the edges have nothing to do with products."""
+        return self.origin not in ("product", "reply")
+
+
+def design_of(snapshot: Snapshot, along: str, subgroups: Subgroups) -> Design:
+    """The form of the test that suits one kind of edge. No outcome has a say in it."""
+    log, origin = snapshot.nodes, snapshot.origin(along)
+    if origin == "user":
+        raise DataError(
+            "A user's own earlier reviews show habit, which the test allows for, and not "
+            'contagion. Test along "product", or along ties or replies.'
+        )
+    on_plain_page = origin == "product" and snapshot.follows_rule(along)
+    if not on_plain_page and snapshot.view is None:
+        snapshot.mirrored()  # It says why it cannot be done.
+    design = Design(along=along, origin=origin, edits=snapshot.edits, on_plain_page=on_plain_page)
+    if design.by_reader:
+        return design._replace(by_likeness=True, clusters="readers")
+
+    if any(has_few_long_pages(log.product[counted]) for counted in subgroups.masks()):
+        design = design._replace(cuts_pages=True, clusters="stretches of pages")
+    if origin == "reply":
+        clusters = "stretches of threads" if design.cuts_pages else "threads"
+        return design._replace(by_likeness=True, cap=_REPLY_CAP, clusters=clusters)
+    is_flat = not on_plain_page and _weighs_alike(snapshot)
+    return design._replace(by_likeness=is_flat or gives_only_order(log))
+
+
+def gives_only_order(log: Log) -> bool:
+    """Whether pages move on in even steps, so that a time gap only restates a distance."""
+    groups = log.by_product
+    has_both_sides = groups.owner[2:] == groups.owner[:-2]
+    gap = np.diff(groups.time.view(np.uint64)).astype(float)  # It can overflow the signed type.
+    before, after = gap[:-1][has_both_sides], gap[1:][has_both_sides]
+    size = np.diff(groups.reviews_before)
+    is_even = (np.abs(np.log(after / before)) < GAP_BIN) & (size[1:-1] == size[2:])[has_both_sides]
+    return np.count_nonzero(is_even) > _EVEN_STEPS * len(is_even)
+
+
+def _weighs_alike(snapshot: Snapshot) -> bool:
+    """Whether hardly any review has one edge that weighs twice as much as another."""
+    count = len(snapshot.nodes)
+    edges = snapshot.into(np.arange(0, count, count // _SAMPLE + 1))
+    edges = edges.take(edges.weight > 0)
+    first = np.flatnonzero(np.diff(edges.target, prepend=-1))
+    heaviest = np.maximum.reduceat(edges.weight, first)
+    lightest = np.minimum.reduceat(edges.weight, first)
+    return np.count_nonzero(heaviest >= 2 * lightest) <= _UNEQUAL_PAGES * len(first)

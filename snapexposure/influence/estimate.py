@@ -1,4 +1,4 @@
-"""An effect from each product's evidence, with errors clustered by product."""
+"""An effect from each cluster's evidence, with clustered errors."""
 
 from __future__ import annotations
 
@@ -16,23 +16,22 @@ _ROUNDING = 1e-12
 
 
 class Evidence(NamedTuple):
-    """One test's sums. They add up over conventions, and the errors then carry the correlation."""
+    """One test's sums. They add up over outcomes, and the errors then carry the correlation."""
 
     score: float
     response: float
     """How much the score would grow with an effect of 1."""
     deviation: np.ndarray
-    """Each product's part of the score's standard error."""
+    """Each cluster's part of the score's standard error."""
     information: np.ndarray
-    """Each product's variance of the score, if reviews were independent."""
+    """Each cluster's variance of the score, if reviews were independent."""
     weighted: np.ndarray
-    """The same, times the weight that the product was given."""
+    """The same, times the weight that the cluster was given."""
 
     @property
     def products(self) -> float:
-        """The number of equally informative products that would give the same precision."""
-        spread = self.weighted @ self.weighted
-        return float(self.weighted.sum() ** 2 / spread) if spread else 0.0
+        """The effective number of clusters, which as a rule are products."""
+        return effective_count(self.weighted)
 
     @property
     def estimate(self) -> float:
@@ -67,17 +66,28 @@ class Evidence(NamedTuple):
 
 
 def weigh(score: np.ndarray, information: np.ndarray, response: np.ndarray) -> Evidence:
-    """Combine each product's sums."""
+    """Combine each cluster's sums."""
     information = np.where(information > _ROUNDING, information, 0)
-    informative = np.sort(information[information > 0])
-    if len(informative) < 2:
+    if np.count_nonzero(information) < 2:
         return Evidence(0.0, 0.0, np.zeros(len(score)), information, information)
-    cap = informative[-_EQUAL_LEADERS:][0]
-    weight = cap / information.clip(cap)
-    leverage = weight * information / (weight @ information)
+    weighted = leaders_capped(information)
+    weight = np.divide(weighted, information, np.ones(len(score)), where=information > 0)
+    leverage = weighted / weighted.sum()
     total = float(weight @ score)
-    # Dividing by 1 - leverage undoes the pull of each product on its own fit.
+    # Dividing by 1 - leverage undoes the pull of each cluster on its own fit.
     deviation = (weight * score - total * leverage) / np.sqrt(1 - leverage)
     # Where uses seldom meet, the clustered variance can fall far below that of pure chance.
-    deviation *= np.sqrt(max(1, weight**2 @ information / max(deviation @ deviation, _ROUNDING)))
-    return Evidence(total, float(weight @ response), deviation, information, weight * information)
+    deviation *= np.sqrt(max(1, weight @ weighted / max(deviation @ deviation, _ROUNDING)))
+    return Evidence(total, float(weight @ response), deviation, information, weighted)
+
+
+def leaders_capped(information: np.ndarray) -> np.ndarray:
+    """Each cluster's information, with the few largest made equal."""
+    leaders = np.sort(information[information > 0])[-_EQUAL_LEADERS:]
+    return information.clip(max=leaders[0]) if len(leaders) else information
+
+
+def effective_count(information: np.ndarray) -> float:
+    """The number of equally informative clusters that would give the same precision."""
+    spread = information @ information
+    return float(information.sum() ** 2 / spread) if spread else 0.0

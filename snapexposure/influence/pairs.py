@@ -1,20 +1,23 @@
-"""Pairs of reviews by different users that are close on one product's page.
+"""Pairs of reviews by different users that are close on one product's unedited page.
 
-They depend on who reviewed what and when, never on wording, so all conventions share them.
-Reviews tied in time are taken as a group: over all pairs between two groups, the products of a
+They depend on who reviewed what and when, never on the outcome, so all outcomes share them.
+Simultaneous reviews are taken as a group: over all pairs between two groups, the products of a
 value add up to the product of the groups' sums. A user's pairs with themselves are then taken off.
+
+So an *entry* stands for all the pairs between an earlier and a later group. A *source* has a value
+for every review, page by page, and a *target* for the counted ones.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from snapexposure.data.timeline import page_distance, page_start, pairs_back_to
 from snapexposure.exposure.rule import ExposureRule
-from snapexposure.influence.contrast import PairBlock
+from snapexposure.influence.contrast import PairEnds, block_cuts
 from snapexposure.influence.pages import Pages
 from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.compiling import kernel
@@ -23,7 +26,6 @@ from snapexposure.runtime.threads import map_in_threads
 T = TypeVar("T")
 _REACH = (12, 100)
 _FADED = 6  # A weight of exp(-6) is as good as none.
-_BLOCK_PAIRS = 60_000
 
 
 def reach_of(rule: ExposureRule) -> int:
@@ -32,120 +34,152 @@ def reach_of(rule: ExposureRule) -> int:
     return int(np.clip(np.ceil(2 * weighted), *_REACH))
 
 
-class Pairs:
-    """The pairs within ``reach`` whose later review is counted; the earlier may be any.
+class PairBlock(NamedTuple):
+    """The entries on a run of whole products."""
 
-    A *source* has a value for every review, and a *target* for the counted ones.
-    """
+    at: slice
+    """Where they stand among all entries."""
+    ends: PairEnds
+    later_group: np.ndarray
+    n_pairs: np.ndarray
+    """The pairs of reviews, by different users, that each entry stands for."""
+    distance: np.ndarray
+    top_share: np.ndarray
+    """The share of the later group's exposure that one review at distance 1 has."""
+
+
+class _Runs(NamedTuple):
+    """For each group with a counted review, its entries, which pair it with a run of groups."""
+
+    group: np.ndarray
+    first_partner: np.ndarray
+    """The run goes from this group up to the one just before."""
+    first_entry: np.ndarray
+    """Where its entries begin, and then the number of all."""
+
+
+class _OwnPairs(NamedTuple):
+    """The pairs of one user's own sets, which the entries include and must not."""
+
+    earlier: np.ndarray
+    later: np.ndarray
+    entry: np.ndarray
+    target: np.ndarray
+    """The counted reviews that are in a set, as positions among the counted."""
+    target_set: np.ndarray
+
+
+class Pairs:
+    """The pairs within ``reach`` whose later review is counted; the earlier may be any."""
 
     def __init__(self, pages: Pages, counted: np.ndarray, reach: int) -> None:
         self._pages = pages
-        self.counted = slice(None) if counted.all() else np.flatnonzero(counted)
-        group = pages.group[self.counted]
-        opens = np.diff(group, prepend=-1) > 0
-        self._later, self._later_of = group[opens], np.cumsum(opens) - 1
-        first = page_start(pages.groups, reach)
-        self._first = first[self._later].astype(np.intp)
-        self._first_pair = np.r_[0, np.cumsum(self._later - self._first)]
+        group = pages.group[counted]
+        opens_run = np.diff(group, prepend=-1) > 0
+        self._run_of_target = np.cumsum(opens_run) - 1
+
+        first_partner = page_start(pages.groups, reach).astype(np.intp)
+        later = group[opens_run]
+        first_entry = np.append(0, np.cumsum(later - first_partner[later]))
+        self._runs = _Runs(later, first_partner[later], first_entry)
         require_memory(
             12 * len(self),
             what="Pairing these reviews",
             way_out="Use a smaller page or a faster product decay, or narrow it with among=.",
         )
-
-        own = pages.own
-        self._own_is_counted = counted[own.review]
-        self._own_targets = (np.cumsum(counted) - 1)[own.review[self._own_is_counted]]
-        self._own_target_set = own.of_review[self._own_is_counted]
-        n_counted = np.bincount(self._own_target_set, minlength=len(own.group))
-        own_first = np.where(n_counted, own.first_from(first), np.arange(len(own.group)))
-        self._own_earlier, self._own_later, _ = pairs_back_to(own_first)
-        at = np.searchsorted(self._later, own.group[self._own_later])
-        self._own_pair = self._first_pair[at] + own.group[self._own_earlier] - self._first[at]
+        self._own = self._own_pairs(counted, first_partner)
 
     def __len__(self) -> int:
-        return int(self._first_pair[-1])
+        return int(self._runs.first_entry[-1])
 
     def map_blocks(self, job: Callable[[PairBlock], T]) -> Iterator[T]:
-        """A job's result for each block of pairs, small enough to stay in the processor's cache."""
-        owner = self._pages.groups.owner[self._later]
-        opening = np.flatnonzero(np.diff(owner, prepend=-1))
-        cuts = opening[np.diff(self._first_pair[opening] // _BLOCK_PAIRS, prepend=-1) > 0]
-        cuts = np.r_[cuts[self._first_pair[cuts] < len(self)], len(owner)]
+        """A job's result for each block of entries."""
         n_pairs = np.zeros(len(self), np.float32)
-        self.add_products(n_pairs, np.ones(len(self._pages.group)), np.ones(len(self._later_of)))
-        return map_in_threads(lambda cut: job(self._block(n_pairs, *cut)), zip(cuts, cuts[1:]))
+        every_source = np.ones(len(self._pages.group))
+        self.add_products(n_pairs, every_source, np.ones(len(self._run_of_target)))
+        product = self._pages.groups.owner[self._runs.group]
+        cuts = block_cuts(product, self._runs.first_entry)
+        return map_in_threads(lambda cut: job(self._block(n_pairs, *cut)), cuts)
 
-    def weighted_sums(self, weights: np.ndarray, source: np.ndarray, power: int = 1) -> np.ndarray:
-        """For each counted review, the sum over its pairs of weight ** power times the source."""
-        sums = np.empty(len(self._later))
-        totals = self._pages.totals(source)
-        _sum_pairs(self._first, self._first_pair, weights, power == 2, totals, sums)
-        sums = sums[self._later_of]
-        own = self._pages.own
-        terms = weights[self._own_pair] ** power * own.totals(source)[self._own_earlier]
-        own_sums = np.bincount(self._own_later, terms, len(own.group))
-        sums[self._own_targets] -= own_sums[self._own_target_set]
+    def weighted_sums(
+        self, weights: np.ndarray, source: np.ndarray, totals: np.ndarray, *, squared: bool = False
+    ) -> np.ndarray:
+        """For each counted review, the sum over its pairs of the entry's weight times the source.
+
+        ``totals`` are the groups' sums of the source.
+        """
+        sums = _sum_runs(self._runs, weights, squared, totals).take(self._run_of_target)
+        own, sets = self._own, self._pages.own
+        own_weights = weights[own.entry] ** (2 if squared else 1)
+        own_terms = own_weights * sets.totals(source)[own.earlier]
+        sums[own.target] -= np.bincount(own.later, own_terms, len(sets.group))[own.target_set]
         return sums
 
-    def add_products(self, by_pair: np.ndarray, source: np.ndarray, target: np.ndarray) -> None:
-        """Add to each entry the sum over its pairs of reviews of the source times the target."""
-        targets = np.bincount(self._later_of, target).astype(float)
-        _add_pairs(self._first, self._first_pair, self._pages.totals(source), targets, by_pair)
-        own = self._pages.own
-        own_targets = np.bincount(self._own_target_set, target[self._own_targets], len(own.group))
-        terms = own.totals(source)[self._own_earlier] * own_targets[self._own_later]
-        np.subtract.at(by_pair, self._own_pair, terms.astype(by_pair.dtype))
+    def add_products(self, by_entry: np.ndarray, source: np.ndarray, target: np.ndarray) -> None:
+        """Add to each entry the sum over its pairs of the source times the target."""
+        run_targets = np.bincount(self._run_of_target, target).astype(float)
+        _add_runs(self._runs, self._pages.totals(source), run_targets, by_entry)
+        own, sets = self._own, self._pages.own
+        set_targets = np.bincount(own.target_set, target[own.target], len(sets.group))
+        own_terms = sets.totals(source)[own.earlier] * set_targets[own.later]
+        np.subtract.at(by_entry, own.entry, own_terms.astype(by_entry.dtype))
+
+    def _own_pairs(self, counted: np.ndarray, first_partner: np.ndarray) -> _OwnPairs:
+        sets, runs = self._pages.own, self._runs
+        is_counted = counted[sets.review]
+        among_counted = np.cumsum(counted) - 1
+        target = among_counted[sets.review[is_counted]]
+        target_set = sets.of_review[is_counted]
+
+        itself = np.arange(len(sets.group))
+        has_target = np.isin(itself, target_set)
+        earlier, later, _ = pairs_back_to(
+            np.where(has_target, sets.first_from(first_partner), itself)
+        )
+        run = np.searchsorted(runs.group, sets.group[later])
+        entry = runs.first_entry[run] + sets.group[earlier] - runs.first_partner[run]
+        return _OwnPairs(earlier, later, entry, target, target_set)
 
     def _block(self, n_pairs: np.ndarray, start: int, stop: int) -> PairBlock:
-        groups, offset = self._pages.groups, self._first[start]
-        first = np.arange(self._later[stop - 1] + 1 - offset)
-        first[self._later[start:stop] - offset] = self._first[start:stop] - offset
-        earlier, later, _ = pairs_back_to(first)
-        product = groups.owner[offset:][later]
-        starts = np.r_[0, np.flatnonzero(product[1:] != product[:-1]) + 1]
-        time = groups.time[offset:].view(np.uint64)  # A gap can overflow the signed type.
-        at = slice(self._first_pair[start], self._first_pair[stop])
-        local = groups._replace(reviews_before=groups.reviews_before[offset:])
+        """The entries of the runs from ``start`` to ``stop``."""
+        groups, runs = self._pages.groups, self._runs
+        at = slice(runs.first_entry[start], runs.first_entry[stop])
+        length = np.diff(runs.first_entry[start : stop + 1])
+        later = np.repeat(runs.group[start:stop], length)
+        entry_to_partner = runs.first_partner[start:stop] - runs.first_entry[start:stop]
+        earlier = np.arange(at.start, at.stop) + np.repeat(entry_to_partner, length)
+
+        first = runs.first_partner[start]
         return PairBlock(
             at=at,
-            product=product[starts],
-            bounds=np.r_[starts, len(later)],
-            earlier=earlier,
-            later=later,
+            ends=PairEnds.of(
+                earlier - first, later - first, groups.owner[first:], groups.time[first:]
+            ),
+            later_group=later,
             n_pairs=n_pairs[at].astype(float),
-            log_gap=np.log((time[later] - time[earlier]) / 1e9),
-            distance=page_distance(local, earlier, later),
-            top_share=self._pages.top_share[offset:][later],
+            distance=page_distance(groups, earlier, later),
+            top_share=self._pages.top_share[later],
         )
 
 
+# In both kernels, unsigned positions spare a check for negative ones.
 @kernel(fastmath={"reassoc"})
-def _sum_pairs(
-    first: np.ndarray,
-    first_pair: np.ndarray,
-    weights: np.ndarray,
-    squared: bool,
-    source: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    for later in range(len(first)):
-        total, shift = 0.0, first[later] - first_pair[later]
-        for pair in range(first_pair[later], first_pair[later + 1]):
-            weight = weights[np.uint64(pair)]
-            total += (weight * weight if squared else weight) * source[np.uint64(pair + shift)]
-        sums[later] = total
+def _sum_runs(runs: _Runs, weights: np.ndarray, squared: bool, source: np.ndarray) -> np.ndarray:
+    sums = np.empty(len(runs.group))
+    for run in range(len(runs.group)):
+        entry_to_partner = runs.first_partner[run] - runs.first_entry[run]
+        total = 0.0
+        for entry in range(runs.first_entry[run], runs.first_entry[run + 1]):
+            weight = weights[np.uint64(entry)]
+            value = source[np.uint64(entry + entry_to_partner)]
+            total += (weight * weight if squared else weight) * value
+        sums[run] = total
+    return sums
 
 
 @kernel()
-def _add_pairs(
-    first: np.ndarray,
-    first_pair: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    by_pair: np.ndarray,
-) -> None:
-    for later in range(len(first)):
-        shift = first[later] - first_pair[later]
-        for pair in range(first_pair[later], first_pair[later + 1]):
-            by_pair[np.uint64(pair)] += source[np.uint64(pair + shift)] * target[later]
+def _add_runs(runs: _Runs, source: np.ndarray, target: np.ndarray, by_entry: np.ndarray) -> None:
+    for run in range(len(runs.group)):
+        entry_to_partner = runs.first_partner[run] - runs.first_entry[run]
+        for entry in range(runs.first_entry[run], runs.first_entry[run + 1]):
+            by_entry[np.uint64(entry)] += source[np.uint64(entry + entry_to_partner)] * target[run]

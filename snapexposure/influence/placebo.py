@@ -1,9 +1,10 @@
-"""The contagion test on words that nobody should need to copy."""
+"""The contagion test on what nobody should need to copy: ordinary words, or a shuffled number."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,23 +12,29 @@ from scipy.special import bdtr
 
 from snapexposure.data.conventions import Convention, Conventions, as_conventions
 from snapexposure.data.matching import find_usage
-from snapexposure.data.reviews import Reviews, require_reviews
+from snapexposure.data.reviews import Reviews
 from snapexposure.data.selection import Grouping, Selector, as_labels, as_mask
-from snapexposure.exposure.rule import ExposureRule, checked_rule
-from snapexposure.influence.contagion import influence_test
-from snapexposure.influence.ordinary import ordinary_words
-from snapexposure.influence.printing import refusals, scope
+from snapexposure.data.vocabulary import common_words
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import Network, edits_note, reviews_for, snapshot_of
+from snapexposure.exposure.view import ExposureView
+from snapexposure.influence.outcomes import column_names
+from snapexposure.influence.printing import edges_of, refusals, scope
 from snapexposure.influence.result import Influence
+from snapexposure.influence.shuffles import Shuffles
+from snapexposure.influence.study import study_of
 from snapexposure.influence.verdicts import LEVEL
 from snapexposure.output.result import Result
-from snapexposure.runtime.errors import DataError, require_count
+from snapexposure.runtime.errors import DataError, require_between, require_count
+from snapexposure.runtime.randomness import Rng, seed_from
 
 _ANALYSIS = "The placebo test"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Placebo(Result):
-    """How many ordinary words pass the contagion test, from :func:`placebo_test`.
+    """How many ordinary words, or shuffles of a number, pass the test, from :func:`placebo_test`.
 
     Examples
     --------
@@ -37,23 +44,23 @@ class Placebo(Result):
     """
 
     influence: Influence
-    """The test of those words, with its settings."""
+    """The test of those words or shuffles, with its settings."""
     n_reviews: int
     """The reviews in the log. With ``max_reviews``, ``influence.n_reviews`` may be fewer."""
 
     @property
     def n_tested(self) -> int:
-        """The words with enough data to test; with ``by``, counted once in each group."""
+        """The words or shuffles that could be tested; with ``by``, counted once in each group."""
         return self.influence.frame["p_value"].count()
 
     @property
     def n_passed(self) -> int:
-        """The words whose ``p_value`` is under 0.05."""
+        """Those whose ``p_value`` is under 0.05."""
         return int(self.to_frame()["passed"].sum())
 
     @property
     def n_close(self) -> int:
-        """The words that the closeness test alone would pass."""
+        """Those that the closeness test alone would pass."""
         return int((self.influence.frame["closeness_p_value"] < LEVEL).sum())
 
     @property
@@ -73,8 +80,8 @@ class Placebo(Result):
         Returns
         -------
         polars.DataFrame
-            The columns of :meth:`Influence.to_frame`, with the word as ``convention``, and then
-            ``passed``: whether ``p_value`` is under 0.05, or null if the word was not tested.
+            The columns of :meth:`Influence.to_frame`, with the word or shuffle as ``convention``,
+            and then ``passed``: whether ``p_value`` is under 0.05, or null if it was not tested.
 
         Examples
         --------
@@ -98,58 +105,95 @@ class Placebo(Result):
             "^group$", "convention", "uses", "effect", *p_values, "passed"
         )
 
+    @property
+    def _of_numbers(self) -> bool:
+        return self.influence._study.design.of_numbers
+
     def _title(self) -> str:
-        title = f"Placebo: the contagion test on ordinary words in {scope(self.influence._study)}"
+        study = self.influence._study
+        subject = "shuffled numbers" if self._of_numbers else "ordinary words"
+        along = "" if study.design.along == "product" else f" along {edges_of(study.design)}"
+        title = f"Placebo: the contagion test on {subject}{along} in {scope(study)}"
         is_sample = self.influence.n_reviews < self.n_reviews
         return (
             f"{title}, a sample of whole products from {self.n_reviews:,}" if is_sample else title
         )
 
     def _notes(self) -> list[str]:
+        design = self.influence._study.design
+        unit = "shuffle" if self._of_numbers else "word"
         if not self.n_tested:
             refused = refusals(self.influence.frame)
-            return [*refused[:1], "No word has enough data, so the placebo says nothing."]
-        return [
-            f"{self.n_passed} of {self.n_tested} tested words pass at p < {LEVEL}, and chance "
-            f"allows {self.n_allowed}. Closeness alone would pass {self.n_close}.",
-            "The test shows no sign of being fooled by this log."
-            if self.holds
-            else "That is too many: either this log fools the test, or people copy whole passages. "
-            "A verdict of contagion here says little about the convention itself.",
-        ]
+            return [*refused[:1], f"No {unit} has enough data, so the placebo says nothing."]
+        first_test = "Likeness" if design.by_likeness else "Closeness"
+        count = (
+            f"{self.n_passed} of {self.n_tested} tested {unit}s pass at p < {LEVEL}, and chance "
+            f"allows {self.n_allowed}. {first_test} alone would pass {self.n_close}."
+        )
+        return [count, self._conclusion(), *edits_note(design.edits)]
+
+    def _conclusion(self) -> str:
+        if self.holds:
+            return "The test shows no sign of being fooled by this log."
+        if self._of_numbers:
+            return (
+                "That is too many: the order in which people write fools the test. "
+                "A verdict of contagion here says little about the number itself."
+            )
+        return (
+            "That is too many: either this log fools the test, or people copy whole passages. "
+            "A verdict of contagion here says little about the convention itself."
+        )
 
     def _sources(self) -> tuple[str, ...]:
         return self.influence._sources()
 
 
 def placebo_test(
-    reviews: Reviews,
+    reviews: Network,
     *,
     words: int | Iterable[str | Convention] = 40,
     exclude: Conventions | None = None,
+    outcome: str | Iterable[str] | None = None,
+    shuffles: int = 40,
+    along: str = "product",
+    controls: str | Iterable[str] | None = None,
     rule: ExposureRule | None = None,
     among: Selector | None = None,
     by: Grouping | None = None,
     max_reviews: int | None = None,
     confidence: float = 0.95,
+    rng: Rng = 0,
+    client: Any = None,
     progress: bool = True,
 ) -> Placebo:
-    """Check the contagion test on your own log, with ordinary words that should not pass it.
+    """Check the contagion test on your own log, with outcomes that should not pass it.
+
+    They are the log's ordinary words or, with ``outcome``, shuffles of a number.
 
     Parameters
     ----------
-    reviews : Reviews
-        From :func:`read_reviews`, with text.
+    reviews : Reviews, Usage, ExposureView or ExposureNetwork
+        For words it needs text: reviews from :func:`read_reviews`, or a view of them.
     words : int or list of str, default 40
         How many words to draw from the log, or the words themselves. Of twice as many of the
         commonest words, those whose use depends least on the product are drawn. That needs no
         dictionary, so it works in any language.
     exclude : list of str or Convention, optional
         The conventions under study. No word that they match is drawn.
+    outcome : str or list of str, optional
+        Numeric columns to shuffle. A review keeps what its product, period and controls explain,
+        and takes the rest from another review by its user, which its neighbours cannot have swayed.
+    shuffles : int, default 40
+        How many of each ``outcome``.
+    along : str, default "product"
+        The kind of edge.
+    controls : str or list of str, optional
+        As in :func:`influence_test`.
     rule : ExposureRule, optional
         As in :func:`influence_test`.
     among : polars.Expr or array of bool, optional
-        The reviews whose wording is studied, and from which the words are drawn.
+        The reviews that are studied, and from which the words are drawn.
     by : str, polars.Expr or array, optional
         Test each word for each value of this column.
     max_reviews : int, optional
@@ -157,54 +201,117 @@ def placebo_test(
         products, long and short alike. A smaller log shows a fault less readily.
     confidence : float, default 0.95
         The coverage of the two-sided intervals.
+    rng : int or numpy.random.Generator, default 0
+        The same seed gives the same shuffles.
+    client : dask.distributed.Client or str, optional
+        Spread the words or shuffles over this cluster.
     progress : bool, default True
         Show a progress bar on a terminal.
 
     Returns
     -------
     Placebo
-        How many words passed, against how many chance allows, and each word's result.
+        How many passed, against how many chance allows, and each one's result.
 
     Examples
     --------
     >>> placebo = sx.placebo_test(sx.simulate_reviews(5_000, contagion=0), words=10)
     >>> placebo.n_tested, placebo.n_allowed, placebo.holds
     (10, 2, True)
+    >>> ratings = sx.simulate_reviews(5_000, herding=0.3, text=False)
+    >>> sx.placebo_test(ratings, outcome="rating", shuffles=10).holds
+    True
     """
-    require_reviews(reviews)
-    reviews.require("text", _ANALYSIS)
-    rule = checked_rule(rule)
-
-    def table() -> pl.DataFrame:
-        return reviews.frame.with_columns(length=pl.col("text").str.len_chars().fill_null(0))
-
-    among = None if among is None else as_mask(among, reviews.log.row, table, name="among")
-    by = None if by is None else as_labels(by, reviews.log.row, table)
-    n_reviews = len(reviews)
+    require_between("confidence", confidence, 0.5, 0.9999)
+    require_count("shuffles", shuffles)
+    sample = _Sample.of(reviews, rule, among, by, column_names("outcome", outcome))
+    n_reviews = len(sample.snapshot.nodes)
     if max_reviews is not None:
         require_count("max_reviews", max_reviews)
-        if max_reviews < n_reviews:
-            kept = _some_products(reviews.log.product, max_reviews / n_reviews)
-            reviews = reviews.subset(kept)
-            among = None if among is None else among[kept]
-            by = None if by is None else by.filter(kept)
-    if not isinstance(words, Iterable):
-        require_count("words", words)
-        frame = reviews.frame if among is None or not among.any() else reviews.frame.filter(among)
-        is_empty = isinstance(exclude, Sized) and not len(exclude)
-        excluded = () if exclude is None or is_empty else as_conventions(exclude)
-        words = ordinary_words(frame, int(words), excluded)
-    given = [words] if isinstance(words, str) else words
-    conventions = [one if isinstance(one, Convention) else Convention.word(one) for one in given]
-    if not conventions:
-        raise DataError(f"{_ANALYSIS} needs some words, and there are none. Name some with words=.")
-    usage = find_usage(reviews, conventions, progress=progress)
-    among = None if among is None else pl.lit(pl.Series(among))
-    by = None if by is None else pl.lit(by)
-    influence = influence_test(
-        usage, rule=rule, among=among, by=by, confidence=confidence, progress=progress
+        sample = sample.of_products(max_reviews / max(n_reviews, 1))
+    if outcome is None:
+        sample = sample.with_words(words, exclude, progress)
+    study = study_of(
+        ExposureView.of(sample.snapshot),
+        outcome=outcome,
+        along=along,
+        controls=controls,
+        among=None if sample.among is None else pl.lit(sample.among),
+        by=None if sample.by is None else pl.lit(sample.by),
+        client=client,
     )
-    return Placebo(influence, n_reviews)
+    if outcome is not None:
+        study = study.on(Shuffles(study, int(shuffles), seed_from(rng)))
+    return Placebo(Influence.of(study, float(confidence), progress=progress), n_reviews)
+
+
+class _Sample(NamedTuple):
+    """A network, with ``among`` and ``by`` already worked out on the whole of it."""
+
+    snapshot: Snapshot
+    reviews: Reviews | None
+    among: pl.Series | None
+    by: pl.Series | None
+
+    @classmethod
+    def of(
+        cls,
+        network: Network,
+        rule: ExposureRule | None,
+        among: Selector | None,
+        by: Grouping | None,
+        outcomes: tuple[str, ...],
+    ) -> _Sample:
+        snapshot, reviews = snapshot_of(network, rule), reviews_for(network)
+        log = snapshot.nodes
+        if outcomes:
+            log.subgroups(among, by, outcomes=outcomes)  # It refuses those that read an outcome.
+
+        def table() -> pl.DataFrame:
+            frame = log.to_frame()
+            return frame if reviews is None else frame.with_columns(reviews.frame["text"])
+
+        chosen = None if among is None else pl.Series(as_mask(among, log.row, table, name="among"))
+        return cls(snapshot, reviews, chosen, None if by is None else as_labels(by, log.row, table))
+
+    def of_products(self, share: float) -> _Sample:
+        if share >= 1:
+            return self
+        log = self.snapshot.nodes
+        kept = _some_products(log.product, share)
+        return _Sample(
+            self.snapshot.on(log.subset(kept)),
+            None if self.reviews is None else self.reviews.subset(kept),
+            None if self.among is None else self.among.filter(kept),
+            None if self.by is None else self.by.filter(kept),
+        )
+
+    def with_words(
+        self, words: int | Iterable[str | Convention], exclude: Conventions | None, progress: bool
+    ) -> _Sample:
+        reviews = self.reviews
+        if reviews is None or not reviews.frame["text"].str.len_bytes().sum():
+            raise DataError(
+                f"{_ANALYSIS} needs text: reviews from read_reviews, or a view of them. To check "
+                'the test of a number, name it, as in outcome="rating".'
+            )
+        if not isinstance(words, Iterable):
+            require_count("words", words)
+            is_narrowed = self.among is not None and self.among.any()
+            studied = reviews.subset(np.asarray(self.among)) if is_narrowed else reviews
+            common = common_words(studied, top=2 * words, exclude=exclude, progress=progress)
+            words = common.ordinary(words)
+        usage = find_usage(reviews, _whole_words(words), progress=progress)
+        return self._replace(snapshot=self.snapshot.on(usage))
+
+
+def _whole_words(words: Iterable[str | Convention]) -> tuple[Convention, ...]:
+    if isinstance(words, Mapping):
+        return as_conventions(words)
+    given: list[str | Convention] = [words] if isinstance(words, str) else [*words]
+    if not given:
+        raise DataError(f"{_ANALYSIS} needs some words, and there are none. Name some with words=.")
+    return tuple(one if isinstance(one, Convention) else Convention.word(one) for one in given)
 
 
 def _some_products(product: np.ndarray, share: float) -> np.ndarray:

@@ -1,35 +1,42 @@
-"""Running both tests on every convention and subgroup, with the shared work done once."""
+"""Running both tests on every outcome and subgroup, with the shared work done once."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from snapexposure.data.log import Subgroups
+from snapexposure.data.selection import Grouping, Selector
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.rule import ExposureRule
-from snapexposure.influence.checks import Outcomes, Wording
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import Network, snapshot_of
+from snapexposure.influence.checks import Exposed
 from snapexposure.influence.copies import Copies, find_copies
-from snapexposure.influence.design import Design
+from snapexposure.influence.design import Design, design_of
 from snapexposure.influence.estimate import Evidence
-from snapexposure.influence.pages import Pages
-from snapexposure.influence.pairs import reach_of
-from snapexposure.influence.residuals import NoContagionModel
+from snapexposure.influence.factors import Control, named_control
+from snapexposure.influence.model import NoContagionModel
+from snapexposure.influence.outcomes import MIN_USES, Uses, column_names, numbers_of, tallies
+from snapexposure.influence.testbed import Testbed
+from snapexposure.runtime.cluster import compute_on_cluster, connect, map_on_cluster
+from snapexposure.runtime.errors import DataError, require_type
 from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.threads import CORES, map_in_threads, stop_if_cancelled
 
-# benchmarks/validation/influence_cutoffs.py shows how the test behaves on either side of these.
-MIN_USES = 100
-MIN_PRODUCTS = 10
+# benchmarks/validation/influence_cutoffs.py shows how the test behaves on either side of this.
+MIN_CLUSTERS = 10
 THREADS = min(CORES, 4)  # Each holds about 120 bytes a review.
+_TASKS = 64
+_LABEL = "Testing for contagion"
 
 
 class Measure(NamedTuple):
-    """One convention in one subgroup."""
+    """One outcome in one subgroup."""
 
     uses: int
     reason: str | None
@@ -38,83 +45,58 @@ class Measure(NamedTuple):
     direction: Evidence | None = None
     unit_lift: float = 0.0
     """The probability that a use in the review just before adds, at an effect of 1."""
+    left_out: tuple[str, ...] = ()
+    """The controls that were not used, because they are the outcome or all but determine it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """What is tested, and in which reviews."""
+    """What is tested, along which edges, and in which reviews."""
 
-    usage: Usage
-    rule: ExposureRule
+    snapshot: Snapshot
+    """It has only the kind of edge that is studied."""
     subgroups: Subgroups
     """A copy that is counted elsewhere is in no subgroup."""
     copies: Copies
     n_copies: int
     outcomes: Mapping[str, np.ndarray]
     """Each review's outcome in time order: whether it uses a convention, or a number."""
+    controls: tuple[Control, ...]
     design: Design
+    client: Any = None
 
-    @classmethod
-    def of(cls, usage: Usage, rule: ExposureRule, subgroups: Subgroups) -> Study:
-        copies, code = find_copies(usage), subgroups.code.copy()
-        for group in np.unique(code[copies.listing]):
-            chosen = code == group
-            code[chosen & ~copies.once(chosen)] = -1
-        n_copies = int(np.count_nonzero(code != subgroups.code))
-        return cls(
-            usage, rule, Subgroups(code, subgroups.labels), copies, n_copies, _Uses(usage), Design()
-        )
+    @property
+    def usage(self) -> Usage:
+        return self.snapshot.nodes
+
+    @property
+    def rule(self) -> ExposureRule:
+        return self.snapshot.rule
 
     def on(self, outcomes: Mapping[str, np.ndarray]) -> Study:
         """The same study of other outcomes, such as planted ones."""
         return replace(self, outcomes=outcomes)
 
+    def model(self) -> NoContagionModel:
+        return NoContagionModel(self.usage, self.copies, self.controls)
+
     def expected(self, name: str) -> np.ndarray:
-        """Each review's chance of use, or expected number, with no contagion, in time order."""
-        fit = NoContagionModel(self.usage, self.copies).fit(self.outcomes[name])
+        """Each review's chance of use, or its number, with no contagion and no user effect."""
         expected = np.empty(len(self.usage))
-        expected[self.usage.by_product.members] = fit.chance
+        expected[self.usage.by_product.members] = self.model().fit(self.outcomes[name]).stranger
         return expected
 
-    def counts(self, which: np.ndarray | slice = slice(None)) -> list[int]:
-        """How many of these reviews count in each subgroup."""
-        code = self.subgroups.code[which]
-        return np.bincount(code + 1, minlength=len(self.subgroups) + 1)[1:].tolist()
-
-    def paired(self, pages: Pages, group: int, *, least_reach: int = 0) -> Outcomes:
-        counted = self.subgroups.code[pages.groups.members] == group
-        return Outcomes(pages, counted, max(reach_of(self.rule), least_reach))
+    def counts(self) -> list[int]:
+        """How many reviews count in each subgroup."""
+        return np.bincount(self.subgroups.code + 1, minlength=len(self.subgroups) + 1)[1:].tolist()
 
     def measures(self, *, progress: bool) -> Iterator[list[Measure]]:
-        """For each convention, its measure in each subgroup."""
-        usage, sizes = self.usage, self.counts()
-        counted = {
-            name: [Measure(n, _too_rare(n, size)) for n, size in zip(self.counts(uses), sizes)]
-            for name, uses in self.outcomes.items()
-        }
-        wanted = {at for row in counted.values() for at, one in enumerate(row) if not one.reason}
-        if not wanted:
-            yield from counted.values()
+        """For each outcome, its measure in each subgroup."""
+        if self.client is not None:
+            yield from _measured_on_cluster(self, progress)
             return
-
-        def measured(name: str) -> list[Measure]:
-            if all(one.reason for one in counted[name]):
-                return counted[name]
-            wording = Wording.of(model.fit(self.outcomes[name]), pages)
-            return [
-                one if one.reason else _measure(one.uses, *paired[at], wording)
-                for at, one in enumerate(counted[name])
-            ]
-
-        steps = len(wanted) + len(counted)
-        with progress_bar("Testing for contagion", total=steps, progress=progress) as bar:
-            model, pages = NoContagionModel(usage, self.copies), Pages(usage, self.rule)
-            paired = {}
-            for group in wanted:
-                outcomes = self.paired(pages, group)
-                paired[group] = outcomes, outcomes.contrast()
-                bar.update()
-            for row in map_in_threads(measured, counted, threads=THREADS):
+        with progress_bar(_LABEL, total=len(self.outcomes), progress=progress) as bar:
+            for row in map_in_threads(_Run(self).measured, self.outcomes, threads=THREADS):
                 yield row
                 bar.update()
 
@@ -126,38 +108,123 @@ class Study:
         return frame.with_columns(group=labels.gather(frame["group"]))
 
 
-class _Uses(Mapping[str, np.ndarray]):
-    """A usage's conventions, unpacked one at a time."""
+def study_of(
+    network: Network,
+    *,
+    outcome: str | Iterable[str] | None = None,
+    along: str = "product",
+    controls: str | Iterable[str] | None = None,
+    rule: ExposureRule | None = None,
+    among: Selector | None = None,
+    by: Grouping | None = None,
+    client: Any = None,
+) -> Study:
+    """Check the arguments of :func:`influence_test`, and settle the form of the test."""
+    require_type("along", along, str)
+    snapshot = replace(snapshot_of(network, rule).along(along), reviews=None)
+    usage, outcomes = snapshot.nodes, _outcomes(snapshot, outcome)
+    chosen = usage.subgroups(among, by, outcomes=None if outcome is None else list(outcomes))
+    copies = find_copies(usage)
+    subgroups = _without_copies(chosen, copies)
+    names = column_names("controls", controls)
+    design = design_of(snapshot, along, subgroups)
+    return Study(
+        snapshot=snapshot,
+        subgroups=subgroups,
+        copies=copies,
+        n_copies=int(np.count_nonzero(subgroups.code != chosen.code)),
+        outcomes=outcomes,
+        controls=tuple(named_control(usage, name) for name in names if name != "length"),
+        design=design._replace(of_numbers=outcome is not None, controls=names),
+        client=client,
+    )
 
-    def __init__(self, usage: Usage) -> None:
-        self._usage = usage
 
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self._usage.uses(name)
+def _outcomes(snapshot: Snapshot, outcome: str | Iterable[str] | None) -> Mapping[str, np.ndarray]:
+    usage = snapshot.nodes
+    if outcome is None and not usage.names:
+        raise DataError(
+            "There is nothing to test. Call find_usage first to test conventions, or name a "
+            'numeric column, as in outcome="rating".'
+        )
+    outcomes = (
+        Uses(usage) if outcome is None else numbers_of(usage, column_names("outcome", outcome))
+    )
+    if snapshot.edits and (read := sorted(set(snapshot.known) & set(outcomes))):
+        raise DataError(
+            f"{read[0]!r} is in known=, so the edits may have chosen edges by it. An outcome "
+            "cannot be settled before a review is written."
+        )
+    return outcomes
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._usage.names)
 
-    def __len__(self) -> int:
-        return len(self._usage.names)
+def _without_copies(subgroups: Subgroups, copies: Copies) -> Subgroups:
+    code = subgroups.code.copy()
+    for group in np.unique(code[copies.listing]):
+        chosen = code == group
+        code[chosen & ~copies.once(chosen)] = -1
+    return Subgroups(code, subgroups.labels)
 
 
-def _too_rare(uses: int, reviews: int) -> str | None:
-    for number, kind in [(uses, "use"), (reviews - uses, "do not use")]:
-        if number < MIN_USES:
-            return f"too few reviews {kind} it ({number}; the test needs {MIN_USES})"
+class _Run:
+    """A study that is ready to measure its outcomes, one by one and on any thread."""
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._sizes = study, study.counts()
+        self._testbed = None
+        counted = (one for values in study.outcomes.values() for one in self._tallied(values))
+        if any(one.reason is None for one in counted):
+            masks = [
+                study.subgroups.code == group if size >= 2 * MIN_USES else None
+                for group, size in enumerate(self._sizes)
+            ]
+            self._testbed = Testbed(study.snapshot, study.design, study.model(), masks)
+
+    def measured(self, name: str) -> list[Measure]:
+        outcome, testbed = self._study.outcomes[name], self._testbed
+        measures = self._tallied(outcome)
+        if testbed is None or all(one.reason for one in measures):
+            return measures
+        left_out = testbed.model.makers(outcome)
+        exposed = Exposed.of(testbed.model.fit(outcome, left_out), testbed.neighbours)
+        for group, (one, counted) in enumerate(zip(measures, testbed.subgroups)):
+            if counted and not one.reason:
+                stop_if_cancelled()
+                checked = counted.checked(exposed)
+                reason = _too_little(checked.closeness, self._study.design)
+                measures[group] = Measure(one.uses, reason, *checked, left_out)
+        return measures
+
+    def _tallied(self, outcome: np.ndarray) -> list[Measure]:
+        found = tallies(outcome, self._study.usage, self._study.subgroups, self._sizes)
+        return [Measure(one.uses, one.reason) for one in found]
+
+
+def _too_little(closeness: Evidence, design: Design) -> str | None:
+    if closeness.products < MIN_CLUSTERS:
+        needed = "at different times" if design.on_plain_page else "along these edges"
+        return (
+            f"too few {design.clusters} have enough reviews {needed} "
+            f"(in effect {int(closeness.products)}; the test needs {MIN_CLUSTERS})"
+        )
+    if not closeness.is_usable:
+        return "it hardly varies among the reviews that are compared"
     return None
 
 
-def _measure(uses: int, outcomes: Outcomes, contrast: np.ndarray, wording: Wording) -> Measure:
-    stop_if_cancelled()
-    closeness, direction, unit_lift = outcomes.evidence(wording, contrast)
-    reason = None
-    if closeness.products < MIN_PRODUCTS:
-        reason = (
-            "too few products have enough reviews at different times "
-            f"(in effect {int(closeness.products)}; the test needs {MIN_PRODUCTS})"
+def _measured_on_cluster(study: Study, progress: bool) -> Iterator[list[Measure]]:
+    """One worker does the shared work, and then all of them take batches of outcomes."""
+    names = list(study.outcomes)
+    size = -(-len(names) // _TASKS)
+    batches = [names[start : start + size] for start in range(0, len(names), size)]
+    with connect(study.client) as client:
+        run = compute_on_cluster(client, _Run, replace(study, client=None))
+        done = map_on_cluster(
+            client, _measured_batch, batches, label=_LABEL, progress=progress, common=[run]
         )
-    elif not closeness.is_usable:
-        reason = "its use hardly varies among the reviews of one product"
-    return Measure(uses, reason, closeness, direction, unit_lift)
+    return (row for batch in done for row in batch)
+
+
+def _measured_batch(names: Sequence[str], run: _Run) -> list[list[Measure]]:
+    # The queue keeps BLAS to one thread, as it does locally, so that the sums are the same.
+    return list(map_in_threads(run.measured, names, threads=1))

@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import snapexposure as sx
-from snapexposure.influence import pairs
-from snapexposure.influence.checks import Outcomes
-from snapexposure.influence.pages import Pages
+from snapexposure.influence import closeness, contrast, pairs
+from snapexposure.influence.pages import Pages, centred_on_pages
 
 reviews = st.lists(
     st.tuples(
@@ -84,17 +83,20 @@ def naive_contrast(log, chosen, rule, reach):
 def test_groups_give_the_sums_over_single_pairs(rows, rule, reach, block_pairs):
     usage, log, chosen = by_page([(*rows[0][:3], True), *rows[1:]])
     values = np.random.default_rng(0).normal(size=len(log))
-    outcomes = Outcomes(Pages(usage, rule), chosen, reach)
+    pages = Pages(usage, rule)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pairs, "_BLOCK_PAIRS", block_pairs)
-        contrast = outcomes.contrast()
+        patch.setattr(contrast, "BLOCK_PAIRS", block_pairs)
+        patch.setattr(closeness, "reach_of", lambda rule: reach)
+        test = closeness.PageCloseness(pages, chosen)
     expected = naive_contrast(log, chosen, rule, reach)[chosen]
     for power in (1, 2):
-        found = outcomes.pairs.weighted_sums(contrast, values, power)
+        found = test.pairs.weighted_sums(
+            test.contrast, values, pages.totals(values), squared=power == 2
+        )
         np.testing.assert_allclose(found, expected**power @ values, atol=1e-6)
-    products = np.zeros(len(contrast), np.float32)
-    outcomes.pairs.add_products(products, values, values[chosen])
-    assert products @ contrast == pytest.approx(values[chosen] @ expected @ values, abs=1e-5)
+    products = np.zeros(len(test.contrast), np.float32)
+    test.pairs.add_products(products, values, values[chosen])
+    assert products @ test.contrast == pytest.approx(values[chosen] @ expected @ values, abs=1e-5)
 
 
 @given(reviews, rules)
@@ -105,12 +107,16 @@ def test_page_means_follow_the_rule_in_both_directions(rows, rule):
     np.testing.assert_allclose(pages.exposure(values), shares(weights) @ values, atol=1e-9)
     expected = (shares(weights) - shares(weights.T)) * by_others(log) @ values
     np.testing.assert_allclose(pages.past_less_future(values), expected, atol=1e-9)
+    np.testing.assert_allclose(
+        pages.past(values), shares(weights) * by_others(log) @ values, atol=1e-9
+    )
     frame = pl.DataFrame({"product": [review.product for review in log], "z": values})
     centred = frame.select(pl.col("z") - pl.col("z").mean().over("product"))["z"]
-    np.testing.assert_allclose(pages.centred(values), centred, atol=1e-9)
+    bounds = np.flatnonzero(np.diff(frame["product"], prepend=-1, append=-1))
+    np.testing.assert_allclose(centred_on_pages(values, bounds), centred, atol=1e-9)
 
 
-def test_huge_tied_groups_are_stored_as_groups(crowded_usage):
+def test_huge_simultaneous_groups_are_stored_as_groups(crowded_usage):
     everyone = np.ones(len(crowded_usage), bool)
     assert len(pairs.Pairs(Pages(crowded_usage, sx.ExposureRule()), everyone, 12)) == 1
-    assert "too few products" in sx.influence_test(crowded_usage).to_frame()["reason"][1]
+    assert "too few" in sx.influence_test(crowded_usage).to_frame()["reason"][1]

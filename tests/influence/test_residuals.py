@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import snapexposure as sx
 from snapexposure.influence.copies import find_copies
-from snapexposure.influence.residuals import NoContagionModel
+from snapexposure.influence.model import NoContagionModel
 
 
 def expected_use(log, uses):
@@ -58,7 +58,7 @@ def test_a_review_says_nothing_about_its_own_user():
 def test_habits_come_from_other_products_only():
     position = np.arange(4_000)
     user = position % 100
-    product = np.where(user < 50, user % 5, position // 100 % 5)
+    product = np.where(user < 50, user % 25, position // 100 % 25)
     log = log_of(user=user, product=product, time=1 + position)
     habit = NoContagionModel(log).fit(user % 2 == 0).habit
     user = user[log.by_product.members]

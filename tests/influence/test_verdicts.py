@@ -216,7 +216,6 @@ def test_a_review_with_no_user_counts_as_its_authors_only_one(small):
     [
         ({}, "absent", "too few reviews use it (0;"),
         ({}, sx.Convention.regex("."), "too few reviews do not use it (0;"),
-        ({"product": pl.col("row") % 4}, "A:", "too few products"),
         ({"product": pl.col("row")}, "A:", "too few products"),
         ({"time": 5}, "A:", "too few products"),
         ({"user": pl.lit("ann")}, "A:", "too few products"),

@@ -1,0 +1,65 @@
+"""All that depends only on who wrote what and when, which every outcome of a study shares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.influence.checks import Comparison, Counted
+from snapexposure.influence.closeness import (
+    CountedLikeness,
+    EditedCloseness,
+    Likeness,
+    PageCloseness,
+)
+from snapexposure.influence.clusters import by_page, by_reader
+from snapexposure.influence.design import Design
+from snapexposure.influence.listed import ListedEdges
+from snapexposure.influence.model import NoContagionModel
+from snapexposure.influence.pages import Pages, full_page_shares
+from snapexposure.runtime.threads import stop_if_cancelled
+
+
+class Testbed:
+    """The model, the edges, and each subgroup's reviews with their form of the first test."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        design: Design,
+        model: NoContagionModel,
+        subgroups: Sequence[np.ndarray | None],
+    ) -> None:
+        """``subgroups`` are masks in time order, or None for one that is too small to test."""
+        self._log, self._design, self.model = snapshot.nodes, design, model
+        self.neighbours: Pages | ListedEdges = (
+            Pages(self._log, snapshot.rule)
+            if design.on_plain_page
+            else ListedEdges(snapshot, on_pages=design.origin == "product")
+        )
+        self._likeness = Likeness(self._log, self.neighbours) if design.by_likeness else None
+        members = self._log.by_product.members
+        self.subgroups = [None if one is None else self._counted(one[members]) for one in subgroups]
+
+    def _counted(self, counted: np.ndarray) -> Counted:
+        stop_if_cancelled()
+        if self._design.by_reader:
+            clusters = by_reader(self._log)
+        else:
+            clusters = by_page(self._log, counted, any_cut=self._design.cuts_pages)
+        return Counted(counted, clusters, self._comparison(counted), self._top_share(counted))
+
+    def _comparison(self, counted: np.ndarray) -> Comparison:
+        if self._likeness:
+            return CountedLikeness(self._likeness, counted)
+        if isinstance(self.neighbours, Pages):
+            return PageCloseness(self.neighbours, counted)
+        return EditedCloseness(self.neighbours, counted)
+
+    def _top_share(self, counted: np.ndarray) -> float:
+        if isinstance(self.neighbours, Pages):
+            return float(full_page_shares(self.neighbours.rule, 1)[0])
+        shares = self.neighbours.top_share[counted]
+        return float(shares.sum() / max(np.count_nonzero(shares), 1))
