@@ -62,6 +62,18 @@ def paper_frame(scale: float = 1, *, conventions: int = 10, rng: int = 0) -> pl.
     return pl.DataFrame(columns)
 
 
+def sparse_frame(reviews: int = 2_000_000, *, rng: int = 0) -> pl.DataFrame:
+    """A log like a shop's: most users write once, and reviews are dated by the day."""
+    frame = paper_frame(reviews / REVIEWS, rng=rng)
+    generator = np.random.default_rng(rng)
+    written = generator.zipf(2.7, reviews).clip(max=2_000)
+    user = np.repeat(np.arange(reviews), written)[:reviews]
+    return frame.with_columns(
+        user="user" + pl.Series(generator.permutation(user)).cast(pl.String),
+        time=pl.col("time") // 86_400 * 86_400,
+    )
+
+
 def convention_names(frame: pl.DataFrame) -> list[str]:
     return [name for name, dtype in frame.schema.items() if dtype == pl.Boolean]
 

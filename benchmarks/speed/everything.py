@@ -1,13 +1,14 @@
 """The time and memory of every public function and command, beside an earlier commit's.
 
-    python -m benchmarks.speed.everything [--against 58d6230] [--only NAME ...] [LOG ...]
+    python -m benchmarks.speed.everything [--against COMMIT] [--only NAME ...] [LOG ...]
 
-A LOG is a file, or a simulated one: "paper" has the paper's shape, and "paper:0.1" a tenth of its
-size. Files with text get their ten commonest words of five letters or more as conventions.
+A LOG is a file, or a simulated one: "paper" has the paper's shape, "paper:0.1" a tenth of its size,
+and "sparse" has 2 million reviews by users who mostly write once. Files with text get their ten
+commonest words of five letters or more as conventions.
 
-Each command runs in a new process, cold (no compiled kernels) and then warm. The functions run in
-one process, in order, each twice; the first time holds whatever it is the first to compile. Peak
-memory is the process's while that work runs, with the log loaded.
+Each command runs in a new process, and the functions in one process, in order. Peak memory is the
+process's while that work runs, with the log loaded. On the first log everything runs twice, and the
+first run holds whatever it is the first to compile; on later logs it runs once.
 """
 
 import argparse
@@ -20,7 +21,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.speed.reading import in_new_process
+from benchmarks.measuring import in_new_process
 
 HERE = Path(__file__).resolve().parent
 TEXT = ["{log}", "{terms}"]
@@ -30,7 +31,9 @@ COMMANDS = {
     "discover": ["{log}"],
     "concordance": TEXT,
     "influence": TEXT,
+    "influence, of ratings": ["{log}", "--outcome", "rating"],
     "diffusion": TEXT,
+    "diffusion, with a window": [*TEXT, "--window", "30d"],
     "experience": ["{log}"],
     "report": TEXT,
     "report, discovering": ["{log}"],
@@ -42,32 +45,27 @@ class Tree:
     """One version of the package, with its own compiled kernels."""
 
     def __init__(self, source, scratch):
-        self.scratch, self.kernels = scratch, Path(tempfile.mkdtemp(dir=scratch))
+        self.scratch = scratch
         self.environment = {
             **os.environ,
             "PYTHONPATH": str(source),
-            "NUMBA_CACHE_DIR": str(self.kernels),
+            "NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=scratch),
         }
 
     def start(self, *arguments, **options):
         command = [sys.executable, *map(str, arguments)]
         return subprocess.Popen(command, env=self.environment, cwd=self.scratch, **options)
 
-    def command(self, arguments, *, cold):
-        """Its figures, or None if this version or this log does not support it."""
-        shutil.rmtree(self.kernels, ignore_errors=True) if cold else None
+    def command(self, arguments):
+        """Its seconds and peak bytes, or None if this version or this log does not support it."""
         begun, quiet = time.perf_counter(), subprocess.DEVNULL
         process = self.start("-m", "snapexposure", *arguments, stdout=quiet, stderr=quiet)
         _, status, used = os.wait4(process.pid, 0)
         return None if status else (time.perf_counter() - begun, used.ru_maxrss * 1024)
 
-    def functions(self, log, terms, only):
-        shutil.rmtree(self.kernels, ignore_errors=True)
-        job = self.start(
-            HERE / "everything_jobs.py", log, ",".join(terms), *only, stdout=subprocess.PIPE
-        )
-        found = json.loads(job.communicate()[0])
-        return {name: [tuple(run) for run in runs] for name, runs in found.items()}
+    def functions(self, log, terms, only, runs):
+        arguments = [HERE / "everything_jobs.py", log, ",".join(terms), runs, *only]
+        return json.loads(self.start(*arguments, stdout=subprocess.PIPE).communicate()[0])
 
 
 def prepared(log, scratch):
@@ -77,53 +75,54 @@ def prepared(log, scratch):
     import snapexposure as sx
     from benchmarks import paper_shape
 
-    if log.partition(":")[0] != "paper":
+    if log.partition(":")[0] not in ("paper", "sparse"):
         text = sx.read_reviews(log).frame["text"].head(20_000).str.to_lowercase()
         words = text.str.extract_all(r"[a-z]{5,}").explode().drop_nulls().value_counts()
         common = words.sort("count", "text", descending=True)["text"].head(10).to_list()
         return Path(log).resolve(), common or ["absent"]
     path = scratch / f"{log.replace(':', '-')}.csv"
-    frame = paper_shape.paper_frame(float(log.partition(":")[2] or 1), rng=7)
+    if log == "sparse":
+        frame = paper_shape.sparse_frame(rng=7)
+    else:
+        frame = paper_shape.paper_frame(float(log.partition(":")[2] or 1), rng=7)
     paper_shape.with_text(frame, rng=7).drop(pl.col(pl.Boolean)).write_csv(path)
     return path, list(paper_shape.FREQUENCIES)
 
 
 def show(name, runs, earlier):
-    """Each of ``runs`` and ``earlier`` is a cold and a warm (seconds, bytes)."""
-    if runs and all(runs):
-        row = f"{name:34} {runs[0][0]:8.2f} {runs[1][0]:8.2f} {runs[1][1] / 1e9:8.2f}"
-        if earlier and all(earlier):
-            ratios = (old[0] / new[0] for old, new in zip(earlier, runs))
-            row += f"   {earlier[0][0]:8.2f} {earlier[1][0]:8.2f} {earlier[1][1] / 1e9:8.2f}"
-            row += "   {:6.1f} {:6.1f}".format(*ratios)
-        print(row, flush=True)
+    """Each of ``runs`` and ``earlier`` is a list of (seconds, bytes), of which the last is warm."""
+    if not (runs and all(runs)):
+        return
+    seconds, peak = runs[-1]
+    first = f"{runs[0][0]:8.2f}" if len(runs) > 1 else ""
+    row = f"{name:40} {first:8} {seconds:8.2f} {peak / 1e9:8.2f}"
+    if earlier and all(earlier):
+        old_seconds, old_peak = earlier[-1]
+        row += f" {old_seconds:10.2f} {old_peak / 1e9:8.2f} {seconds / old_seconds:14.2f}"
+    print(row, flush=True)
 
 
-def measure(log, trees, scratch, only):
+def measure(log, trees, scratch, only, *, runs):
     # A command's peak memory starts at this process's size, so the log is made elsewhere.
     path, terms = in_new_process(prepared, log, scratch)
-    print(f"\n{Path(log).name:34}   cold s   warm s  peak GB {'earlier':>28} {'times faster':>15}")
+    print(f"\n{Path(log).name:40}  first s   warm s  peak GB  earlier s       GB  times as long")
     words = {"{log}": [path], "{terms}": [word for term in terms for word in ("-c", term)]}
     for name, template in COMMANDS.items():
         if f"snapexposure {name}" in only or not only:
-            arguments = [
-                name.split(",")[0],
-                *(w for one in template for w in words.get(one, [one])),
-            ]
-            runs = [
-                [tree.command(arguments, cold=cold) for cold in (True, False)] for tree in trees
-            ]
-            show(f"snapexposure {name}", runs[0], runs[-1] if runs[1:] else None)
+            filled = [word for one in template for word in words.get(one, [one])]
+            arguments = [name.split(",")[0], *filled]
+            ours, *earlier = ([tree.command(arguments) for _ in range(runs)] for tree in trees)
+            show(f"snapexposure {name}", ours, earlier[0] if earlier else None)
     functions = [name for name in only if not name.startswith("snapexposure ")]
     if functions or not only:
-        ours, *earlier = (tree.functions(path, terms, functions) for tree in trees)
-        for name, runs in ours.items():
-            show(name, runs, earlier[0].get(name) if earlier else None)
+        ours, *earlier = (tree.functions(path, terms, functions, runs) for tree in trees)
+        for name, found in ours.items():
+            show(name, found, earlier[0].get(name) if earlier else None)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("logs", nargs="*", default=["paper:0.1", "paper"], metavar="LOG")
+    parser.add_argument("logs", nargs="*", default=["paper:0.1", "paper", "sparse"], metavar="LOG")
     parser.add_argument("--against", metavar="COMMIT", help="also measure this commit")
     parser.add_argument("--only", action="append", default=[], help='such as "snapexposure demo"')
     arguments = parser.parse_args()
@@ -137,7 +136,7 @@ def main():
             sources.append(scratch / "earlier")
         trees = [Tree(source, scratch) for source in sources]
         for log in arguments.logs:
-            measure(log, trees, scratch, arguments.only)
+            measure(log, trees, scratch, arguments.only, runs=2 if log == arguments.logs[0] else 1)
 
 
 if __name__ == "__main__":

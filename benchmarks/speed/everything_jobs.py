@@ -1,4 +1,4 @@
-"""Every public function, as everything.py times it: python everything_jobs.py FILE TERMS [NAME ...]
+"""Every public function, for everything.py: python everything_jobs.py FILE TERMS RUNS [NAME ...]
 
 A job's arguments name what it needs, which is made before the clock starts.
 """
@@ -9,17 +9,16 @@ import json
 import re
 import sys
 import time
-from functools import cache
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
 import snapexposure as sx
 from snapexposure import adoption, network, plots
 
-LOG, TERMS, ONLY = sys.argv[1], sys.argv[2].split(","), sys.argv[3:]
+LOG, TERMS = sys.argv[1], sys.argv[2].split(",")
+RUNS, ONLY = int(sys.argv[3]), sys.argv[4:]
 TERM = TERMS[-1]
 STORED_EDGES = 3_000_000
 
@@ -27,7 +26,7 @@ STORED_EDGES = 3_000_000
 def opening(usage):
     """The earliest reviews whose edges can be stored."""
     while sx.count_edges(usage) > STORED_EDGES:
-        usage = usage.filter(np.arange(len(usage)) < 0.8 * len(usage))
+        usage = usage.filter(pl.int_range(pl.len()) < 0.8 * pl.len())
     return usage
 
 
@@ -51,6 +50,11 @@ NEEDS = {
     "usage": lambda: sx.find_usage(LOG, TERMS),
     "users": lambda usage: usage.user_ids.to_frame("user").with_row_index("number"),
     "flags": lambda usage: usage.to_frame().drop("row", "length"),
+    "friends": lambda users: users.select("user", friend=pl.col("user").shift()).drop_nulls(),
+    "recent": lambda usage: sx.ExposureView(usage).where(pl.col("gap") < 30 * 86_400),
+    "social": lambda usage, friends: sx.ExposureView(usage).with_ties(friends),
+    "words": lambda reviews: sx.common_words(reviews, top=100),
+    "vocabulary": lambda reviews, words: sx.find_usage(reviews, words),
     "early": opening,
     "graph": lambda early: sx.ExposureNetwork(early),
     "features": lambda usage: sx.exposure_features(usage),
@@ -66,6 +70,8 @@ JOBS = {
     "example_reviews": lambda: sx.example_reviews(),
     "read_reviews": lambda: sx.read_reviews(LOG),
     "find_usage": NEEDS["usage"],
+    "common_words": NEEDS["words"],
+    "find_usage, 100 words": NEEDS["vocabulary"],
     "usage_from_columns": lambda flags: sx.usage_from_columns(flags, TERMS),
     "Reviews.filter": lambda reviews: reviews.filter(pl.col("time").dt.year() > 2005),
     "Reviews.join": lambda reviews, users: reviews.join(users, on="user"),
@@ -80,11 +86,10 @@ JOBS = {
     "ExposureNetwork": NEEDS["graph"],
     "ExposureNetwork.where": lambda graph: graph.where(pl.col("gap") < 30 * 86_400),
     "ExposureNetwork.with_weights": lambda graph: graph.with_weights(1 / pl.col("distance")),
-    "ExposureNetwork.with_ties": lambda graph, users: graph.with_ties(
-        users.with_columns(friend=pl.col("user").shift()).drop_nulls()
-    ),
+    "ExposureNetwork.with_ties": lambda graph, friends: graph.with_ties(friends),
     "ExposureNetwork.save and load": lambda graph: graph.save("g.npz") or graph.load("g.npz"),
     "network_features": lambda graph: sx.network_features(graph),
+    "network_features, a view": lambda early: sx.network_features(sx.ExposureView(early)),
     "network_features, an extractor": lambda early: sx.network_features(
         sx.ExposureView(early), extra={"exposers": exposers}
     ),
@@ -100,6 +105,8 @@ JOBS = {
     "AdoptionScores.predictions": lambda scores: scores.predictions(model="extended"),
     "compare_kernels": lambda usage: sx.compare_kernels(usage),
     "fit_adoption": NEEDS["model"],
+    "fit_adoption, with a window": lambda recent: sx.fit_adoption(recent),
+    "fit_adoption, with ties": lambda social: sx.fit_adoption(social),
     "AdoptionModel.predict": lambda model, usage: model.predict(usage, user="a", product="b"),
     "AdoptionModel.rank_users": lambda model, usage: model.rank_users(usage, TERM),
     "adopter_statistics": lambda usage: adoption.adopter_statistics(usage, TERM),
@@ -109,15 +116,23 @@ JOBS = {
         reviews, trend="rising"
     ),
     "influence_test": NEEDS["influence"],
+    "influence_test, of ratings": lambda usage: sx.influence_test(usage, outcome="rating"),
+    "influence_test, with a window": lambda recent: sx.influence_test(recent),
+    "influence_test, along ties": lambda social: sx.influence_test(social, along="tie"),
+    "influence_power": lambda reviews: sx.influence_power(
+        sx.find_usage(reviews, [TERM]), effects=[0.3]
+    ),
     "pooled_influence, with its curve": lambda usage: sx.pooled_influence(usage).curve(),
     "placebo_test": lambda reviews: sx.placebo_test(reviews),
     "adoptions": lambda usage: sx.adoptions(usage).summary(),
     "cascade_trees": NEEDS["trees"],
+    "cascade_trees, along ties": lambda social: sx.cascade_trees(social, TERM, along="tie"),
     "spreaders": lambda usage: sx.spreaders(usage),
     "user_graph": NEEDS["links"],
     "UserGraph.pagerank and cores": lambda links: (links.pagerank(), links.cores()),
     "fit_experience": NEEDS["taste"],
     "ExperienceModel.predict": lambda taste, reviews: taste.predict(reviews),
+    "ExperienceModel.predict, live": lambda taste, reviews: taste.predict(reviews, history=reviews),
     "ExperienceModel.recommend": lambda taste, usage: taste.recommend(usage.user_ids[0]),
     "ExperienceModel.convention_use": lambda taste, usage: taste.convention_use(usage),
     "evaluate_experience": lambda reviews: sx.evaluate_experience(reviews),
@@ -129,9 +144,13 @@ JOBS = {
 }
 
 
-@cache
+MADE = {}
+
+
 def made(name):
-    return NEEDS[name](*arguments_of(NEEDS[name]))
+    if name not in MADE:
+        MADE[name] = NEEDS[name](*arguments_of(NEEDS[name]))
+    return MADE[name]
 
 
 def arguments_of(job):
@@ -143,11 +162,11 @@ def measured(job, arguments):
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")
     begun = time.perf_counter()
-    job(*arguments)
+    result = job(*arguments)
     seconds = time.perf_counter() - begun
-    return seconds, 1024 * int(
-        re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]
-    )
+    MADE.update({name: result for name, need in NEEDS.items() if need is job})
+    kilobytes = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]
+    return seconds, 1024 * int(kilobytes)
 
 
 def main():
@@ -158,7 +177,7 @@ def main():
     for name in ONLY or JOBS:
         try:
             arguments = arguments_of(JOBS[name])
-            found[name] = [measured(JOBS[name], arguments) for _ in range(2)]
+            found[name] = [measured(JOBS[name], arguments) for _ in range(RUNS)]
         except (AttributeError, TypeError, ImportError, sx.DataError) as error:
             print(f"Not timed: {name} ({str(error)[:70]})", file=sys.stderr)
     print(json.dumps(found))

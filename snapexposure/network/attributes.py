@@ -77,41 +77,56 @@ class NodeAttributes:
             name: found.get(name, logged) != logged for name, logged in self.logged(ids).items()
         }
 
-    def reviews(self, ids: np.ndarray, found: Columns) -> tuple[Usage, np.ndarray]:
+    def reviews(self, ids: np.ndarray, stored: Columns) -> tuple[Usage, np.ndarray]:
         """The nodes as a log, and the order that puts them in time."""
         usage, at = self.usage, self.positions.of_all(ids)
-        changed, found = self.changed(ids, found), {**self.logged(ids), **found}
-        is_log = len(ids) == len(usage) and (at == np.arange(len(at))).all()
-        if is_log and len(found) == len(changed) and not np.any(list(changed.values())):
+        changed = self.changed(ids, stored)
+        found = {**self.logged(ids), **stored}
+        has_logs_nodes = np.array_equal(at, np.arange(len(usage)))
+        has_logs_values = len(found) == len(changed) and not np.any(list(changed.values()))
+        if has_logs_nodes and has_logs_values:
             return usage, at
 
         time = self._times(at, found, changed)
-        order = np.lexsort((np.where(at == ABSENT, ids + np.int64(len(usage)), at), time))
-        at, found = at[order], {name: values[order] for name, values in found.items()}
+        added_last = np.where(at == ABSENT, ids + np.int64(len(usage)), at)
+        order = np.lexsort((added_last, time))
+        found = {name: values[order] for name, values in found.items()}
+        changed = {name: values[order] for name, values in changed.items()}
+        return self._as_log(ids[order], time[order], found, changed), order
+
+    def _as_log(self, ids: np.ndarray, time: np.ndarray, found: Columns, changed: Columns) -> Usage:
+        usage, at = self.usage, self.positions.of_all(ids)
         user, product, product_ids = found["user"], found["product"], usage.product_ids
-        if not (has_product := (product >= 0) & (product < len(product_ids))).all():
+        has_user = (user >= 0) & (user < len(usage.user_ids))
+        has_product = (product >= 0) & (product < len(product_ids))
+        if not has_product.all():
             product = np.where(has_product, product, len(product_ids))
             product_ids = product_ids.extend_constant(_NO_PRODUCT, 1)
-        logged = pl.Series(at).set(pl.Series(at == ABSENT), None)
-        kept = [
-            _restored(usage.kept[name].gather(logged), found[stored], changed[stored][order])
-            for stored, name in self._kept.items()
-        ]
-        own = [name for name in found if name not in (*changed, *ARRAYS, *usage.kept.columns)]
-        nodes = replace(
+        uses = (mask_bit(found, index) for index in range(len(usage.names)))
+        return replace(
             usage,
-            row=ids[order],
-            user=np.where((user >= 0) & (user < len(usage.user_ids)), user, NO_CODE),
+            row=ids,
+            user=np.where(has_user, user, NO_CODE),
             product=product,
             product_ids=product_ids,
-            time=time[order],
+            time=time,
             length=found["length"].clip(min=0),
             rating=plain(found["rating"]).cast(pl.Float64, strict=False).to_numpy(),
             text_hash=None if usage.text_hash is None else np.pad(usage.text_hash, (0, 1))[at],
-            kept=pl.DataFrame([*kept, *(plain(found[name]).alias(name) for name in own)]),
-            bits=packed((mask_bit(found, index) for index in range(len(usage.names))), len(ids)),
+            kept=self._kept_columns(at, found, changed),
+            bits=packed(uses, len(ids)),
         )
-        return nodes, order
+
+    def _kept_columns(self, at: np.ndarray, found: Columns, changed: Columns) -> pl.DataFrame:
+        """The log's kept columns with their edits, and then any attribute added by hand."""
+        in_log = pl.Series(at).replace(ABSENT, None)
+        kept = [
+            _restored(self.usage.kept[name].gather(in_log), found[attribute], changed[attribute])
+            for attribute, name in self._kept.items()
+        ]
+        taken = {*changed, *ARRAYS, *self.usage.kept.columns}
+        added = [plain(values).alias(name) for name, values in found.items() if name not in taken]
+        return pl.DataFrame([*kept, *added])
 
     def _times(self, at: np.ndarray, found: Columns, changed: Columns) -> np.ndarray:
         """An edited ``time`` places a node, unless an edited ``moment`` says otherwise."""
@@ -119,14 +134,17 @@ class NodeAttributes:
         given, moment = found["time"], found["moment"].astype(np.int64)
         first, last = seconds.searchsorted(given), seconds.searchsorted(given, "right")
         has_moment = changed["moment"] & (moment >= 0)
+        moment_agrees = (first <= moment) & (np.minimum(moment, len(seconds)) <= last)
         has_time = changed["time"] & (np.abs(given) < _LATEST_SECOND)
-        has_time &= ~has_moment | ((first <= moment) & (np.minimum(moment, len(seconds)) <= last))
+        has_time &= ~has_moment | moment_agrees
 
         time = exact[at]
-        within = np.minimum(moment[has_moment], len(seconds) - 1)
-        time[has_moment] = exact[within] + 10**9 * (moment[has_moment] - within)
+        within_log = np.minimum(moment[has_moment], len(seconds) - 1)
+        past_the_end = moment[has_moment] - within_log  # Each such step counts as a second.
+        time[has_moment] = exact[within_log] + 10**9 * past_the_end
         nanoseconds = (given[has_time] * 1e6).round().astype(np.int64) * 1000
-        time[has_time] = np.where((first < last)[has_time], exact[first[has_time]], nanoseconds)
+        is_a_logged_time = (first < last)[has_time]
+        time[has_time] = np.where(is_a_logged_time, exact[first[has_time]], nanoseconds)
         return time
 
 

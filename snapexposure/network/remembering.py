@@ -15,7 +15,11 @@ _OWN_REFERENCES = 2  # LiveGraph's, and the argument of getrefcount.
 
 
 class LastSnapshot:
-    """SNAP does not tell of an edit. But only someone who holds the graph can make one."""
+    """SNAP does not tell of an edit. But only someone who holds the graph can make one.
+
+    Counting its references is what lets a loop over reviews run at once after ``graph.DelEdge``.
+    Without that, each call would have to read the whole graph again to see that nothing changed.
+    """
 
     def __init__(self, live: LiveGraph) -> None:
         self._live = live
