@@ -1,13 +1,13 @@
-"""How often `spreaders` and the trees' null cry wolf, and how well planted influencers are found.
+"""How often diffusion's nulls cry wolf, and how often planted spreading is found.
 
-    python -m benchmarks.validation.diffusion_calibration [LOGS]
+    python -m benchmarks.validation.diffusion_calibration [shuffles] [worlds] [planted]
 
-The placebo on real logs runs where SNAPEXPOSURE_DATA names their folder.
+With no argument it runs all three. The shuffles are of real logs, and need SNAPEXPOSURE_DATA.
 """
 
 import os
 import sys
-from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -15,91 +15,170 @@ import polars as pl
 from sklearn.metrics import roc_auc_score
 
 import snapexposure as sx
+from snapexposure.data.conventions import as_conventions
 from snapexposure.output.display import text_table
 
-LOGS = int(sys.argv[1]) if len(sys.argv) > 1 else 20
+SHUFFLES, LOGS, REVIEWS, FIRST_SEED = 40, 20, 60_000, 5000
+BUSY = 20  # Uses.
+
+# File, kind of edge, and the terms of each sort.
+REAL = [
+    ("ratebeer.csv.gz", "product", "rare", ["boozy", "stick"]),
+    ("ratebeer.csv.gz", "product", "common", ["cream", "malt"]),
+    ("ratebeer.csv.gz", "product", "product-bound", ["roasted", "banana"]),
+    ("beeradvocate.json.gz", "product", "mixed", ["A:", "butter", "coffee"]),
+    ("electron-commits.parquet", "product", "mixed", ["fix:", "docs:", "crash"]),
+    ("bitcoin-threads.parquet", "product", "mixed", ["ack", "nit", "taproot"]),
+    ("steam.parquet", "product", "mixed", ["masterpiece", "zombie"]),
+    ("mail-replies.parquet", "reply", "mixed", ["cheers", "thanks", "dear"]),
+    ("ciao.parquet", "tie", "one star", ["one star"]),
+]
+TIES = {"along": "tie", "friends": 5}
+REPLIES = {"along": "reply", "replies": 0.9, "n_products": 10_000}
 WORLDS = {
     "habit": {},
-    "dated by the day": {"daily": True, "n_products": 88},
+    "strong habits and products": {"habit": 3, "product_effect": 2},
+    "88 products, dated by the day": {"daily": True, "n_products": 88},
     "homophily": {"homophily": 2},
-    "turnover and trend": {"cohort_turnover": 2, "trend": 2},
-    "drift": {"product_drift": 0.7},
-    "batches": {"batch_effect": 0.7},
+    "turnover and fashion": {"cohort_turnover": 2, "trend": 4},
+    "most write once": {"n_users": 100_000, "n_products": 300},
+    "ties: like-minded circles": TIES,
+    "ties: circles join together": {**TIES, "active_share": 0.3, "circles_join": True},
+    "replies: roles": {**REPLIES, "role_effect": 1, "novices_ask": 2},
+    "shared cause: products drift": {"product_drift": 0.7},
+    "shared cause: batches": {"batch_effect": 0.7},
+    "shared cause: shocks in circles": {**TIES, "circle_shocks": 0.7},
+    "shared cause: topics of replies": {**REPLIES, "topic_effect": 0.8, "topic_choice": 2},
 }
-REAL = {
-    "ratebeer.csv.gz": ["decent", "stick", "cream", "grass", "butter", "skunk"],
-    "electron-commits.parquet": ["fix:", "feat:", "chore:", "docs:"],
+CONTAGIOUS = {
+    "page": {},
+    "page, most write once": WORLDS["most write once"],
+    "ties": TIES,
+    "replies": REPLIES,
 }
+
+
+def network(usage, along, friends=None):
+    view = sx.ExposureView(usage)
+    if along == "tie":
+        return view.with_ties(friends, window=timedelta(days=30))
+    return view.with_replies(id="id", parent="parent") if along == "reply" else view
+
+
+def alarms(view, term, along, seed):
+    """Which figures leave their null's range, for one term; the spreaders are of all."""
+    trees = sx.cascade_trees(view, term, along=along, rng=seed)
+    shapes = trees.summary().filter(pl.col("statistic") != "adopters")
+    above = shapes["observed"] > shapes["null_high"]
+    below = shapes["observed"] < shapes["null_low"]
+    counts = sx.adoptions(view, along=along).summary().filter(convention=term).row(0, named=True)
+    users = sx.spreaders(view, along=along).to_frame()
+    return {
+        "moved": trees.moved,
+        "exposure_above": above[-1],
+        "exposure_below": below[-1],
+        "parent_above": above[0],
+        "parent_below": below[0],
+        "shapes_above": above[1:-1].mean(),
+        "shapes_below": below[1:-1].mean(),
+        "conversions_out": not counts["null_low"] <= counts["conversions"] <= counts["null_high"],
+        "users": (users.filter(pl.col("uses") > 0)["p_value"] < 0.05).mean(),
+        "busy_users": (users.filter(pl.col("uses") >= BUSY)["p_value"] < 0.05).mean(),
+        "any_spreader": users["q_value"].min() <= 0.05,
+    }
+
+
+def means(rows):
+    return pl.DataFrame(rows, infer_schema_length=None).cast(float).mean().row(0, named=True)
+
+
+def real_usage(path, terms):
+    if path.name == "ciao.parquet":
+        frame = pl.read_parquet(path).with_columns((pl.col("rating") == 1).alias(terms[0]))
+        return sx.usage_from_columns(frame, terms)
+    keep = ["id", "parent"] if path.name == "mail-replies.parquet" else []
+    return sx.find_usage(sx.read_reviews(path, keep=keep), terms)
+
+
+def shuffled_within_pages(usage, term, generator):
+    """The term's uses fall on other reviews of the same product, so nothing can have spread."""
+    uses = np.empty(len(usage), bool)
+    order = np.lexsort((generator.random(len(usage)), usage.product))
+    uses[usage.by_product.members] = usage.uses(term)[order]
+    return sx.Usage.of(usage, as_conventions([term]), [uses], usage.audit)
+
+
+def shuffles():
+    if not os.environ.get("SNAPEXPOSURE_DATA"):
+        print("The real logs are skipped: SNAPEXPOSURE_DATA does not name their folder.")
+        return
+    folder = Path(os.environ["SNAPEXPOSURE_DATA"])
+    for name, along, sort, terms in REAL:
+        usage, generator = real_usage(folder / name, terms), np.random.default_rng(FIRST_SEED)
+        friends = None
+        if along == "tie":  # The latest tenth has ties enough, and keeps this quick.
+            friends = pl.read_parquet(folder / "ciao-trust.parquet")
+            usage = usage.subset(usage.time >= np.quantile(usage.time, 0.9))
+        rows = []
+        for term in terms:
+            for seed in range(SHUFFLES):
+                view = network(shuffled_within_pages(usage, term, generator), along, friends)
+                rows.append(alarms(view, term, along, seed))
+        yield {"log": name, "terms": sort, "shuffles": len(rows), **means(rows)}
 
 
 def logs(**options):
-    for seed in range(5000, 5000 + LOGS):
-        yield sx.simulate_reviews(60_000, text=False, contagion=0, rng=seed, **options)
+    for seed in range(FIRST_SEED, FIRST_SEED + LOGS):
+        yield sx.simulate_reviews(REVIEWS, text=False, innovations=0, rng=seed, **options)
 
 
-def false_alarms(usage):
-    frame = sx.spreaders(usage).to_frame()
-    low = pl.col("p_value") < 0.05
-    return frame.select(
-        users=low.mean(),
-        busy_users=low.filter(pl.col("uses") >= 20).mean(),
-        any_discovery=(pl.col("q_value") <= 0.05).any(),
-    )
+def alarms_in(world, contagion):
+    along, rows = world.get("along", "product"), []
+    for seed, log in enumerate(logs(contagion=contagion, **world)):
+        rows.append(alarms(network(log.usage(), along, log.friends), "grass", along, seed))
+    return means(rows)
 
 
-def trees_above_null(usage):
-    summary = sx.cascade_trees(usage, "cream").summary()
-    above = summary.select("statistic", above=pl.col("observed") > pl.col("null_high"))
-    return above.transpose(column_names="statistic")[:, 1:]
+def worlds():
+    for name, world in WORLDS.items():
+        yield {"world": name, **alarms_in(world, contagion=0)}
+
+
+def planted_contagion():
+    for name, world in CONTAGIOUS.items():
+        yield {"along": name, **alarms_in(world, contagion=1)}
 
 
 def recovery(log):
     frame = sx.spreaders(log.usage()).to_frame()
-    planted = frame["user"].is_in(log.influencers).to_numpy()
+    is_planted = frame["user"].is_in(log.influencers).to_numpy()
     found = frame["q_value"].to_numpy() <= 0.05
     return {
-        "auc": roc_auc_score(planted, -frame["p_value"].to_numpy()),
-        "among_top_20": planted[:20].mean(),
-        "found": found[planted].mean(),
-        "false_discoveries": (found & ~planted).sum() / max(found.sum(), 1),
+        "auc": roc_auc_score(is_planted, -frame["p_value"].to_numpy()),
+        "among_top_20": is_planted[:20].mean(),
+        "found": found[is_planted].mean(),
+        "false_discoveries": (found & ~is_planted).sum() / max(found.sum(), 1),
     }
 
 
-def shuffled_within_users(usage, generator):
-    """Each user keeps their wording, on other reviews of theirs."""
-    by_user = np.argsort(usage.user, kind="stable")
-    source = np.empty(len(usage), int)
-    source[by_user] = np.lexsort((generator.random(len(usage)), usage.user))
-    bits = np.stack([np.packbits(usage.uses(name)[source]) for name in usage.names])
-    return replace(usage, bits=bits, length=usage.length[source])
+def planted_influencers():
+    for influence in (1, 2, 3):
+        planted = logs(contagion=0, influencers=20, influence=influence)
+        yield {"influence": influence, **means([recovery(log) for log in planted])}
 
 
-def show(title, rows):
-    print(f"\n{title}\n{text_table(pl.DataFrame(rows))}", flush=True)
+TABLES = {
+    "shuffles": {"Real logs, with a term's uses shuffled within each page": shuffles},
+    "worlds": {"Simulated logs with no contagion": worlds},
+    "planted": {"Contagion of 1": planted_contagion, "20 influencers": planted_influencers},
+}
 
-
-def mean_over(frames):
-    return pl.concat(frames).mean().row(0, named=True)
-
-
-rows = []
-for world, options in WORLDS.items():
-    usages = [log.usage() for log in logs(**options)]
-    found = mean_over(map(false_alarms, usages)) | mean_over(map(trees_above_null, usages))
-    rows.append({"world": world, **found})
-show("No contagion: shares with p < 0.05, and logs whose trees are above the null's range", rows)
-
-rows = []
-for influence in (1, 2, 3):
-    found = (pl.DataFrame([recovery(log)]) for log in logs(influencers=20, influence=influence))
-    rows.append({"influence": influence, **mean_over(found)})
-show("20 planted influencers", rows)
-
-if folder := os.environ.get("SNAPEXPOSURE_DATA"):
-    rows = []
-    for name, conventions in REAL.items():
-        usage, generator = sx.find_usage(Path(folder) / name, conventions), np.random.default_rng(0)
-        placebos = (shuffled_within_users(usage, generator) for _ in range(LOGS))
-        rows.append({"log": name, "uses": "real", **mean_over([false_alarms(usage)])})
-        rows.append({"log": name, "uses": "shuffled", **mean_over(map(false_alarms, placebos))})
-    show("Real logs", rows)
+if __name__ == "__main__":
+    for part in sys.argv[1:] or TABLES:
+        for title, table in TABLES[part].items():
+            rows = []
+            for row in table():
+                rows.append(row)
+                print(*row.values(), file=sys.stderr, flush=True)
+            if rows:
+                print(f"\n{title}\n{text_table(pl.DataFrame(rows))}", flush=True)

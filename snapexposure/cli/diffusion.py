@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import snapexposure as sx
 from snapexposure.cli import inputs, options
 
 if TYPE_CHECKING:
-    from snapexposure.data.usage import Usage
+    from snapexposure.exposure.view import ExposureView
     from snapexposure.output.result import Result
 
 TABLES = ("adoptions", "trees", "spreaders", "links")
@@ -19,6 +20,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_file_arguments(parser)
     inputs.add_convention_arguments(parser)
     options.add_rule_arguments(parser)
+    parser.add_argument(
+        "--along",
+        default="product",
+        metavar="KIND",
+        help="the edges to follow: product, tie or reply (default: product)",
+    )
+    parser.add_argument(
+        "--among",
+        metavar="SQL",
+        help="study only these reviews' outcomes, while every review still counts as exposure",
+    )
+    parser.set_defaults(by=None)
     parser.add_argument(
         "--table",
         choices=TABLES,
@@ -39,18 +52,23 @@ def run(arguments: argparse.Namespace) -> None:
             raise sx.DataError(f"Say which table to write, with --table {' | '.join(TABLES)}.")
         if arguments.table == "trees" and len(inputs.conventions_from(arguments)) > 1:
             raise sx.DataError("Trees are written for one convention. Name one, or write links.")
-    usage = inputs.load_usage(arguments)
+    view = sx.ExposureView(inputs.load_usage(arguments), rule=options.rule_from(arguments))
     for table in [arguments.table] if arguments.table else TABLES:
-        for result in _results(table, usage, arguments):
+        for result in _results(table, view, arguments):
             options.show(result, arguments)
             print()
 
 
-def _results(table: str, usage: Usage, arguments: argparse.Namespace) -> list[Result]:
-    rule = options.rule_from(arguments)
-    if table == "trees":
-        null = {"redraws": arguments.redraws, "rng": arguments.rng}
-        return [sx.cascade_trees(usage, name, rule=rule, **null) for name in usage.names]
+def _results(table: str, view: ExposureView, arguments: argparse.Namespace) -> Iterator[Result]:
+    among = inputs.subgroup_options(arguments)["among"]
+    scope: dict[str, Any] = {"along": arguments.along, "among": among}
     if table == "adoptions":
-        return [sx.adoptions(usage)]
-    return [(sx.spreaders if table == "spreaders" else sx.user_graph)(usage, rule=rule)]
+        yield sx.adoptions(view, **scope)
+    elif table == "trees":
+        null = {"redraws": arguments.redraws, "rng": arguments.rng}
+        for name in view.conventions:
+            yield sx.cascade_trees(view, name, **scope, **null)
+    elif table == "spreaders":
+        yield sx.spreaders(view, **scope)
+    else:
+        yield sx.user_graph(view, **scope)

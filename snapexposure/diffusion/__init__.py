@@ -1,6 +1,6 @@
 """Who passed a convention to whom: adoptions, cascade trees, spreaders and the graph of users."""
 
-from snapexposure.diffusion.first_uses import Adoptions, adoptions
+from snapexposure.diffusion.adopters import Adoptions, adoptions
 from snapexposure.diffusion.spread import Spreaders, spreaders
 from snapexposure.diffusion.trees import CascadeTrees, cascade_trees
 from snapexposure.diffusion.users import UserGraph, user_graph

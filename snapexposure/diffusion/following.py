@@ -1,105 +1,215 @@
-"""Sums over the reviews that follow a user's uses on the page."""
+"""Sums over the reviews that follow each user's uses: other users' reviews that are exposed."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.data.timeline import page_stop, stable_order
-from snapexposure.data.usage import Usage
-from snapexposure.exposure.rule import ExposureRule
+from snapexposure.data.timeline import stable_order
+from snapexposure.diffusion.scope import GroupedPage, Scope
 from snapexposure.runtime.compiling import kernel
-from snapexposure.runtime.threads import stop_if_cancelled
+from snapexposure.runtime.threads import in_chunks
 
 _USERS_AT_ONCE = 2_048
+_SETTLED = 1e-9  # A variance below this is that of reviews which no redraw changes.
+_RESIDUAL, _VARIANCE, _THIRD_MOMENT = range(3)
 
 
 class Sums(NamedTuple):
-    """For each user, over other users' reviews that have the user's uses on their page."""
+    """For each user, over the reviews that follow them."""
 
-    spread: np.ndarray  # Weights times residuals.
-    variance: np.ndarray  # The spread's, if those reviews' wording were redrawn.
+    spread: np.ndarray  # Shares times residuals.
+    variance: np.ndarray  # The spread's, under the null.
     third_moment: np.ndarray
-    step: np.ndarray  # The largest weight of one review.
+    steps: np.ndarray  # Each review's part of the variance, times its share.
+
+
+class Outcome(NamedTuple):
+    """One convention's uses beside their chances. An entry for each review, in time order."""
+
+    uses: np.ndarray
+    moments: np.ndarray  # Columns of the residual, variance and third moment; 0 if not chosen.
+    taken: np.ndarray
+    """A page's total is fixed, so what one user has beyond their chances, the others lack. This is
+    what another review there loses of its chance, for each unit of its variance."""
+
+
+class _Authors(NamedTuple):
+    """Reviews user by user, and then page by page in time order."""
+
+    first: np.ndarray  # Where each user's start; then the total.
+    review: np.ndarray
+    group: np.ndarray
+
+
+class _Readers(NamedTuple):
+    """An entry for each group of simultaneous reviews on a page."""
+
+    incoming: np.ndarray  # The weight of the edges into one of its reviews.
+    moments: np.ndarray
+    share: np.ndarray  # Scratch: that of one user's uses. All zero between users.
+
+
+class _Listed(NamedTuple):
+    """Edges, sorted by target."""
+
+    source: np.ndarray
+    target: np.ndarray
+    share: np.ndarray
 
 
 class Followers:
-    """Who follows whom on the page, which all conventions share."""
+    """Who follows whom, which all conventions share."""
 
-    def __init__(self, usage: Usage, rule: ExposureRule) -> None:
-        groups = usage.by_product
-        self._groups, self._stop = groups, page_stop(groups, rule.page_size)
-        # Shares do not change if the nearest review weighs 1, and then nothing underflows.
-        self._decay = np.exp(-rule.product_decay * np.arange(min(rule.page_size, len(usage))))
+    def __init__(self, scope: Scope) -> None:
+        scope.require_other_users()
+        self._scope, self._log = scope, scope.usage
+        groups = self._log.by_product
+        order = groups.members[stable_order(self._log.user[groups.members])]
+        user, product = self._log.user[order], self._log.product[order]
+        first = np.searchsorted(user, np.arange(len(self._log.user_ids) + 1))
+        self._authors = _Authors(first, order, groups.of_review[order])
+
+        opens = (np.diff(user, prepend=-1) != 0) | (np.diff(product, prepend=-1) != 0)
+        self._visit = np.empty(len(order), np.intp)  # A code for the user and the page together.
+        self._visit[order] = opens.cumsum()
         self._incoming = np.zeros(len(groups.owner))
-        _add_incoming(groups.reviews_before, self._stop, self._decay, self._incoming)
-        self._order = groups.members[stable_order(usage.user[groups.members])]
-        self._first = np.searchsorted(usage.user[self._order], np.arange(len(usage.user_ids) + 1))
-        self._group = groups.of_review[self._order]
+        if scope.page is not None:
+            in_chunks(_add_incoming, len(self._incoming), scope.page, self._incoming)
 
-    def sums(self, uses: np.ndarray, chance: np.ndarray) -> Sums:
-        variance, count = chance * (1 - chance), len(self._incoming)
-        moments = [uses - chance, variance, variance * (1 - 2 * chance), np.ones(len(uses))]
-        of_group = np.empty((count, len(moments)))
-        of_review = np.empty((len(uses), len(moments)))
-        for column, values in enumerate(moments):
-            of_group[:, column] = np.bincount(self._groups.of_review, values, count)
-            of_review[:, column] = values[self._order]
-        page = (self._groups.reviews_before, self._stop, self._decay, self._incoming)
-        reviews = (self._group, uses[self._order], of_review)
-        out, weight = np.zeros((len(self._first) - 1, len(Sums._fields))), np.zeros(count)
-        for start in range(0, len(out), _USERS_AT_ONCE):
-            stop_if_cancelled()
-            users = slice(start, start + _USERS_AT_ONCE + 1)
-            _follow(self._first[users], page, reviews, of_group, weight, out[start:])
-        return Sums(*out.T)
+    def outcome(self, uses: np.ndarray, chance: np.ndarray) -> Outcome:
+        residual, variance = uses - chance, chance * (1 - chance)
+        using = np.flatnonzero(uses)
+        visit, product = self._visit[using], self._log.product[using]
+        own_excess = np.bincount(self._visit, residual)[visit]
+        own_variance = np.bincount(self._visit, variance)[visit]
+        page_variance = np.bincount(self._log.product, variance)[product]
+        taken = np.zeros(len(uses))
+        others_variance = np.maximum(page_variance - own_variance, _SETTLED)
+        taken[using] = (own_excess / others_variance).clip(-1, 1)  # No chance leaves 0 to 1.
+        moments = np.column_stack([residual, variance, variance * (1 - 2 * chance)])
+        moments[~self._scope.chosen] = 0
+        return Outcome(uses, moments, taken)
+
+    def sums(self, outcomes: Sequence[Outcome]) -> list[Sums]:
+        """Any edges that must be listed are listed once for all the outcomes."""
+        user, product, page = self._log.user, self._log.product, self._scope.page
+        totals = np.zeros((len(outcomes), len(self._log.user_ids), len(Sums._fields)))
+        if page is not None:
+            for outcome, total in zip(outcomes, totals):
+                arguments = (page, self._authors, self._readers(outcome), outcome, total)
+                in_chunks(_follow_on_page, len(total), *arguments, chunk=_USERS_AT_ONCE)
+        else:
+            for _, edges in self._scope.edges.blocks():
+                listed = _Listed(edges.source, edges.target, edges.shares())
+                for outcome, total in zip(outcomes, totals):
+                    _follow_listed(listed, user, product, outcome, total)
+        return [Sums(*total.T) for total in totals]
+
+    def _readers(self, outcome: Outcome) -> _Readers:
+        count = len(self._incoming)
+        moments = np.zeros((count, outcome.moments.shape[1]))
+        _add_rows(self._log.by_product.of_review, outcome.moments, moments)
+        return _Readers(self._incoming, moments, np.zeros(count))
 
 
 @kernel(plain_up_to=300)
-def _add_incoming(start: np.ndarray, stop: np.ndarray, decay: np.ndarray, out: np.ndarray) -> None:
-    for group in range(len(stop)):
-        size = start[group + 1] - start[group]
-        for later in range(group + 1, stop[group]):
-            out[later] += size * decay[start[later] - start[group + 1]]
+def _add_rows(group: np.ndarray, rows: np.ndarray, totals: np.ndarray) -> None:
+    for review in range(len(group)):
+        for column in range(rows.shape[1]):
+            totals[group[review], column] += rows[review, column]
 
 
 @kernel(plain_up_to=300)
-def _follow(
-    first: np.ndarray,
-    page: tuple[np.ndarray, ...],
-    reviews: tuple[np.ndarray, ...],
-    of_group: np.ndarray,
-    weight: np.ndarray,
-    out: np.ndarray,
+def _add_incoming(start: int, stop: int, page: GroupedPage, incoming: np.ndarray) -> None:
+    before = page.reviews_before
+    for later in range(start, stop):
+        for earlier in range(page.start[later], later):
+            size = before[earlier + 1] - before[earlier]
+            incoming[later] += size * page.weight[before[later] - before[earlier + 1]]
+
+
+@kernel(plain_up_to=300, error_model="numpy")
+def _follow_on_page(
+    start: int,
+    stop: int,
+    page: GroupedPage,
+    authors: _Authors,
+    readers: _Readers,
+    outcome: Outcome,
+    totals: np.ndarray,
 ) -> None:
-    """A user's reviews are sorted by group. ``weight`` is scratch, and all zero between users."""
-    start, stop, decay, incoming = page
-    group, uses, of_review = reviews
-    for user in range(len(first) - 1):
-        end = first[user + 1]
-        for review in range(first[user], end):
-            if uses[review]:
-                here = group[review]
-                for later in range(here + 1, stop[here]):
-                    weight[later] += decay[start[later] - start[here + 1]] / incoming[later]
-        own, done = first[user], 0
-        for review in range(first[user], end):
-            if not uses[review]:
+    before = page.reviews_before
+    for user in range(start, stop):
+        first, last = authors.first[user], authors.first[user + 1]
+        # A reader may see several uses by this user, so their shares are added up first.
+        for at in range(first, last):
+            if outcome.uses[authors.review[at]]:
+                group = authors.group[at]
+                for later in range(group + 1, page.stop[group]):
+                    weight = page.weight[before[later] - before[group + 1]]
+                    readers.share[later] += weight / readers.incoming[later]
+
+        own, uncounted = first, 0
+        for at in range(first, last):
+            if not outcome.uses[authors.review[at]]:
                 continue
-            for later in range(max(done, group[review] + 1), stop[group[review]]):
-                residual, variance = of_group[later, 0], of_group[later, 1]
-                third, others = of_group[later, 2], of_group[later, 3]
-                while own < end and group[own] <= later:
-                    if group[own] == later:
-                        residual -= of_review[own, 0]
-                        variance -= of_review[own, 1]
-                        third -= of_review[own, 2]
-                        others -= of_review[own, 3]
+            group, taken = authors.group[at], outcome.taken[authors.review[at]]
+            for later in range(max(uncounted, group + 1), page.stop[group]):
+                moments = _row(readers.moments, later)
+                while own < last and authors.group[own] <= later:
+                    if authors.group[own] == later:  # Nobody follows themselves.
+                        moments = _less(moments, _row(outcome.moments, authors.review[own]))
                     own += 1
-                share, weight[later], done = weight[later], 0.0, later + 1
-                if others > 0:
-                    out[user, 0] += share * residual
-                    out[user, 1] += share * share * variance
-                    out[user, 2] += share * share * share * third
-                    out[user, 3] = max(out[user, 3], share)
+                _count(totals, user, readers.share[later], moments, taken)
+                readers.share[later] = 0.0
+                uncounted = later + 1
+
+
+@kernel(plain_up_to=300)
+def _follow_listed(
+    edges: _Listed, user: np.ndarray, product: np.ndarray, outcome: Outcome, totals: np.ndarray
+) -> None:
+    share, taken = np.zeros(len(totals)), np.zeros(len(totals))  # All zero between targets.
+    first = 0
+    while first < len(edges.target):
+        target, last = edges.target[first], first
+        while last < len(edges.target) and edges.target[last] == target:
+            source = edges.source[last]
+            if outcome.uses[source] and user[source] >= 0 and user[source] != user[target]:
+                share[user[source]] += edges.share[last]
+                if product[source] == product[target]:
+                    taken[user[source]] = outcome.taken[source]
+            last += 1
+        for source in edges.source[first:last]:
+            author = user[source]
+            if outcome.uses[source] and author >= 0:
+                _count(totals, author, share[author], _row(outcome.moments, target), taken[author])
+                share[author] = 0.0
+                taken[author] = 0.0
+        first = last
+
+
+@kernel(inline="always")
+def _count(
+    totals: np.ndarray, user: int, share: float, moments: tuple[float, ...], taken: float
+) -> None:
+    """Add followers to a user's :class:`Sums`."""
+    residual, variance, third_moment = moments
+    if variance > _SETTLED:
+        totals[user, 0] += share * (residual + taken * variance)
+        totals[user, 1] += share**2 * variance
+        totals[user, 2] += share**3 * third_moment
+        totals[user, 3] += share**3 * variance
+
+
+@kernel(inline="always")
+def _row(moments: np.ndarray, at: int) -> tuple[float, ...]:
+    return moments[at, _RESIDUAL], moments[at, _VARIANCE], moments[at, _THIRD_MOMENT]
+
+
+@kernel(inline="always")
+def _less(whole: tuple[float, ...], part: tuple[float, ...]) -> tuple[float, ...]:
+    return whole[0] - part[0], whole[1] - part[1], whole[2] - part[2]

@@ -1,97 +1,156 @@
-"""Linking each adoption to its likeliest source, and measuring the trees that result."""
+"""Linking each adoption to its likeliest source."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
+from snapexposure.data.ids import ids_of
+from snapexposure.data.log import TIME, Log
 from snapexposure.data.timeline import page_distance
-from snapexposure.data.usage import Usage
+from snapexposure.diffusion.scope import GroupedPage, Scope
+from snapexposure.diffusion.shapes import SEED, measure
+from snapexposure.diffusion.thresholds import add_exposure, exposure_of
+from snapexposure.exposure.edges import NO_DISTANCE, Edges
 
-SEED = -1
+_NEVER = np.iinfo(np.int64).max
+
+
+class FirstUses(NamedTuple):
+    """Of the uses that have a user. One user can have several first uses, if simultaneous."""
+
+    every_use: np.ndarray  # Positions in the log, in order.
+    first: np.ndarray  # Those of them that no use by the same user comes before.
 
 
 class Forest(NamedTuple):
     """An entry for each adopter, in order of adoption and then of id."""
 
-    review: np.ndarray  # The adoption's position in the usage.
+    review: np.ndarray  # The adoption's position in the log.
     parent: np.ndarray  # A position among these adopters, or SEED.
     distance: np.ndarray  # On the page, to the parent's use.
+    exposure: np.ndarray  # Of several first uses, the greatest.
+    is_chosen: np.ndarray  # By among=.
 
 
-class Shapes(NamedTuple):
-    """An entry for each adopter. The last three describe the adopter's whole tree."""
+class _Links(NamedTuple):
+    """Ways in which first uses could have come about."""
 
-    depth: np.ndarray
-    descendants: np.ndarray
-    seed: np.ndarray
-    size: np.ndarray
-    tree_depth: np.ndarray
-    virality: np.ndarray
+    review: np.ndarray
+    parent: np.ndarray
+    strength: np.ndarray
+    distance: np.ndarray
 
 
-class Pages:
-    """A log's reviews page by page, ready to link any set of uses: the real one or a redraw."""
+def first_uses(log: Log, uses: np.ndarray) -> FirstUses:
+    every_use = np.flatnonzero(uses)
+    every_use = every_use[log.user[every_use] >= 0]
+    user, time = log.user[every_use], log.time[every_use]
+    adopted = np.full(len(log.user_ids), _NEVER)
+    np.minimum.at(adopted, user, time)
+    return FirstUses(every_use, every_use[time == adopted[user]])
 
-    def __init__(self, usage: Usage, page_size: int) -> None:
-        self._groups, self._page_size = usage.by_product, page_size
-        self.reviews = self._groups.members[usage.user[self._groups.members] >= 0]
-        # Ranks of ids, not codes, so that no tie is broken by the order of the file.
-        user_rank = usage.user_ids.rank("ordinal").to_numpy().astype(np.intp) - 1
-        self._user = user_rank[usage.user[self.reviews]]
-        self._users = len(user_rank)
-        self._product_rank = usage.product_ids.rank("ordinal").to_numpy()
-        self._group = self._groups.of_review[self.reviews].astype(np.intp)
-        self._time = usage.time[self.reviews]
+
+class Linker:
+    """Grows the forest of any set of uses: the real one or a redraw."""
+
+    def __init__(self, scope: Scope) -> None:
+        scope.require_other_users()
+        self._scope, self._log, self._page = scope, scope.usage, scope.page
+        # Ranks of ids, not codes, so that the order of the file settles nothing.
+        self._user_rank = self._log.user_ids.rank("ordinal").to_numpy()
+        self._product_rank = self._log.product_ids.rank("ordinal").to_numpy()
 
     def link(self, uses: np.ndarray) -> Forest:
-        """``uses`` has an entry for each of :attr:`reviews`."""
-        using = np.flatnonzero(uses)
-        user, time, group = self._user[using], self._time[using], self._group[using]
-        never = np.iinfo(np.int64).max
-        adopted = np.full(self._users, never)
-        np.minimum.at(adopted, user, time)
-        adopters = np.flatnonzero(adopted < never)
-        number = np.empty(self._users, np.intp)
-        number[adopters[np.argsort(adopted[adopters], kind="stable")]] = np.arange(len(adopters))
+        found = first_uses(self._log, uses)
+        place = self._places(found.first)
+        candidates = [_unlinked(found.first)]
+        if self._page is not None:
+            candidates.append(self._nearest_on_page(self._page, found, place))
+            exposure = exposure_of(self._scope, found.first, uses)
+        else:
+            exposure = np.zeros(len(found.first))
+            for edges in self._scope.edges_into(found.first):
+                add_exposure(exposure, found.first, edges, uses)
+                candidates.append(self._strongest(edges, uses, place))
+        links = _Links(*map(np.concatenate, zip(*candidates)))
 
-        # A user can have several first uses at one time. Every earlier use is by someone else.
-        first = np.flatnonzero(time == adopted[user])
-        before = np.searchsorted(group, group[first]) - 1
-        later, earlier = group[first], group[before]
-        distance = page_distance(self._groups, earlier, later).astype(np.int64)
-        product = self._groups.owner[later]
-        seen = (before >= 0) & (self._groups.owner[earlier] == product)
-        seen &= distance <= self._page_size
-        leader = np.full(len(using), len(adopters))  # At each tie's first use: its first adopter.
-        tie = np.maximum.accumulate(np.arange(len(using)) * (np.diff(group, prepend=-1) != 0))
-        np.minimum.at(leader, tie, number[user])
-        parent = np.where(seen, leader[tie[before]], SEED)
-        distance[~seen] = never
-
-        adopter = number[user[first]]
-        order = np.lexsort((self._product_rank[product], parent, distance, adopter))
+        adopter = place[self._log.user[links.review]]
+        product = self._product_rank[self._log.product[links.review]]
+        order = np.lexsort((product, links.parent, links.distance, -links.strength, adopter))
         best = order[np.diff(adopter[order], prepend=-1) != 0]
-        return Forest(self.reviews[using[first[best]]], parent[best], distance[best])
+        links = _Links(*(column[best] for column in links))
+
+        adopter = place[self._log.user[found.first]]
+        greatest, is_chosen = np.zeros(len(best)), np.zeros(len(best), bool)
+        np.maximum.at(greatest, adopter, exposure)
+        is_chosen[adopter[self._scope.chosen[found.first]]] = True
+        return Forest(links.review, links.parent, links.distance, greatest, is_chosen)
+
+    def _places(self, first: np.ndarray) -> np.ndarray:
+        """For each user who adopts, their position in the forest."""
+        user = self._log.user[first]
+        in_order = user[np.lexsort((self._user_rank[user], self._log.time[first]))]
+        adopters = in_order[np.diff(in_order, prepend=-1) != 0]
+        place = np.full(len(self._user_rank), SEED)
+        place[adopters] = np.arange(len(adopters))
+        return place
+
+    def _nearest_on_page(self, page: GroupedPage, found: FirstUses, place: np.ndarray) -> _Links:
+        """Every use before a first use is someone else's, so the last such group has the parent."""
+        groups = self._log.by_product
+        # In this order a group's first adopter comes last in it.
+        stride = len(place) + 1
+        packed = groups.of_review[found.every_use].astype(np.int64) * stride
+        packed += stride - 1 - place[self._log.user[found.every_use]]
+        packed.sort()
+        later = groups.of_review[found.first].astype(np.int64)
+        earlier, remainder = np.divmod(packed[packed.searchsorted(later * stride) - 1], stride)
+        is_seen = (page.start[later] <= earlier) & (earlier < later)
+        parent = stride - 1 - remainder[is_seen]
+        distance = page_distance(groups, earlier[is_seen], later[is_seen])
+        return _Links(found.first[is_seen], parent, page.weight[distance - 1], distance)
+
+    def _strongest(self, edges: Edges, uses: np.ndarray, place: np.ndarray) -> _Links:
+        """On a page weights are compared, which is nearness unless edited; elsewhere, shares."""
+        strength = edges.weight if self._scope.origin == "product" else edges.shares()
+        passing = np.flatnonzero(uses[edges.source] & (strength > 0))
+        passing = passing[self._log.user[edges.source[passing]] >= 0]
+        target, strength = edges.target[passing], strength[passing]
+        run = np.cumsum(np.diff(target, prepend=-1) != 0)
+        greatest = np.zeros(len(run) + 1)
+        np.maximum.at(greatest, run, strength)
+        is_best = strength == greatest[run]
+        best = passing[is_best]
+        parent = place[self._log.user[edges.source[best]]]
+        return _Links(target[is_best], parent, strength[is_best], edges.distance[best])
 
 
-def measure(parent: np.ndarray) -> Shapes:
-    """Pointers double their reach each round, so a chain of n adopters takes log n rounds."""
-    count = len(parent)
-    is_child = parent != SEED
-    depth, below = is_child.astype(np.int64), np.ones(count, np.int64)
-    seed, ancestor = np.where(is_child, parent, np.arange(count)), parent.copy()
-    while len(reaching := np.flatnonzero(ancestor != SEED)):
-        above = ancestor[reaching]
-        below += np.bincount(above, below[reaching], count).astype(np.int64)
-        depth[reaching] += depth[above]
-        ancestor[reaching] = ancestor[above]
-        seed = seed[seed]
-    size = below[seed]
-    tree_depth = np.zeros(count, np.int64)
-    np.maximum.at(tree_depth, seed, depth)
-    # A link lies on the path of every pair that it separates.
-    distances = np.bincount(seed, below * (size - below), count)[seed]
-    virality = distances / np.where(size > 1, size * (size - 1) / 2, np.nan)
-    return Shapes(depth, below - 1, seed, size, tree_depth[seed], virality)
+def _unlinked(first: np.ndarray) -> _Links:
+    """Any first use may be a seed's, if nothing stronger is found."""
+    count = len(first)
+    return _Links(first, np.full(count, SEED), np.full(count, -1.0), np.full(count, NO_DISTANCE))
+
+
+def adopter_frame(log: Log, forest: Forest) -> pl.DataFrame:
+    """A row for each adopter, as :meth:`CascadeTrees.to_frame` describes it."""
+    shapes, review = measure(forest.parent), forest.review
+    users = ids_of(log.user[review], log.user_ids)
+    return pl.DataFrame(
+        {
+            "user": users,
+            "parent": ids_of(forest.parent, users),
+            "depth": shapes.depth,
+            "descendants": shapes.descendants,
+            "time": pl.Series(log.time[review]).cast(TIME),
+            "row": log.row[review],
+            "product": ids_of(log.product[review], log.product_ids),
+            "distance": pl.Series(forest.distance, dtype=pl.Int64).replace(NO_DISTANCE, None),
+            "tree": users.gather(shapes.seed),
+            "size": shapes.size,
+            "tree_depth": shapes.tree_depth,
+            "virality": pl.Series(shapes.virality, nan_to_null=True),
+        }
+    )

@@ -7,19 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import gammaincc, gammainccinv
 
 from snapexposure.data.conventions import Convention
-from snapexposure.data.intervals import q_values
-from snapexposure.data.usage import Usage, chosen_names, require_usage
-from snapexposure.diffusion.following import Followers, Sums
-from snapexposure.diffusion.null import with_chances
-from snapexposure.exposure.rule import ExposureRule, checked_rule
+from snapexposure.data.selection import Selector
+from snapexposure.diffusion.scope import Scope, setting_notes
+from snapexposure.diffusion.significance import LEVEL, judged, sums_over_conventions
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.studied import Network
 from snapexposure.output.result import Result
-from snapexposure.runtime.progress import progress_bar
 
 _SHOWN = 10
-_LEAST_SKEW = 0.01  # Nearly a normal, whose upper tail is the heavier where skew is negative.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,6 +29,12 @@ class Spreaders(Result):
     """The conventions that were added up."""
     rule: ExposureRule
     """Gives the page size and the weights."""
+    along: str
+    """The kind of edge."""
+    edits: tuple[str, ...]
+    """The network's edits, in words."""
+    is_subgroup: bool
+    """Whether ``among=`` was given."""
     paths: tuple[str, ...]
     """The files that the reviews came from."""
 
@@ -44,13 +47,14 @@ class Spreaders(Result):
             - ``user``, with their ``reviews`` and ``uses``.
             - ``spread``: the uses beyond expectation that followed theirs, weighted by exposure.
             - ``null_high``: the spread that chance exceeds 5% of the time. Its mean is 0.
-            - ``p_value``: one-sided; 1 if nobody else had the user's uses on their page.
+            - ``p_value``: one-sided; 1 if no review that a redraw could change followed the user.
             - ``q_value``: adjusted for false discoveries over the users whom somebody followed.
+            - ``needed``: the spread past which this user's q-value is at most 0.05.
 
         Examples
         --------
         >>> sx.spreaders(sx.find_usage(sx.example_reviews(), ["cream"])).to_frame().columns
-        ['user', 'reviews', 'uses', 'spread', 'null_high', 'p_value', 'q_value']
+        ['user', 'reviews', 'uses', 'spread', 'null_high', 'p_value', 'q_value', 'needed']
         """
         return self.frame
 
@@ -64,10 +68,12 @@ class Spreaders(Result):
         return f"Users whose uses of {what} were followed most clearly"
 
     def _notes(self) -> list[str]:
-        found = (self.frame["q_value"] <= 0.05).sum()
+        found = (self.frame["q_value"] <= LEVEL).sum()
         return [
-            f"{found:,} of {len(self.frame):,} users have a q-value of at most 0.05.",
+            f"{found:,} of {len(self.frame):,} users have a q-value of at most {LEVEL}.",
             "spread: later uses beyond those expected, each weighted by its exposure to the user.",
+            "null_high: luck takes one user past it 5% of the time. needed: the bar among so many.",
+            *setting_notes(self.along, self.edits, self.is_subgroup),
         ]
 
     def _sources(self) -> tuple[str, ...]:
@@ -75,29 +81,35 @@ class Spreaders(Result):
 
 
 def spreaders(
-    usage: Usage,
+    usage: Network,
     conventions: str | Convention | Sequence[str | Convention] | None = None,
     *,
+    along: str = "product",
+    among: Selector | None = None,
     rule: ExposureRule | None = None,
     progress: bool = True,
 ) -> Spreaders:
     r"""Rank users by how much the reviews after theirs follow their wording.
 
     A user's *spread* is :math:`\sum_x \sum_r s_{xr} (y_r - p_r)`. Here x runs over the user's
-    uses, r over other users' reviews that have x on their page, :math:`s_{xr}` is x's share of
-    r's product weight, :math:`y_r` is whether r uses the convention, and :math:`p_r` its chance
-    with no contagion. The p-value compares that with redrawing each :math:`y_r`.
+    uses, r over other users' reviews that have an edge from x, :math:`s_{xr}` is that edge's share
+    of r's incoming weight, :math:`y_r` is whether r uses the convention, and :math:`p_r` its chance
+    if uses are moved at random while each user, product and period keeps its total.
 
     Where wording spreads from everyone, busy users stand out for being busy.
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : Usage, ExposureView or ExposureNetwork
+        Who is exposed to whom. A usage, from :func:`find_usage`, stands for its unedited view.
     conventions : str or list of str, optional
         Those to add up; by default all of the usage's.
+    along : str, default "product"
+        The kind of edge, such as ``"tie"`` or ``"reply"``.
+    among : polars.Expr, optional
+        Count only these reviews as followers. Every user can still be followed.
     rule : ExposureRule, optional
-        Gives the page size and the weights.
+        For a usage. A view or a network has its own.
     progress : bool, default True
         Show a bar on a terminal.
 
@@ -111,46 +123,26 @@ def spreaders(
     >>> sx.spreaders(log.usage()).to_frame()["user"][0] in log.influencers
     True
     """
-    require_usage(usage)
-    names, rule = chosen_names(usage, conventions), checked_rule(rule)
-    followers, count = Followers(usage, rule), len(usage.user_ids)
-    total, uses = np.zeros((len(Sums._fields), count)), np.zeros(count, np.int64)
+    scope = Scope(usage, conventions, along=along, among=among, rule=rule)
+    log, sums = scope.usage, sums_over_conventions(scope, progress)
 
-    bar = progress_bar("Following", total=len(names), progress=progress)
-    with bar:
-        for name, sums in zip(names, with_chances(usage, names, followers.sums)):
-            total[:-1] += sums[:-1]
-            total[-1] = np.maximum(total[-1], sums.step)
-            uses += np.bincount(usage.user[usage.uses(name)] + 1, minlength=count + 1)[1:]
-            bar.update()
+    def per_user(user: np.ndarray) -> np.ndarray:
+        return np.bincount(user[user >= 0], minlength=len(log.user_ids))
 
-    sums = Sums(*total)
-    followed = sums.variance > 1e-200
-    p_value, q_value, null_high = np.ones(count), np.ones(count), np.zeros(count)
-    p_value[followed], null_high[followed] = _against_chance(Sums(*total[:, followed]))
-    q_value[followed] = q_values(p_value[followed])
     columns = {
-        "user": usage.user_ids,
-        "reviews": np.bincount(usage.user + 1, minlength=count + 1)[1:],
-        "uses": uses,
+        "user": log.user_ids,
+        "reviews": per_user(log.user),
+        "uses": sum(per_user(log.user[log.uses(name)]) for name in scope.names),
         "spread": sums.spread,
-        "null_high": null_high,
-        "p_value": p_value,
-        "q_value": q_value,
+        **judged(sums)._asdict(),
     }
     frame = pl.DataFrame(columns).filter(pl.col("reviews") > 0)
-    frame = frame.sort("p_value", "spread", "user", descending=[False, True, False])
-    return Spreaders(frame, names, rule, usage.audit.paths)
-
-
-def _against_chance(sums: Sums) -> tuple[np.ndarray, np.ndarray]:
-    """The p-value and the 95th percentile, from a gamma with the null's first three moments.
-
-    Most users are followed by a few reviews, so their spread moves in steps and is far from
-    normal. Half a step is taken off, as in any continuity correction.
-    """
-    deviation = np.sqrt(sums.variance)
-    skew = (sums.third_moment / sums.variance / deviation).clip(_LEAST_SKEW, 1e6)
-    shape, scale = 4 / skew**2, deviation * skew / 2
-    p_value = gammaincc(shape, (shape + (sums.spread - sums.step / 2) / scale).clip(0))
-    return p_value, (gammainccinv(shape, 0.05) - shape) * scale + sums.step / 2
+    return Spreaders(
+        frame=frame.sort("p_value", "spread", "user", descending=[False, True, False]),
+        conventions=scope.names,
+        rule=scope.rule,
+        along=along,
+        edits=scope.edits,
+        is_subgroup=scope.is_subgroup,
+        paths=log.audit.paths,
+    )

@@ -3,29 +3,41 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from snapexposure.data.conventions import Convention
-from snapexposure.data.ids import ids_of
-from snapexposure.data.log import TIME
-from snapexposure.data.usage import Usage, convention_index, require_usage
-from snapexposure.diffusion.forest import SEED, Forest, Pages, Shapes, measure
-from snapexposure.diffusion.null import with_chances
-from snapexposure.exposure.rule import ExposureRule, checked_rule
+from snapexposure.data.selection import Selector
+from snapexposure.diffusion.forest import Forest, Linker, adopter_frame
+from snapexposure.diffusion.redraws import Redraws
+from snapexposure.diffusion.scope import Scope, setting_notes
+from snapexposure.diffusion.shapes import SEED, measure
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.studied import Network
 from snapexposure.output.result import Result
 from snapexposure.runtime.errors import require_count
 from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.randomness import Rng, seed_from
+from snapexposure.runtime.threads import map_in_threads
 
-_STATISTICS = {
-    "adopters": pl.col("size").sum(),
-    "share with a parent": 1 - pl.len() / pl.col("size").sum(),
-    "largest size": pl.col("size").max(),
-    "greatest depth": pl.col("depth").max(),
-    "mean virality": pl.col("virality").mean(),
-}
+_STATISTICS = (
+    "adopters",
+    "share with a parent",
+    "largest size",
+    "greatest depth",
+    "mean virality",
+    "mean exposure",
+)
+
+
+class _Measured(NamedTuple):
+    """What is kept of one forest, real or redrawn."""
+
+    statistics: tuple[float, ...]  # As in _STATISTICS; NaN where there is nothing to measure.
+    sizes: np.ndarray
+    moved: float  # The share of the real uses that are elsewhere.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,14 +46,27 @@ class CascadeTrees(Result):
 
     frame: pl.DataFrame
     """The table of :meth:`to_frame`."""
+    forest: pl.DataFrame
+    """The same for every adopter, also those whom ``among=`` left out."""
+    statistics: dict[str, float | None]
+    """The observed figures of :meth:`summary`."""
     null_statistics: pl.DataFrame
     """A row for each redraw, and a column for each statistic of :meth:`summary`."""
     null_sizes: pl.DataFrame
     """Columns ``size`` and ``trees``: the mean number of trees of each size in a redraw."""
+    moved: float | None
+    """The mean share of the uses that a redraw has elsewhere. Near 0, the null is the log itself,
+    and can show nothing. None with no redraw."""
     convention: str
     """The convention's name."""
     rule: ExposureRule
     """Its page size limits how far back a parent can be."""
+    along: str
+    """The kind of edge."""
+    edits: tuple[str, ...]
+    """The network's edits, in words."""
+    is_subgroup: bool
+    """Whether ``among=`` was given."""
     seed: int
     """The seed of the redraws."""
     paths: tuple[str, ...]
@@ -56,7 +81,7 @@ class CascadeTrees(Result):
             - ``user``, and their ``parent``, which is null for a seed.
             - ``depth``: links from the seed. ``descendants``: adopters below this one.
             - ``time``, ``row``, ``product``: of the adoption.
-            - ``distance``: how far back on the page the parent's use stood.
+            - ``distance``: how far back on the page the parent's use stood; null along other edges.
             - ``tree``: the seed's id, with that tree's ``size``, ``tree_depth`` and ``virality``.
 
         Examples
@@ -68,7 +93,7 @@ class CascadeTrees(Result):
         return self.frame
 
     def trees(self) -> pl.DataFrame:
-        """A row for each tree, the largest first.
+        """A row for each tree that has a studied adopter, the largest first.
 
         Returns
         -------
@@ -82,7 +107,7 @@ class CascadeTrees(Result):
         >>> trees.trees().drop("time").rows()
         [('bob', 2, 1, 1.0)]
         """
-        seeds = self.frame.filter(depth=0)
+        seeds = self.forest.filter(depth=0).join(self.frame, "tree", "semi", maintain_order="left")
         found = seeds.select("tree", "time", "size", depth="tree_depth", virality="virality")
         return found.sort("size", descending=True, maintain_order=True)
 
@@ -94,7 +119,8 @@ class CascadeTrees(Result):
         polars.DataFrame
             Columns ``statistic``, ``observed``, ``null`` (the mean over redraws), and
             ``null_low`` and ``null_high``, between which 95% of redraws fall. Mean virality is
-            over the trees of two or more users.
+            over the trees of two or more users. Mean exposure is that of :func:`adoptions`: the
+            share of a first use's incoming weight that came from uses. It answers most to copying.
 
         Examples
         --------
@@ -103,32 +129,41 @@ class CascadeTrees(Result):
         ('largest size', 3.0)
         """
         rows = []
-        for observed in _statistics(self.trees()):
-            drawn = self.null_statistics[observed.name].drop_nulls().to_numpy()
+        for name, observed in self.statistics.items():
+            drawn = self.null_statistics[name].drop_nulls().to_numpy()
             null = [None] * 3
             if len(drawn):
                 null = [drawn.mean(), *np.quantile(drawn, [0.025, 0.975], method="weibull")]
-            rows.append((observed.name, observed.item(), *null))
+            rows.append((name, observed, *null))
         numbers = dict.fromkeys(["observed", "null", "null_low", "null_high"], float)
         return pl.DataFrame(rows, {"statistic": str, **numbers}, orient="row")
 
     def _title(self) -> str:
-        return f"Cascade trees of {self.convention!r} (page size {self.rule.page_size})"
+        where = (
+            f"page size {self.rule.page_size}" if self.along == "product" else f"{self.along} edges"
+        )
+        return f"Cascade trees of {self.convention!r} ({where})"
 
     def _notes(self) -> list[str]:
-        return [
-            f"null: the same figure on {len(self.null_statistics)} redraws with no contagion.",
-            "A parent is a likely source, never a proven one.",
-        ]
+        notes = ["A parent is a likely source, never a proven one."]
+        if self.moved is not None:
+            notes[:0] = [
+                f"null: the same figure on {len(self.null_statistics)} redraws with no contagion.",
+                f"A redraw keeps each user's and product's total, and moves {self.moved:.0%} of "
+                "the uses.",
+            ]
+        return notes + setting_notes(self.along, self.edits, self.is_subgroup)
 
     def _sources(self) -> tuple[str, ...]:
         return self.paths
 
 
 def cascade_trees(
-    usage: Usage,
+    usage: Network,
     convention: str | Convention,
     *,
+    along: str = "product",
+    among: Selector | None = None,
     rule: ExposureRule | None = None,
     redraws: int = 39,
     rng: Rng = 0,
@@ -136,21 +171,27 @@ def cascade_trees(
 ) -> CascadeTrees:
     """Link each user's first use of a convention to the user who most likely passed it on.
 
-    The *parent* is the author of the nearest earlier use on the page. Among equally near ones it
-    is whoever adopted first, then the lowest id as text. A user with none is a *seed*. Parents
-    adopt strictly earlier, so the links form trees.
+    The *parent* is the author of the nearest earlier use on the page; along other edges, of the
+    use with the largest share of the weight. Among equal ones it is whoever adopted first, then
+    the lowest id as text. A user with none is a *seed*. Parents adopt strictly earlier, so the
+    links form trees.
 
     Any common word makes large trees, so each statistic stands beside its null: the same figure on
-    uses redrawn from the contagion test's no-contagion model.
+    uses that are moved at random while each user, product and period keeps its total.
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : Usage, ExposureView or ExposureNetwork
+        Who is exposed to whom. A usage, from :func:`find_usage`, stands for its unedited view.
     convention : str or Convention
         One of the usage's conventions.
+    along : str, default "product"
+        The kind of edge, such as ``"tie"`` or ``"reply"``.
+    among : polars.Expr, optional
+        Study only the users whose first use is among these reviews. Anyone can still be a parent,
+        and their trees are measured whole.
     rule : ExposureRule, optional
-        Gives the page size.
+        For a usage. A view or a network has its own.
     redraws : int, default 39
         How often to redraw the uses; 0 skips the null. 39 is the fewest that give a 95% range.
     rng : int or numpy.random.Generator, default 0
@@ -173,54 +214,78 @@ def cascade_trees(
     >>> sx.cascade_trees(usage, "cream").to_frame().select("user", "parent", "depth").rows()
     [('ann', None, 0), ('cat', 'ann', 1), ('bob', 'cat', 2)]
     """
-    require_usage(usage)
-    name = usage.names[convention_index(usage.names, convention)]
     require_count("redraws", redraws, minimum=0)
-    rule, seed = checked_rule(rule), seed_from(rng)
-    pages = Pages(usage, rule.page_size)
-    frame = adopter_frame(usage, pages.link(usage.uses(name)[pages.reviews]))
-
-    drawn = [_seeds(measure(np.empty(0, int)))]
-    if redraws:
-        (chance,) = with_chances(usage, [name], lambda _, p: p[pages.reviews].astype(np.float32))
-        generator, drawn = np.random.default_rng(seed), []
-        with progress_bar("Redrawing", total=redraws, progress=progress) as bar:
-            for _ in range(redraws):
-                uses = generator.random(len(chance), np.float32) < chance
-                drawn.append(_seeds(measure(pages.link(uses).parent)))
-                bar.update()
-    statistics = pl.concat(map(_statistics, drawn)).head(redraws)
-    sizes = pl.concat(drawn).group_by("size").agg(trees=pl.len() / len(drawn)).sort("size")
-    return CascadeTrees(frame, statistics, sizes, name, rule, seed, usage.audit.paths)
-
-
-def adopter_frame(usage: Usage, forest: Forest) -> pl.DataFrame:
-    shapes, review = measure(forest.parent), forest.review
-    users = ids_of(usage.user[review], usage.user_ids)
-    return pl.DataFrame(
-        {
-            "user": users,
-            "parent": ids_of(forest.parent, users),
-            "depth": shapes.depth,
-            "descendants": shapes.descendants,
-            "time": pl.Series(usage.time[review]).cast(TIME),
-            "row": usage.row[review],
-            "product": ids_of(usage.product[review], usage.product_ids),
-            "distance": pl.Series(np.where(forest.parent == SEED, 0, forest.distance)).replace(
-                0, None
-            ),
-            "tree": users.gather(shapes.seed),
-            "size": shapes.size,
-            "tree_depth": shapes.tree_depth,
-            "virality": pl.Series(shapes.virality, nan_to_null=True),
-        }
+    seed = seed_from(rng)
+    scope = Scope(usage, [convention], along=along, among=among, rule=rule)
+    (name,) = scope.names
+    linker, uses = Linker(scope), scope.usage.uses(name)
+    forest = linker.link(uses)
+    everyone = adopter_frame(scope.usage, forest)
+    drawn = _redrawn(scope, linker, redraws, seed, progress) if redraws else []
+    sizes = np.concatenate([np.empty(0, np.int64), *(one.sizes for one in drawn)])
+    size, trees = np.unique(sizes, return_counts=True)
+    return CascadeTrees(
+        frame=everyone.filter(forest.is_chosen),
+        forest=everyone,
+        statistics=_statistics_frame([_measured(forest, moved=0)]).row(0, named=True),
+        null_statistics=_statistics_frame(drawn),
+        null_sizes=pl.DataFrame({"size": size, "trees": trees / max(redraws, 1)}),
+        moved=float(np.mean([one.moved for one in drawn])) if drawn else None,
+        convention=name,
+        rule=scope.rule,
+        along=along,
+        edits=scope.edits,
+        is_subgroup=scope.is_subgroup,
+        seed=seed,
+        paths=scope.usage.audit.paths,
     )
 
 
-def _seeds(shapes: Shapes) -> pl.DataFrame:
-    columns = {"size": shapes.size, "depth": shapes.tree_depth, "virality": shapes.virality}
-    return pl.DataFrame(columns, nan_to_null=True).filter(shapes.depth == 0)
+def _redrawn(
+    scope: Scope, linker: Linker, count: int, seed: int, progress: bool
+) -> list[_Measured]:
+    """Two chains of redraws, which both start from the real uses.
+
+    Moves are reversible, so with no contagion the log is just the middle link of one chain. Then
+    redraws that resemble each other resemble the log as much, and the range is not too narrow.
+    """
+    real = scope.usage.uses(scope.names[0])
+    redraws, total = Redraws(scope.margins(), real), max(np.count_nonzero(real), 1)
+    lengths = [count - count // 2, count // 2]
+    generators = np.random.default_rng(seed).spawn(len(lengths))
+
+    with progress_bar("Redrawing", total=count, progress=progress) as bar:
+
+        def follow(chain: int) -> list[_Measured]:
+            found = []
+            for uses in redraws.chain(lengths[chain], generators[chain]):
+                moved = np.count_nonzero(real & ~uses) / total
+                found.append(_measured(linker.link(uses), moved=moved))
+                bar.update()
+            return found
+
+        return [one for found in map_in_threads(follow, range(len(lengths))) for one in found]
 
 
-def _statistics(trees: pl.DataFrame) -> pl.DataFrame:
-    return trees.select(**_STATISTICS).cast(pl.Float64).fill_nan(None)
+def _measured(forest: Forest, *, moved: float) -> _Measured:
+    shapes = measure(forest.parent)
+    seeds = np.unique(shapes.seed[forest.is_chosen])
+    sizes = shapes.size[seeds]
+    if not len(seeds):
+        return _Measured((0, *[np.nan] * (len(_STATISTICS) - 1)), sizes, moved)
+    has_parent = forest.parent[forest.is_chosen] != SEED
+    virality = shapes.virality[seeds[sizes > 1]]
+    statistics = (
+        len(has_parent),
+        has_parent.mean(),
+        sizes.max(),
+        shapes.tree_depth[seeds].max(),
+        virality.mean() if len(virality) else np.nan,
+        forest.exposure[forest.is_chosen].mean(),
+    )
+    return _Measured(statistics, sizes, moved)
+
+
+def _statistics_frame(forests: list[_Measured]) -> pl.DataFrame:
+    table = np.array([one.statistics for one in forests], float).reshape(-1, len(_STATISTICS))
+    return pl.DataFrame(dict(zip(_STATISTICS, table.T))).fill_nan(None)

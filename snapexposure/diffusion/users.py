@@ -12,14 +12,17 @@ import polars as pl
 
 from snapexposure.data.conventions import Convention
 from snapexposure.data.ids import codes_of
-from snapexposure.data.usage import Usage, chosen_names, require_usage
-from snapexposure.diffusion.forest import Pages
-from snapexposure.diffusion.trees import adopter_frame
-from snapexposure.exposure.rule import ExposureRule, checked_rule
+from snapexposure.data.selection import Selector
+from snapexposure.diffusion.forest import Linker, adopter_frame
+from snapexposure.diffusion.scope import Scope, setting_notes
+from snapexposure.exposure.edges import NO_DISTANCE
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.studied import Network
 from snapexposure.network.binary import write_network
 from snapexposure.network.loading import import_snap, load_graph
 from snapexposure.output.result import Result
 from snapexposure.runtime.errors import require_between
+from snapexposure.runtime.threads import map_in_threads
 
 _SHOWN = 10
 
@@ -34,18 +37,25 @@ class UserGraph(Result):
     edges: pl.DataFrame
     """The table of :meth:`to_frame`."""
     users: pl.Series
-    """Everyone who adopted a convention, sorted. A node's id is a position in this."""
+    """Every studied adopter and every parent of one, sorted. A node's id is a position in this."""
     conventions: tuple[str, ...]
     """The conventions whose links these are."""
     rule: ExposureRule
     """Its page size limits how far back a parent can be."""
+    along: str
+    """The kind of edge."""
+    edits: tuple[str, ...]
+    """The network's edits, in words."""
+    is_subgroup: bool
+    """Whether ``among=`` was given."""
     paths: tuple[str, ...]
     """The files that the reviews came from."""
 
     @cached_property
     def graph(self) -> Any:
         """The ``snap.TNEANet``. An edge has ``convention`` (a position in :attr:`conventions`),
-        ``distance`` and ``time`` (seconds since 1970)."""
+        ``distance`` (0 off the page) and ``time`` (seconds since 1970)."""
+        import_snap("UserGraph.graph")
         return self._build("source", "target")
 
     def to_frame(self) -> pl.DataFrame:
@@ -105,6 +115,7 @@ class UserGraph(Result):
         ['ann', 'cat', 'bob']
         """
         require_between("damping", damping, 0, 0.999)
+        import_snap("UserGraph.pagerank")
         rank = self._build("target", "source").GetPageRank(float(damping), 1e-10, 1000)
         return self._ranked("pagerank", np.array([rank[node] for node in range(len(self.users))]))
 
@@ -122,7 +133,8 @@ class UserGraph(Result):
         >>> sx.user_graph(sx.find_usage(sx.example_reviews(), ["cream"])).cores()["core"].max()
         1
         """
-        core, remaining = np.zeros(len(self.users), np.int64), self._undirected()
+        remaining = self._undirected("UserGraph.cores")
+        core = np.zeros(len(self.users), np.int64)
         for k in range(1, len(self.users)):
             remaining = remaining.GetKCore(k)
             if remaining.Empty():
@@ -144,7 +156,7 @@ class UserGraph(Result):
         >>> links.communities().rows()
         [('bob', 0), ('cat', 0)]
         """
-        undirected = self._undirected()
+        undirected = self._undirected("UserGraph.communities")
         first_member = np.arange(len(self.users))
         for members in map(list, undirected.CommunityCNM()[1] if len(self.edges) else ()):
             first_member[members] = min(members)
@@ -160,14 +172,15 @@ class UserGraph(Result):
         source, target = (codes_of(edges[side], self.users) for side in (start, end))
         columns = {
             "convention": codes_of(edges["convention"], pl.Series(self.conventions)),
-            "distance": edges["distance"].to_numpy(),
+            "distance": edges["distance"].fill_null(NO_DISTANCE).to_numpy(),
             "time": edges["time"].to_physical().to_numpy() / 1e9,
         }
         nodes = np.arange(len(self.users))
         return load_graph(lambda path: write_network(path, nodes, source, target, {}, columns))
 
-    def _undirected(self) -> Any:
-        return self.graph.ConvertGraph(import_snap().TUNGraph)
+    def _undirected(self, needed_by: str) -> Any:
+        snap = import_snap(needed_by)
+        return self.graph.ConvertGraph(snap.TUNGraph)
 
     def _ranked(self, name: str, values: np.ndarray) -> pl.DataFrame:
         found = pl.DataFrame({"user": self.users, name: values})
@@ -176,26 +189,35 @@ class UserGraph(Result):
     def _title(self) -> str:
         return f"{len(self.edges):,} links among {len(self.users):,} adopters; the top sources:"
 
+    def _notes(self) -> list[str]:
+        return setting_notes(self.along, self.edits, self.is_subgroup)
+
     def _sources(self) -> tuple[str, ...]:
         return self.paths
 
 
 def user_graph(
-    usage: Usage,
+    usage: Network,
     conventions: str | Convention | Sequence[str | Convention] | None = None,
     *,
+    along: str = "product",
+    among: Selector | None = None,
     rule: ExposureRule | None = None,
 ) -> UserGraph:
     """Join the links of :func:`cascade_trees`, over conventions, into one graph of users.
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : Usage, ExposureView or ExposureNetwork
+        Who is exposed to whom. A usage, from :func:`find_usage`, stands for its unedited view.
     conventions : str or list of str, optional
         Those to include; by default all of the usage's.
+    along : str, default "product"
+        The kind of edge, such as ``"tie"`` or ``"reply"``.
+    among : polars.Expr, optional
+        Keep only the links into first uses that are among these reviews.
     rule : ExposureRule, optional
-        Gives the page size.
+        For a usage. A view or a network has its own.
 
     Returns
     -------
@@ -210,15 +232,23 @@ def user_graph(
     bob        1         1
     cat        1         2
     """
-    require_usage(usage)
-    names, rule = chosen_names(usage, conventions), checked_rule(rule)
-    pages = Pages(usage, rule.page_size)
-    adopters = pl.concat(
-        adopter_frame(usage, pages.link(usage.uses(name)[pages.reviews])).with_columns(
-            convention=pl.lit(name)
-        )
-        for name in names
-    )
+    scope = Scope(usage, conventions, along=along, among=among, rule=rule)
+    linker = Linker(scope)
+
+    def studied_adopters(name: str) -> pl.DataFrame:
+        forest = linker.link(scope.usage.uses(name))
+        frame = adopter_frame(scope.usage, forest).filter(forest.is_chosen)
+        return frame.with_columns(convention=pl.lit(name))
+
+    adopters = pl.concat(map_in_threads(studied_adopters, scope.names))
     edges = adopters.drop_nulls("parent").rename({"parent": "source", "user": "target"})
-    edges = edges.select("source", "target", "convention", "time", "row", "distance")
-    return UserGraph(edges, adopters["user"].unique().sort(), names, rule, usage.audit.paths)
+    return UserGraph(
+        edges=edges.select("source", "target", "convention", "time", "row", "distance"),
+        users=pl.concat([adopters["user"], edges["source"]]).unique().sort(),
+        conventions=scope.names,
+        rule=scope.rule,
+        along=along,
+        edits=scope.edits,
+        is_subgroup=scope.is_subgroup,
+        paths=scope.usage.audit.paths,
+    )

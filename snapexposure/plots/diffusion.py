@@ -103,7 +103,7 @@ def plot_cascade_tree(
     if seeds.is_empty():
         raise DataError(f"No user adopted {trees.convention!r}.")
     seed = seeds[0] if tree is None else given_ids(tree, "user")[0]
-    whole = trees.to_frame().filter(pl.col("tree") == pl.lit(seed, pl.String))
+    whole = trees.forest.filter(pl.col("tree") == pl.lit(seed, pl.String))
     if whole.is_empty():
         raise DataError(f"{tree!r} is the seed of no tree. trees() lists the seeds.")
     shown = whole.head(max_users)
@@ -181,6 +181,9 @@ def plot_spreaders(
 ) -> Axes:
     """Draw the spread of the users with the strongest evidence, beside what chance reaches.
 
+    A bar reaches as far as the spread that this user needs to stand out among so many, so a dot is
+    past its bar exactly when the user's q-value is at most 0.05.
+
     Parameters
     ----------
     spreaders : Spreaders
@@ -208,8 +211,8 @@ def plot_spreaders(
     ax = style.labelled_axes(ax, x="Later uses beyond those expected", y="User")
     series = style.next_series(ax, label)
     rows = style.name_rows(ax, frame["user"], width=18) + series.offset
-    chance = "" if series.number else "95% of chance results"
-    ax.hlines(rows, 0, frame["null_high"].to_numpy(), color="#cccccc", linewidth=6, label=chance)
+    chance = "" if series.number else f"chance, among {len(spreaders.to_frame()):,} users"
+    ax.hlines(rows, 0, frame["needed"].to_numpy(), color="#cccccc", linewidth=6, label=chance)
     ax.plot(
         frame["spread"].to_numpy(), rows, series.marker, color=series.colour, label=series.label
     )

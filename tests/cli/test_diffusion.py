@@ -20,7 +20,7 @@ def log(tmp_path_factory):
 @pytest.mark.parametrize(
     ("table", "expected"),
     [
-        ("adoptions", sx.adoptions),
+        ("adoptions", lambda usage: sx.adoptions(usage, rule=RULE)),
         ("trees", lambda usage: sx.cascade_trees(usage, "cream", rule=RULE)),
         ("spreaders", lambda usage: sx.spreaders(usage, rule=RULE)),
         ("links", lambda usage: sx.user_graph(usage, rule=RULE)),
@@ -47,3 +47,13 @@ def test_an_output_must_be_one_table(log, tmp_path, capsys, table, cause):
     output = str(tmp_path / "table.csv")
     assert main(["diffusion", str(log), "-c", "cream", "-c", "A:", *table, "-o", output]) == 1
     assert cause in capsys.readouterr().err
+
+
+def test_among_and_along(log, tmp_path, capsys):
+    output = tmp_path / "table.parquet"
+    command = ["diffusion", str(log), "-c", "cream", "--table", "adoptions", "-o", str(output)]
+    assert main([*command, "--among", "rating > 4", "--along", "user"]) == 0
+    expected = sx.adoptions(sx.find_usage(log, "cream"), among=pl.col("rating") > 4, along="user")
+    assert_frame_equal(pl.read_parquet(output), expected.to_frame())
+    assert main([*command, "--along", "reply"]) == 1
+    assert "reply" in capsys.readouterr().err

@@ -1,13 +1,16 @@
 """Planted truth, placebos and real logs."""
 
+import sys
+from datetime import timedelta
+
 import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from scipy.stats import false_discovery_control
 
 import snapexposure as sx
-from snapexposure.diffusion.null import with_chances
 
 
 def simulated(**options):
@@ -17,6 +20,12 @@ def simulated(**options):
 @pytest.fixture(scope="module")
 def calm():
     return simulated(contagion=0).usage()
+
+
+@pytest.fixture(scope="module")
+def ratebeer(real_data):
+    terms = ["boozy", "roasted", sx.Convention.word("de"), "cream"]
+    return sx.find_usage(real_data / "ratebeer.csv.gz", terms)
 
 
 @pytest.mark.parametrize("conventions", [None, "skunk"])
@@ -44,27 +53,89 @@ def test_spread_adds_up_over_conventions(calm):
     np.testing.assert_allclose(spread("A:", "cream"), spread("A:") + spread("cream"), atol=1e-12)
 
 
-def test_the_null_is_the_same_figure_on_redrawn_uses(calm):
-    (chance,) = with_chances(calm, ["cream"], lambda uses, chance: chance)
-    generator = np.random.default_rng(3)
-    drawn = {f"draw {n}": generator.random(len(calm)) < chance for n in range(12)}
-    redrawn = sx.usage_from_columns(calm.review_frame()[:, 1:4].with_columns(**drawn), drawn)
-    counts = sx.adoptions(redrawn).to_frame().select(pl.col("arrival", "conversion").sum() / 12)
-    expected = sx.adoptions(calm).summary().filter(convention="cream")
-    null_counts = expected.select("null_arrivals", "null_conversions").row(0)
-    assert counts.row(0) == pytest.approx(null_counts, rel=0.06)
-    summaries = [sx.cascade_trees(redrawn, name, redraws=0).summary() for name in drawn]
-    observed = np.mean([summary["observed"] for summary in summaries], axis=0)
-    null = sx.cascade_trees(calm, "cream").summary()
-    assert (null["null_low"].to_numpy() < observed).all()
-    assert (observed < null["null_high"].to_numpy()).all()
-    assert summaries[0]["null"].is_null().all()
+@pytest.mark.parametrize("influence", [0, 4])
+def test_a_dot_is_past_its_bar_only_for_a_discovery(influence):
+    log = simulated(contagion=0, n_users=100, influencers=4, influence=influence)
+    found = sx.spreaders(log.usage())
+    frame, ax = found.to_frame(), sx.plots.plot_spreaders(found, ax=Figure().subplots())
+    is_found = (frame["q_value"] <= 0.05).to_list()
+    assert any(is_found) == bool(influence)
+    assert (frame["spread"] > frame["needed"]).to_list() == is_found
+    bars = np.array([bar[1, 0] for bar in ax.collections[0].get_segments()])
+    assert (ax.lines[0].get_xdata() > bars).tolist() == is_found[:10]
+
+
+def test_terms_that_always_go_together_are_one_piece_of_evidence(calm):
+    copies = dict.fromkeys("abcd", calm.uses("cream"))
+    usage = sx.usage_from_columns(calm.review_frame()[:, 1:4].with_columns(**copies), [*copies])
+    one, four = (sx.spreaders(usage, names).to_frame().sort("user") for names in ("a", None))
+    np.testing.assert_allclose(four["p_value"], one["p_value"], atol=1e-4)
+
+
+WORLDS = {
+    "page": {},
+    "one review each": {"n_users": 40_000, "n_products": 100},
+    "ties": {"along": "tie", "friends": 5},
+    "replies": {"along": "reply", "replies": 0.9, "role_effect": 1, "n_products": 3000},
+}
+
+
+def mean_exposure(world, **options):
+    log, along = simulated(n_conventions=2, **world, **options), world.get("along", "product")
+    view = sx.ExposureView(log.usage())
+    if along == "tie":
+        view = view.with_ties(log.friends, window=timedelta(days=30))
+    if along == "reply":
+        view = view.with_replies()
+    trees = sx.cascade_trees(view, "cream", along=along)
+    observed, drawn = trees.statistics["mean exposure"], trees.null_statistics["mean exposure"]
+    return observed, drawn
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_planted_contagion_is_above_the_null(world):
+    observed, drawn = mean_exposure(WORLDS[world], contagion=2)
+    assert observed > drawn.max()
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_habits_products_and_a_fashion_do_not_flatter_the_log(world):
+    observed, drawn = mean_exposure(WORLDS[world], contagion=0, habit=2, product_effect=2, trend=4)
+    assert abs(observed - drawn.mean()) < 3 * drawn.std()
+
+
+@pytest.mark.parametrize("world", [{"habit": 3}, {"cohort_turnover": 2, "trend": 4}])
+def test_the_null_expects_the_conversions_of_users_who_never_change(world):
+    counts = sx.adoptions(simulated(contagion=0, **world).usage()).summary()
+    is_inside = pl.col("conversions").is_between("null_low", "null_high")
+    assert counts.select(is_inside.sum()).item() >= 5
+    assert counts["null_conversions"].sum() == pytest.approx(counts["conversions"].sum(), rel=0.02)
+
+
+def test_users_who_take_a_term_up_convert_more_than_the_null(calm):
+    frame = calm.review_frame()[:, 1:4]
+    learnt = (pl.int_range(pl.len()).over("user") >= 3) & pl.lit(pl.Series(calm.uses("cream")))
+    counts = sx.adoptions(sx.usage_from_columns(frame.with_columns(x=learnt), ["x"])).summary()
+    assert counts["conversions"].item() > counts["null_high"].item()
+
+
+@pytest.mark.parametrize("term", ["boozy", "roasted"])
+def test_a_shuffle_within_real_pages_stays_in_the_range(ratebeer, term):
+    generator, outside = np.random.default_rng(0), []
+    for seed in range(5):
+        uses = np.empty(len(ratebeer), bool)
+        order = np.lexsort((generator.random(len(uses)), ratebeer.product))
+        uses[ratebeer.by_product.members] = ratebeer.uses(term)[order]
+        shuffled = sx.Usage.of(ratebeer, ratebeer.conventions[:1], [uses], ratebeer.audit)
+        summary = sx.cascade_trees(shuffled, shuffled.names[0], rng=seed).summary()[1:]
+        outside += summary.select(~pl.col("observed").is_between("null_low", "null_high")).rows()
+    assert np.mean(outside) <= 0.2
 
 
 def test_a_term_that_nobody_uses_gives_empty_answers():
     usage = sx.find_usage(sx.example_reviews(), ["absent"])
-    assert sx.adoptions(usage).summary().row(0) == ("absent", 3, 0, 0, 0, 0)
-    assert sx.cascade_trees(usage, "absent").summary()["observed"].to_list() == [0, *[None] * 4]
+    assert sx.adoptions(usage).summary().row(0) == ("absent", 3, *[0] * 6)
+    assert sx.cascade_trees(usage, "absent").summary()["observed"].to_list() == [0, *[None] * 5]
     assert sx.spreaders(usage).to_frame()["p_value"].to_list() == [1, 1, 1]
     assert sx.user_graph(usage).degrees().is_empty()
 
@@ -90,22 +161,19 @@ def test_an_empty_graph_of_users_is_no_error_in_snap(snap):
     assert [len(links.pagerank()), len(links.cores()), len(links.communities())] == [0, 0, 0]
 
 
-def test_foreign_words_arrive_with_newcomers(real_data):
-    words = [sx.Convention.word("de"), "cream"]
-    counts = sx.adoptions(sx.find_usage(real_data / "ratebeer.csv.gz", words)).summary()
+def test_foreign_words_arrive_with_newcomers(ratebeer):
+    counts = sx.adoptions(ratebeer).summary()[2:]
     foreign, native = counts["arrivals"] / (counts["arrivals"] + counts["conversions"])
     assert foreign > 0.6 > 0.4 > native
 
 
-def test_remembered_chances_belong_to_one_usage_and_convention(calm):
-    def chances(usage):
-        return list(with_chances(usage, usage.names, lambda uses, chance: chance))
-
-    half = calm.filter(calm.row % 2 == 0)
-    sx.spreaders(calm), sx.spreaders(half)
-    np.testing.assert_array_equal(chances(half), chances(calm.filter(calm.row % 2 == 0)))
-    for name, chance in zip(half.names, chances(half)):
-        assert chance.mean() == pytest.approx(half.uses(name).mean(), rel=0.03)
+@pytest.mark.parametrize("method", ["pagerank", "cores", "communities"])
+def test_without_snap_an_algorithm_names_itself(monkeypatch, method):
+    monkeypatch.setitem(sys.modules, "snap", None)
+    links = sx.user_graph(sx.find_usage(sx.example_reviews(), ["cream"]))
+    with pytest.raises(ImportError, match=f"^UserGraph.{method} needs SNAP") as refusal:
+        getattr(links, method)()
+    assert "ExposureNetwork" not in str(refusal.value)
 
 
 def test_the_range_of_39_redraws_is_their_95_percent_interval(calm):

@@ -48,7 +48,7 @@ def blocks(analyses: Analyses) -> Iterator[Block]:
     description = f"Users who took up “{name}”, and who arrived with it."
     yield Figures([figure(description, plots.plot_adoptions, adoptions, name)])
     counts = adoptions.summary()
-    note = Text("“Null” is the number expected with no contagion.")
+    note = Text("“Null” is the number expected if nobody's habit changed.")
     rounded = counts.with_columns(pl.col(pl.Float64).round().cast(int))
     yield Folded("Every term", [note, table("first-uses", counts, rounded)])
 
@@ -72,7 +72,7 @@ def blocks(analyses: Analyses) -> Iterator[Block]:
     yield Folded("The trees' shapes", [note, *shapes])
 
     yield sources
-    description = "The users with the strongest evidence. Among many, a few pass the bar by luck."
+    description = "The users with the strongest evidence. Only a dot past its bar stands out."
     yield Figures([figure(description, plots.plot_spreaders, spreaders)])
     yield Folded("Every user", [table("spreaders", spreaders.to_frame(), most_rows=20)])
     if isinstance(graph := analyses.user_graph, UserGraph):
@@ -89,8 +89,8 @@ def _first_uses(adoptions: Adoptions) -> Finding:
         "their wording. The rest came with newcomers."
     )
     evidence = (
-        f"That is {counted(conversions, 'conversion')} and {counted(arrivals, 'arrival')}. The "
-        f"model without contagion, which understates habit, expects {expected:,.0f} conversions."
+        f"That is {counted(conversions, 'conversion')} and {counted(arrivals, 'arrival')}. If "
+        f"nobody's habit ever changed, chance would give {expected:,.0f} conversions."
     )
     return Finding("First uses", answer, evidence)
 

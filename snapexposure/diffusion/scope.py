@@ -1,0 +1,114 @@
+"""What an analysis of diffusion is asked about: which edges, which terms and whose outcomes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from snapexposure.data.conventions import Conventions
+from snapexposure.data.selection import Selector
+from snapexposure.data.timeline import page_start, page_stop
+from snapexposure.data.usage import chosen_names
+from snapexposure.diffusion.margins import Margins
+from snapexposure.exposure.edges import Edges
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.studied import Network, edits_note, snapshot_of
+from snapexposure.runtime.errors import DataError
+from snapexposure.runtime.threads import stop_if_cancelled
+
+
+class GroupedPage(NamedTuple):
+    """The unedited product edges, between groups of simultaneous reviews, with none listed."""
+
+    reviews_before: np.ndarray  # As in the timeline's groups.
+    start: np.ndarray  # For each group, the earliest that it sees.
+    stop: np.ndarray  # For each group, the first later one that does not see it.
+    weight: np.ndarray  # By the number of reviews in between.
+
+
+class Scope:
+    """The arguments that the four analyses share, checked once."""
+
+    def __init__(
+        self,
+        network: Network,
+        conventions: Conventions | None,
+        *,
+        along: str,
+        among: Selector | None,
+        rule: ExposureRule | None,
+    ) -> None:
+        snapshot = snapshot_of(network, rule)
+        self.usage, self.rule, self.edits = snapshot.nodes, snapshot.rule, snapshot.edits
+        snapshot.require_conventions()
+        self.names = chosen_names(self.usage, conventions)
+        self.along, self.edges = along, snapshot.along(along)
+        self.origin = snapshot.origin(along)
+        self.is_subgroup = among is not None
+        self.chosen = self.usage.subgroups(among, None, outcomes=self.names).code == 0
+        self._known = snapshot.known
+        self._is_unedited_page = self.origin == "product" and snapshot.follows_rule(along)
+
+    @cached_property
+    def page(self) -> GroupedPage | None:
+        """None unless the edges are the rule's own product edges."""
+        if not self._is_unedited_page:
+            return None
+        groups, size = self.usage.by_product, min(self.rule.page_size, len(self.usage))
+        weight = self.rule.page_weight(np.arange(1, size + 1))
+        start, stop = page_start(groups, size), page_stop(groups, size)
+        return GroupedPage(groups.reviews_before, start, stop, weight)
+
+    def require_other_users(self) -> None:
+        if self.origin == "user":
+            raise DataError(
+                f"{self.along!r} edges join one user's own reviews, so nothing passes between "
+                'users along them. Choose another kind, such as along="product".'
+            )
+
+    def edges_into(self, targets: np.ndarray) -> Iterator[Edges]:
+        """The edges into some sorted positions, a few targets at a time."""
+        for block in self.edges.listing.in_blocks(targets):
+            stop_if_cancelled()
+            yield self.edges.into(block)
+
+    def margins(self) -> Margins:
+        """What a redraw keeps, where it is to be compared along the edges."""
+        is_source, is_target = self._ends()
+        role = self.chosen + 2 * is_source + 4 * is_target
+        # Friends are alike, and so are those who answer each other. Nobody can stand in for them.
+        pool = self._alike_on_page() if self.origin == "product" else None
+        return Margins(self.usage, role=role, pool=pool)
+
+    def _ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """Whether an edge leaves each review, and whether one enters. Questions are not answers."""
+        if self.page is not None:
+            group = self.usage.by_product.of_review
+            return self.page.stop[group] > group + 1, self.page.start[group] < group
+        is_source, is_target = np.zeros((2, len(self.usage)), bool)
+        for _, edges in self.edges.blocks():
+            is_source[edges.source] = True
+            is_target[edges.target] = True
+        return is_source, is_target
+
+    def _alike_on_page(self) -> np.ndarray:
+        """A code for each product and value of the known columns, which edits may pair up."""
+        known = [name for name in self._known if name in self.usage.kept.columns]
+        if not known:
+            return self.usage.product
+        keys = self.usage.kept.select(known).with_columns(product=self.usage.product)
+        first_alike = pl.col("row").min().over(keys.columns)
+        return keys.with_row_index("row").select(first_alike).to_series().to_numpy().astype(np.intp)
+
+
+def setting_notes(along: str, edits: tuple[str, ...], is_subgroup: bool) -> list[str]:
+    """The lines under a result that say which edges and reviews it came from."""
+    notes = [] if along == "product" else [f"Exposure is along {along} edges."]
+    notes += edits_note(edits)
+    if is_subgroup:
+        notes.append("Only the reviews that among= chose are studied. All count as exposure.")
+    return notes

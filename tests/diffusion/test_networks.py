@@ -1,0 +1,94 @@
+"""Each analysis obeys the network that it is given."""
+
+from datetime import timedelta
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import snapexposure as sx
+from snapexposure.exposure.kinds import USER
+from snapexposure.exposure.plan import EdgePlan
+
+ANALYSES = {
+    "adoptions": sx.adoptions,
+    "trees": lambda network, **options: sx.cascade_trees(network, "cream", redraws=3, **options),
+    "spreaders": sx.spreaders,
+    "links": sx.user_graph,
+}
+each_analysis = pytest.mark.parametrize("analysis", ANALYSES.values(), ids=ANALYSES)
+
+
+@pytest.fixture(scope="module")
+def log():
+    return sx.simulate_reviews(2000, n_conventions=2, friends=5, daily=True, text=False)
+
+
+def assert_same(one, other):
+    frames = [result.to_frame() for result in (one, other)]
+    if isinstance(one, sx.Spreaders):
+        frames = [frame.sort("user") for frame in frames]
+    else:
+        assert_frame_equal(one.summary(), other.summary())
+    assert_frame_equal(*frames)
+
+
+@each_analysis
+def test_an_edit_gives_what_the_same_rule_gives_and_is_printed(log, analysis):
+    edited = sx.ExposureView(log.usage()).where(pl.col("distance") <= 3)
+    found = analysis(edited)
+    assert_same(found, analysis(log.usage(), rule=sx.ExposureRule(page_size=3)))
+    assert found.edits == edited.edits and edited.edits[0] in str(found)
+
+
+@each_analysis
+def test_snaps_network_gives_what_the_view_gives(snap, log, analysis):
+    view = sx.ExposureView(log.usage()).with_ties(log.friends, kind="friend")
+    assert_same(analysis(sx.ExposureNetwork(view), along="friend"), analysis(view, along="friend"))
+
+
+@each_analysis
+def test_no_user_edge_is_listed(log, analysis, monkeypatch):
+    kinds, into = set(), EdgePlan.into
+
+    def watched(plan, targets):
+        edges = into(plan, targets)
+        kinds.update(edges.kind.tolist())
+        return edges
+
+    view = sx.ExposureView(log.usage()).where(pl.col("gap") <= timedelta(days=30))
+    monkeypatch.setattr(EdgePlan, "into", watched)
+    analysis(view).to_frame()
+    assert kinds and USER not in kinds
+
+
+@each_analysis
+def test_a_crowd_of_simultaneous_reviews_is_not_paired_up(analysis):
+    position = pl.int_range(100_000)
+    day = 1_600_000_000 + 86_400 * (position % 2)
+    frame = pl.select(user=position, product=pl.lit("p"), time=day, cream=position % 5 == 0)
+    assert len(analysis(sx.usage_from_columns(frame, ["cream"])).to_frame()) >= 10_000
+
+
+@each_analysis
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"along": "tie"}, "tie"), ({"among": pl.col("cream")}, "being studied")],
+)
+def test_refusals(log, analysis, options, cause):
+    with pytest.raises(sx.DataError, match=cause):
+        analysis(log.usage(), **options)
+
+
+def test_nothing_passes_along_a_users_own_edges(log):
+    with pytest.raises(sx.DataError, match="own reviews"):
+        sx.spreaders(log.usage(), along="user")
+    with pytest.raises(sx.DataError, match="find_usage"):
+        sx.spreaders(log)
+
+
+def test_the_threshold_is_the_feature_of_exposure(log):
+    adopters = sx.adoptions(log.usage()).to_frame().filter("adopted")
+    both = adopters.join(sx.exposure_features(log.usage()).to_frame(), ["row", "convention"])
+    assert len(both) == len(adopters)
+    assert both["exposure"].to_list() == pytest.approx(both["product_exposure"].to_list(), abs=1e-6)
