@@ -14,11 +14,14 @@ from snapexposure.data.selection import Selector
 from snapexposure.data.timeline import page_start, page_stop
 from snapexposure.data.usage import chosen_names
 from snapexposure.diffusion.margins import Margins
+from snapexposure.diffusion.shapes import SEED, measure
 from snapexposure.exposure.edges import Edges
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.exposure.studied import Network, edits_note, snapshot_of
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.threads import stop_if_cancelled
+
+_DEEPEST = 6  # Replies from this depth on have one role.
 
 
 class GroupedPage(NamedTuple):
@@ -78,22 +81,27 @@ class Scope:
 
     def margins(self) -> Margins:
         """What a redraw keeps, where it is to be compared along the edges."""
-        is_source, is_target = self._ends()
-        role = self.chosen + 2 * is_source + 4 * is_target
+        is_source, depth = self._places()
+        role = self.chosen + 2 * is_source + 4 * depth
         # Friends are alike, and so are those who answer each other. Nobody can stand in for them.
         pool = self._alike_on_page() if self.origin == "product" else None
         return Margins(self.usage, role=role, pool=pool)
 
-    def _ends(self) -> tuple[np.ndarray, np.ndarray]:
-        """Whether an edge leaves each review, and whether one enters. Questions are not answers."""
+    def _places(self) -> tuple[np.ndarray, np.ndarray]:
+        """Whether an edge leaves each review, and its depth. Questions are not like answers.
+
+        The depth is 1 if an edge enters; for a reply, how many posts lead up to it.
+        """
         if self.page is not None:
             group = self.usage.by_product.of_review
             return self.page.stop[group] > group + 1, self.page.start[group] < group
-        is_source, is_target = np.zeros((2, len(self.usage)), bool)
+        is_source, parent = np.zeros(len(self.usage), bool), np.full(len(self.usage), SEED)
         for _, edges in self.edges.blocks():
             is_source[edges.source] = True
-            is_target[edges.target] = True
-        return is_source, is_target
+            parent[edges.target] = edges.source
+        if self.origin == "reply":
+            return is_source, measure(parent).depth.clip(max=_DEEPEST)
+        return is_source, parent != SEED
 
     def _alike_on_page(self) -> np.ndarray:
         """A code for each product and value of the known columns, which edits may pair up."""
