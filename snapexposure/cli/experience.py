@@ -12,9 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_file_arguments(parser)
     parser.add_argument(
         "--split",
-        choices=["time", "user-latest", "random"],
+        choices=["time", "live", "user-latest", "random"],
         default="time",
-        help="what to hold out (default: time); the other two train on later ratings",
+        help="what to hold out (default: time). live makes the same cut, and predicts each rating "
+        "from all earlier ones. The other two train on later ratings",
     )
     parser.add_argument(
         "--schedule",

@@ -25,6 +25,9 @@ class Calendar(NamedTuple):
     """The time of each product's first rating."""
     day: np.ndarray
     """For each tick of the users' clocks, the term that the user's ratings of that day share."""
+    ahead: np.ndarray
+    """What stands for all the curves after the last training rating: for each product, and then
+    for a new one."""
 
     def values(self, product: np.ndarray, time: np.ndarray) -> np.ndarray:
         """The site's and the product's terms. An unknown product, -1, is a new one."""

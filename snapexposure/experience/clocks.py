@@ -13,7 +13,7 @@ from snapexposure.experience.settings import Penalties, clock_of
 
 @dataclass(frozen=True, eq=False)
 class Clocks:
-    """The timeline of each user, or of the whole site. A *tick* is one of its tie groups.
+    """The timeline of each user, or of the whole site. A *tick* is its ratings at one time.
 
     A tick has one level, and a *path* is an array of every tick's level.
     """
@@ -46,11 +46,14 @@ class Clocks:
         """For each tick, the number of ratings on its clock."""
         return np.repeat(np.add.reduceat(self.size, self.start[:-1]), np.diff(self.start))
 
+    def earlier(self) -> np.ndarray:
+        """For each tick, the number of strictly earlier ratings on its clock."""
+        before = self.ticks.reviews_before.astype(np.int64)
+        return before[:-1] - before[self.ticks.first_of_owner[self.ticks.owner]]
+
     def uniform_path(self, levels: int) -> np.ndarray:
         """Equal shares: with ``k`` of ``n`` ratings strictly earlier, ``levels * k // n``."""
-        before = self.ticks.reviews_before.astype(np.int64)
-        earlier = before[:-1] - before[self.ticks.first_of_owner[self.ticks.owner]]
-        return (levels * earlier // self.length()).astype(np.int32)
+        return (levels * self.earlier() // self.length()).astype(np.int32)
 
     def prior_costs(self, levels: int, penalties: Penalties) -> np.ndarray:
         """What ``pull`` and ``climb`` charge each tick for each level."""

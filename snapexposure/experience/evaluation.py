@@ -8,7 +8,7 @@ import polars as pl
 
 from snapexposure.data.reviews import Reviews
 from snapexposure.experience.fitting import fit_schedules, require_ratings
-from snapexposure.experience.scores import ExperienceScores
+from snapexposure.experience.scores import SPLIT_NAMES, ExperienceScores
 from snapexposure.experience.settings import ALL_SCHEDULES, Penalties, baseline_of
 from snapexposure.runtime.errors import DataError, require_choice
 from snapexposure.runtime.randomness import Rng, seed_from
@@ -37,9 +37,11 @@ def evaluate_experience(
         Which of :func:`fit_experience`'s schedules to fit; by default all eight. Each brings
         along the same model without levels. ``"calendar-learned"`` is all that
         :attr:`~ExperienceScores.levels_help` needs, and takes a small part of the time.
-    split : {"time", "user-latest", "random"}, default "time"
-        As in :meth:`Reviews.split`. The last two are usual in the literature, and train on later
-        ratings than they test. Validation ratings are cut from the training ones in the same way.
+    split : {"time", "live", "user-latest", "random"}, default "time"
+        As in :meth:`Reviews.split`. ``"live"`` makes the cut of ``"time"``, and then every model
+        learns from each held-out rating once it has predicted it, as with ``history=``. The last
+        two are usual in the literature, and train on later ratings than they test. Validation
+        ratings are cut from the training ones in the same way.
     test_share : float, default 0.3
         The share of reviews to hold out.
     levels : int, default 5
@@ -66,8 +68,10 @@ def evaluate_experience(
     False
     """
     require_ratings(reviews)
+    require_choice("split", split, SPLIT_NAMES)
+    cut = "time" if split == "live" else split
     chosen, seed = _with_baselines(schedules), seed_from(rng)
-    train, test = _without_text(reviews).split(split=split, test_share=test_share, rng=seed)
+    train, test = _without_text(reviews).split(split=cut, test_share=test_share, rng=seed)
     test = test.filter(pl.col("rating").is_not_nan())
     for name, part in [("training", train), ("held-out", test)]:
         if not part.frame["rating"].is_not_nan().any():
@@ -78,11 +82,14 @@ def evaluate_experience(
         levels=levels,
         factors=factors,
         penalties=penalties,
-        validation=split,
+        validation=cut,
         seed=seed,
         progress=progress,
     )
-    found = list(map_in_threads(lambda model: model.predictions(test), models.values()))
+    history = test if split == "live" else None
+    found = list(
+        map_in_threads(lambda model: model.predictions(test, history=history), models.values())
+    )
     predictions = test.frame.select("row", "user", "rating").with_columns(
         *found[0].select("unknown_user", "unknown_product"),
         *(frame["prediction"].alias(schedule) for schedule, frame in zip(models, found)),

@@ -14,18 +14,20 @@ from snapexposure.data.log import Log
 from snapexposure.data.reviews import Reviews, require_reviews
 from snapexposure.data.usage import Usage
 from snapexposure.experience import saving, tastes, wording
-from snapexposure.experience.calendar import DAY, Calendar
-from snapexposure.experience.clocks import Clocks, levels_at
+from snapexposure.experience.calendar import Calendar
 from snapexposure.experience.descent.alternation import has_converged
-from snapexposure.experience.parameters import Parameters, Scale, estimate
-from snapexposure.experience.ratings import Ratings, rated_positions
+from snapexposure.experience.forecasting import Forecaster, Occasions
+from snapexposure.experience.live.following import Follower
+from snapexposure.experience.live.start import Doubt
+from snapexposure.experience.parameters import Parameters, Scale
 from snapexposure.experience.recommending import Recommender
 from snapexposure.experience.settings import DEFAULT, Penalties, is_learned
 from snapexposure.experience.training import Trainer
 from snapexposure.output.atomic import FilePath
 from snapexposure.output.result import Result
-from snapexposure.runtime.errors import DataError, require_count
-from snapexposure.runtime.threads import stop_if_cancelled
+from snapexposure.runtime.errors import DataError, require_count, require_type
+
+_LEAST_NOISE = 1e-3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -85,17 +87,20 @@ class ExperienceModel(Result):
     @property
     def off_uniform(self) -> float:
         """The share of training ratings whose level is not the uniform one on the same clock."""
-        clocks, path = self._clocks_and_path
+        clocks, path = self._forecaster.clocks, self._forecaster.path
         moved = path != clocks.uniform_path(self.n_levels)
         return float(np.average(moved, weights=clocks.size))
 
-    def predict(self, reviews: Reviews) -> np.ndarray:
+    def predict(self, reviews: Reviews, *, history: Reviews | None = None) -> np.ndarray:
         """Predict each review's rating.
 
         Parameters
         ----------
         reviews : Reviews
             Any reviews. Their own ratings are never read.
+        history : Reviews, optional
+            Ratings to learn from, with no refit. Each review is predicted from those that are
+            strictly earlier. It may hold the training reviews, and ``reviews`` themselves.
 
         Returns
         -------
@@ -104,29 +109,35 @@ class ExperienceModel(Result):
 
         Examples
         --------
-        >>> train, test = sx.example_reviews().split(test_share=0.5)
-        >>> sx.fit_experience(train).predict(test).shape
+        >>> reviews = sx.example_reviews()
+        >>> train, test = reviews.split(test_share=0.5)
+        >>> sx.fit_experience(train).predict(test, history=reviews).shape
         (3,)
         """
-        return self.predictions(reviews)["prediction"].to_numpy(writable=True)
+        return self.predictions(reviews, history=history)["prediction"].to_numpy(writable=True)
 
-    def predictions(self, reviews: Reviews) -> pl.DataFrame:
+    def predictions(self, reviews: Reviews, *, history: Reviews | None = None) -> pl.DataFrame:
         """Predict each review's rating, and say what was not known.
 
         A review takes the level of the latest training rating on its clock at or before its time,
-        or the first level if there is none. After the last training rating the calendar stands
-        still. Predictions stay within the training ratings' range.
+        or the first level if there is none. After the last training rating the model stands
+        still, unless it has a ``history``. Then new users and products get terms of their own,
+        known ones keep up, and users climb levels. Predictions stay within the training ratings'
+        range.
 
         Parameters
         ----------
         reviews : Reviews
             Any reviews. Their own ratings are never read.
+        history : Reviews, optional
+            Ratings to learn from, with no refit. Each review is predicted from those that are
+            strictly earlier. It may hold the training reviews, and ``reviews`` themselves.
 
         Returns
         -------
         polars.DataFrame
             Columns ``row``, ``level``, ``prediction``, and the flags ``unknown_user`` and
-            ``unknown_product`` for those without training ratings, which add no terms.
+            ``unknown_product`` for those with no rating in training or earlier in the history.
 
         Examples
         --------
@@ -134,31 +145,32 @@ class ExperienceModel(Result):
         >>> model = sx.fit_experience(reviews.filter(pl.col("product") == "stout"))
         >>> model.predictions(reviews)["unknown_product"].sum()
         2
+        >>> model.predictions(reviews, history=reviews)["unknown_product"].sum()
+        1
         """
         require_reviews(reviews)
-        frame, log, (clocks, path) = reviews.frame, self.log, self._clocks_and_path
-        user = codes_of(frame["user"], log.user_ids[: len(self.parameters.user)])
-        product = codes_of(frame["product"], log.product_ids[: len(self.parameters.product)])
-        time = frame["time"].to_physical().to_numpy()
-        tick = clocks.latest_tick(user, time)
-        level = levels_at(path, tick)
-        value = estimate(self.parameters, user, product, level)
-        if self.calendar is not None:
-            same_day = (tick >= 0) & (clocks.ticks.time[tick] // DAY == time // DAY)
-            value += same_day * self.calendar.day[tick]
-            value += self.calendar.values(product, np.minimum(time, self._end))
+        frame = reviews.frame
+        if history is None:
+            user = codes_of(frame["user"], self.log.user_ids)
+            product = codes_of(frame["product"], self.log.product_ids)
+            time = frame["time"].to_physical().to_numpy()
+            forecast = self._forecaster.forecast(Occasions(user, product, time))
+        else:
+            forecast = self._follower(history).forecast(frame)
         return pl.DataFrame(
             {
                 "row": frame["row"],
-                "level": level,
-                "prediction": self.scale.to_rating(value),
-                "unknown_user": user < 0,
-                "unknown_product": product < 0,
+                "level": forecast.level,
+                "prediction": self.scale.to_rating(forecast.value),
+                "unknown_user": forecast.unknown_user,
+                "unknown_product": forecast.unknown_product,
             }
         )
 
-    def recommend(self, user: Any, *, top: int = 10, level: int | None = None) -> pl.DataFrame:
-        """The best products that a user has not reviewed, as of the end of the training reviews.
+    def recommend(
+        self, user: Any, *, top: int = 10, level: int | None = None, history: Reviews | None = None
+    ) -> pl.DataFrame:
+        """The best products that a user has not reviewed, as of the end of all that is known.
 
         Parameters
         ----------
@@ -168,6 +180,9 @@ class ExperienceModel(Result):
             How many products to list for each user.
         level : int, optional
             The level to recommend at. By default it is each user's present one.
+        history : Reviews, optional
+            Ratings to learn from, with no refit. Its new products can be recommended, and what a
+            user reviewed in it is not. A call passes over all of it, so give a list of users.
 
         Returns
         -------
@@ -184,31 +199,14 @@ class ExperienceModel(Result):
         [('user1', False), ('nobody', True)]
         """
         require_count("top", top)
-        users, (clocks, path) = given_ids(user, "user"), self._clocks_and_path
-        code = self._recommender.codes(users)
-        rated = np.where(code < len(self.parameters.user), code, -1)
-        levels = levels_at(path, clocks.latest_tick(rated, np.full(len(code), self._end)))
+        users = given_ids(user, "user")
         if level is not None:
             require_count("level", level, minimum=0)
             if level >= self.n_levels:
                 raise DataError(f"level must be from 0 to {self.n_levels - 1}; got {level}.")
-            levels[:] = level
-        products, values = [np.empty(0, int)], [np.empty(0)]
-        for pair in zip(code.tolist(), levels.tolist()):
-            stop_if_cancelled()
-            chosen, value = self._recommender.best(*pair, top)
-            products.append(chosen)
-            values.append(value)
-        asker = np.repeat(np.arange(len(code)), np.array(list(map(len, values[1:])), int))
-        return pl.DataFrame(
-            {
-                "product": self.log.product_ids.gather(np.concatenate(products)),
-                "level": levels[asker],
-                "prediction": self.scale.to_rating(np.concatenate(values)),
-                "unknown_user": rated[asker] < 0,
-                "user": users.gather(asker),
-            }
-        )
+        if history is None:
+            return self._recommender.recommend(users, top, level)
+        return self._follower(history).recommender().recommend(users, top, level)
 
     def to_frame(self) -> pl.DataFrame:
         """The training reviews and their levels.
@@ -284,8 +282,10 @@ class ExperienceModel(Result):
             )
         if self.calendar is None or self.gains is None:
             return self._with_calendar.acquired_tastes(min_ratings=min_ratings)
-        at_launch = self.calendar.values(np.arange(len(self.gains)), self.calendar.launch)
-        drift = self.scale.deviation * (self._today - at_launch)
+        product = np.arange(len(self.gains))
+        at_launch = self.calendar.values(product, self.calendar.launch)
+        at_end = self.calendar.values(product, np.full(len(product), self._forecaster.end))
+        drift = self.scale.deviation * (at_end - at_launch)
         return tastes.acquired_tastes(
             self.log, self.levels, self.n_levels, self.gains, drift, min_ratings
         )
@@ -370,29 +370,27 @@ class ExperienceModel(Result):
         )
 
     @cached_property
-    def _clocks_and_path(self) -> tuple[Clocks, np.ndarray]:
-        positions = rated_positions(self.log)
-        ratings = Ratings.of(self.log, positions, self.scale)
-        clocks = Clocks.of(self.schedule, ratings.user, ratings.time)
-        path = np.empty(len(clocks.size), np.int32)
-        path[clocks.tick] = self.levels[positions]
-        return clocks, path
-
-    @cached_property
-    def _end(self) -> int:
-        return int(self._clocks_and_path[0].ticks.time.max())
-
-    @cached_property
-    def _today(self) -> np.ndarray:
-        """What the calendar adds to each product at the last training rating."""
-        product = np.arange(len(self.parameters.product))
-        if self.calendar is None:
-            return np.zeros(len(product))
-        return self.calendar.values(product, np.full(len(product), self._end))
+    def _forecaster(self) -> Forecaster:
+        return Forecaster(
+            self.log, self.schedule, self.levels, self.parameters, self.calendar, self.scale
+        )
 
     @cached_property
     def _recommender(self) -> Recommender:
-        return Recommender(self.log, self.parameters, self._today)
+        return Recommender.after_training(self._forecaster)
+
+    def _follower(self, history: Reviews) -> Follower:
+        require_type("history", history, Reviews, way_out="Pass what read_reviews returns.")
+        return Follower(self._forecaster, Doubt(self._noise, self.penalties), history)
+
+    @property
+    def _noise(self) -> float:
+        """The variance of a standardised rating around the model's value."""
+        if self.calendar is None:
+            noise = self.objective[-1] / len(self._forecaster.trained.time)
+        else:
+            noise = float(np.mean(self.objective[-10:]))
+        return max(noise, _LEAST_NOISE)
 
     @cached_property
     def _with_calendar(self) -> ExperienceModel:

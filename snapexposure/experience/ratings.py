@@ -15,7 +15,7 @@ from snapexposure.data.timeline import running_total, stable_order, time_rank
 from snapexposure.experience.parameters import Scale
 
 
-class Side(NamedTuple):
+class OwnedRatings(NamedTuple):
     """Ratings grouped by their owner, a user or a product. The other one is the partner."""
 
     start: np.ndarray
@@ -53,22 +53,22 @@ class Ratings:
         return Ratings(*columns, self.n_users, self.n_products)
 
     @cached_property
-    def by_user(self) -> Side:
-        return self._side(self.user, self.n_users, self.product)
+    def by_user(self) -> OwnedRatings:
+        return self._owned(self.user, self.n_users, self.product)
 
     @cached_property
-    def by_product(self) -> Side:
-        return self._side(self.product, self.n_products, self.user)
+    def by_product(self) -> OwnedRatings:
+        return self._owned(self.product, self.n_products, self.user)
 
-    def _side(self, owner: np.ndarray, n_owners: int, partner: np.ndarray) -> Side:
+    def _owned(self, owner: np.ndarray, n_owners: int, partner: np.ndarray) -> OwnedRatings:
         position, start = stable_order(owner), running_total(np.bincount(owner, minlength=n_owners))
-        return Side(start, position, partner[position], self.value[position])
+        return OwnedRatings(start, position, partner[position], self.value[position])
 
 
 def recoded(log: Log) -> Log:
     """The same reviews, with the lowest codes for the users and products that have a rating.
 
-    Codes decide the random start, so they must not follow the file's order within a tie.
+    Codes decide the random start, so they must not follow the file's order of simultaneous reviews.
     """
     user_rank, product_rank = (
         np.append(ids.rank().to_numpy(), 0)[codes]

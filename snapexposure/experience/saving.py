@@ -1,4 +1,4 @@
-"""A model's file. Version 2 added the calendar and the gains, which version 1 never has."""
+"""A model's file. Version 2 added the calendar and the gains, and 3 the calendar's ``ahead``."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from snapexposure.data.ids import NO_CODE
 from snapexposure.data.log import Log
 from snapexposure.experience.calendar import Calendar
 from snapexposure.experience.parameters import Parameters, Scale
@@ -16,7 +17,7 @@ from snapexposure.experience.settings import ALL_SCHEDULES, Penalties, has_calen
 from snapexposure.output.archive import open_archive, save_archive
 from snapexposure.output.atomic import FilePath
 
-_KIND, _FORMAT_VERSION = "experience model", 2
+_KIND, _FORMAT_VERSION = "experience model", 3
 _LOG_ARRAYS = ("row", "user", "product", "time", "rating")
 
 
@@ -62,13 +63,22 @@ def load_fields(path: FilePath) -> dict[str, Any]:
             ),
         }
         if has_calendar(header["schedule"]):
-            fields["calendar"] = Calendar(
-                *(arrays[f"calendar_{name}"] for name in Calendar._fields)
-            )
+            fields["calendar"] = _calendar(arrays, header["format_version"], fields["log"])
             fields["gains"] = arrays["gains"]
         if header["schedule"] not in ALL_SCHEDULES or not _fit_together(fields):
             raise ValueError("its arrays do not fit together")
         return fields
+
+
+def _calendar(arrays: Mapping[str, np.ndarray], version: int, log: Log) -> Calendar:
+    if version > 2:
+        return Calendar(*(arrays[f"calendar_{name}"] for name in Calendar._fields))
+    # In version 2 every curve stayed where it was at the last training rating.
+    saved = {name: arrays[f"calendar_{name}"] for name in Calendar._fields if name != "ahead"}
+    calendar = Calendar(**saved, ahead=np.empty(0))
+    product = np.append(np.arange(len(calendar.product)), NO_CODE)
+    end = log.time[~np.isnan(log.rating)].max()
+    return calendar._replace(ahead=calendar.values(product, np.full(len(product), end)))
 
 
 def _fit_together(fields: Mapping[str, Any]) -> bool:
@@ -78,6 +88,7 @@ def _fit_together(fields: Mapping[str, Any]) -> bool:
     return bool(
         users.shape[1:] == products.shape[1:] == (len(offset), users.shape[2])
         and (len(users), len(products)) == (log.user[rated].max() + 1, log.product[rated].max() + 1)
+        and ("calendar" not in fields or fields["calendar"].ahead.shape == (len(products) + 1,))
         and levels.shape == log.row.shape
         and np.isin(levels, range(len(offset))).all()
     )

@@ -17,8 +17,9 @@ from snapexposure.runtime.errors import DataError, require_choice
 
 SMALLEST_GAIN = 0.01
 FEWEST_USERS = FEWEST_PRODUCTS = 20
-_SPLIT_NAMES = {
+SPLIT_NAMES = {
     "time": "one cut in time",
+    "live": "each from all earlier ones",
     "user-latest": "each user's latest ratings",
     "random": "random ratings",
 }
@@ -229,7 +230,7 @@ class ExperienceScores(Result):
     def _title(self) -> str:
         return (
             f"Mean squared error on {len(self.predictions):,} held-out ratings "
-            f"({_SPLIT_NAMES[self.split]})"
+            f"({SPLIT_NAMES[self.split]})"
         )
 
     def _notes(self) -> list[str]:
@@ -239,6 +240,6 @@ class ExperienceScores(Result):
             "off_uniform is the share of learned levels that differ from the uniform ones.",
             f"{users:.0%} of ratings have an unknown user, {products:.0%} an unknown product.",
         ]
-        if self.split != "time":
+        if self.split not in ("time", "live"):
             notes.append("This split trains on later ratings than it tests, so it is no forecast.")
         return notes + self._findings()

@@ -72,7 +72,7 @@ def plain_objective(problem, parameters, level, penalties, schedule):
 
 @given(seeds, st.lists(st.integers(1, 7), min_size=1, max_size=4), st.integers(1, 5))
 def test_dynamic_programme_matches_exhaustive_search(seed, lengths, levels):
-    # Whole-number costs make ties common.
+    # Whole-number costs make equally cheap paths common.
     costs = np.random.default_rng(seed).integers(-3, 4, (sum(lengths), levels)).astype(float)
     start = np.cumsum([0, *lengths])
     path = kernels.cheapest_paths(costs.copy(), start)
@@ -110,7 +110,7 @@ def test_parameter_step_matches_a_dense_solve(seed, levels):
     level = rng.integers(levels, size=len(ratings)).astype(np.int32)
     ridge, smoothing = rng.lognormal(0, 2, (2, 1 + FACTORS))
     penalties = tuple(ridge.tolist()), tuple(smoothing.tolist())
-    kernels.solve_side(ratings.by_user, level, offset, products, *penalties, users)
+    kernels.solve_owners(ratings.by_user, level, offset, products, *penalties, users)
 
     design = np.zeros((len(ratings), *users.shape))
     for r, (u, p, e) in enumerate(zip(ratings.user, ratings.product, level)):

@@ -75,7 +75,7 @@ def test_levels_follow_the_clock_on_any_log(rows, new_rows, schedule, levels):
             earlier = earlier.filter(pl.col("user") == (user or ""))
         return earlier["level"].max() or 0
 
-    # Equal to the highest level so far: levels never fall, and tied times share one.
+    # Equal to the highest level so far: levels never fall, and simultaneous ones share one.
     for user, time, level in fitted.drop_nulls("user").select("user", "time", "level").rows():
         assert level == expected_level(user, time)
     found = model.predictions(new)

@@ -7,6 +7,7 @@ import pytest
 
 from snapexposure.experience import Penalties
 from snapexposure.experience.clocks import Clocks
+from snapexposure.experience.sampling.kernels import Errors, LevelTerms, Normal
 from snapexposure.experience.sampling.paths import Paths
 from snapexposure.experience.sampling.priors import Walk
 from snapexposure.experience.sampling.regressions import Columns, Regressions
@@ -34,9 +35,9 @@ def test_terms_are_drawn_from_their_exact_distribution(threads):
     start = np.arange(copies + 1, dtype=np.int32) * size
     terms = Regressions(start, np.tile(partner, copies), 3, groups)
     terms.set_levels(np.tile(level, copies))
-    residual, prior = np.tile(rating, copies), (precision, np.tile(pull, (copies, 1)))
+    residual, prior = np.tile(rating, copies), Normal(precision, np.tile(pull, (copies, 1)))
     for _ in range(2):  # The second time, the first draw has to be taken out again.
-        terms.redraw(factors, np.tile(weight, copies), residual, *prior, rng, threads)
+        terms.redraw(factors, Errors(np.tile(weight, copies), residual), prior, rng, threads)
 
     covariance = np.linalg.inv(precision + design.T @ (design * weight[:, None]))
     mean = covariance @ (pull + design.T @ (weight * rating))
@@ -74,8 +75,8 @@ def test_paths_are_drawn_from_their_exact_distribution(threads):
     paths = Paths(clocks, levels, Penalties(pull=2, climb=0), noise=0.5)
     level, product = np.zeros(5 * copies, np.uint8), np.tile(np.arange(5, dtype=np.uint32), copies)
     residual = np.tile(rating - own[0] - by_product[:, 0], copies)
-    terms = np.tile(own, (copies, 1)), by_product
-    paths.redraw(level, product, *terms, np.tile(weight, copies), residual, rng, threads)
+    terms = LevelTerms(np.tile(own, (copies, 1)), by_product, product)
+    paths.redraw(level, terms, Errors(np.tile(weight, copies), residual), rng, threads)
 
     drawn = level.reshape(copies, 5)
     found = [(drawn == np.array(path)[tick]).all(axis=1).mean() for path in rising]

@@ -11,7 +11,7 @@ import numpy as np
 from snapexposure.experience.clocks import Clocks
 from snapexposure.experience.descent import kernels
 from snapexposure.experience.parameters import Parameters, estimate
-from snapexposure.experience.ratings import Ratings, Side
+from snapexposure.experience.ratings import OwnedRatings, Ratings
 from snapexposure.experience.settings import Penalties
 from snapexposure.runtime.threads import stop_if_cancelled
 
@@ -107,7 +107,7 @@ class Problem:
 
     def _best_path(self, parameters: Parameters, prior: np.ndarray) -> np.ndarray:
         costs = prior.copy()
-        kernels.add_squared_errors(parameters, self.ratings.by_user, self.clocks.tick, costs)
+        kernels.add_errors_by_level(parameters, self.ratings.by_user, self.clocks.tick, costs)
         return kernels.cheapest_paths(costs, self.clocks.start)
 
     def _random_factors(self, size: float) -> np.ndarray:
@@ -130,13 +130,13 @@ def update_parameters(
     offset_penalty = penalties.offset_smoothing * roughness
 
     total = 0.0
-    for side, owners, partners, bias_ridge, bias_smoothing in [
+    for owned, owners, partners, bias_ridge, bias_smoothing in [
         (ratings.by_user, users, products, penalties.user_ridge, penalties.user_smoothing),
         (ratings.by_product, products, users, penalties.product_ridge, penalties.product_smoothing),
     ]:
         ridge = (bias_ridge / levels, *[penalties.factor_ridge / levels] * factors)
         smoothing = (bias_smoothing, *[penalties.factor_smoothing] * factors)
-        _solve_in_chunks(side, level, offset, partners, ridge, smoothing, owners)
+        _solve_in_chunks(owned, level, offset, partners, ridge, smoothing, owners)
         bias_penalty = ridge[0] * np.eye(levels) + smoothing[0] * roughness
         _centre(owners[:, :, 0], bias_penalty, offset, offset_penalty)
         total += kernels.penalty(owners, ridge, smoothing)
@@ -150,7 +150,7 @@ def update_parameters(
 
 
 def _solve_in_chunks(
-    side: Side,
+    owned: OwnedRatings,
     level: np.ndarray,
     offset: np.ndarray,
     partners: np.ndarray,
@@ -161,9 +161,9 @@ def _solve_in_chunks(
     size = max(1, int(_OPERATIONS_PER_CALL / (len(offset) * len(ridge) ** 3)))
     for first in range(0, len(owners), size):
         stop_if_cancelled()
-        chunk = side._replace(start=side.start[first : first + size + 1])
+        chunk = owned._replace(start=owned.start[first : first + size + 1])
         solved = owners[first : first + size]
-        kernels.solve_side(chunk, level, offset, partners, ridge, smoothing, solved)
+        kernels.solve_owners(chunk, level, offset, partners, ridge, smoothing, solved)
 
 
 def _centre(

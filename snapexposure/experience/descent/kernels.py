@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from snapexposure.experience.parameters import Parameters
-from snapexposure.experience.ratings import Side
+from snapexposure.experience.ratings import OwnedRatings
 from snapexposure.runtime.compiling import kernel
 
 _BATCH = 64
@@ -13,8 +13,8 @@ _fast_kernel = kernel(error_model="numpy", fastmath={"contract", "reassoc"})
 
 
 @_fast_kernel
-def solve_side(
-    side: Side,
+def solve_owners(
+    owned: OwnedRatings,
     level: np.ndarray,
     offset: np.ndarray,
     partners: np.ndarray,
@@ -40,17 +40,17 @@ def solve_side(
                 for k in range(width):
                     blocks[e, j, k] = 0.0
                 blocks[e, j, j] = ridge[j] + neighbours * smoothing[j]
-        for first in range(side.start[owner], side.start[owner + 1], _BATCH):
-            count = min(_BATCH, side.start[owner + 1] - first)
+        for first in range(owned.start[owner], owned.start[owner + 1], _BATCH):
+            count = min(_BATCH, owned.start[owner + 1] - first)
             # Fetching a batch in loops of their own lets the cache misses overlap.
             for r in range(count):
-                fetched_level[r] = level[side.position[first + r]]
+                fetched_level[r] = level[owned.position[first + r]]
             for r in range(count):
                 for j in range(width):
-                    fetched[r, j] = partners[side.partner[first + r], fetched_level[r], j]
+                    fetched[r, j] = partners[owned.partner[first + r], fetched_level[r], j]
             for r in range(count):
                 e = fetched_level[r]
-                target = side.rating[first + r] - offset[e] - fetched[r, 0]
+                target = owned.rating[first + r] - offset[e] - fetched[r, 0]
                 fetched[r, 0] = 1.0
                 for j in range(width):
                     value = fetched[r, j]
@@ -115,8 +115,8 @@ def penalty(owners: np.ndarray, ridge: tuple[float, ...], smoothing: tuple[float
 
 
 @_fast_kernel
-def add_squared_errors(
-    parameters: Parameters, by_user: Side, tick: np.ndarray, costs: np.ndarray
+def add_errors_by_level(
+    parameters: Parameters, by_user: OwnedRatings, tick: np.ndarray, costs: np.ndarray
 ) -> None:
     """Add each rating's squared error at every level to its tick's row of ``costs``."""
     offset, users, products = parameters

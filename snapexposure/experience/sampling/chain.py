@@ -10,6 +10,7 @@ from snapexposure.data.timeline import simultaneous_groups, stable_order
 from snapexposure.experience.calendar import DAY, ages, knots_at
 from snapexposure.experience.clocks import Clocks
 from snapexposure.experience.ratings import Ratings
+from snapexposure.experience.sampling.kernels import Errors, LevelTerms, Normal
 from snapexposure.experience.sampling.paths import Paths
 from snapexposure.experience.sampling.priors import Prior, Walk, draw_variance, stretch
 from snapexposure.experience.sampling.regressions import Columns, Regressions
@@ -20,7 +21,6 @@ SITE_KNOTS, AGE_KNOTS = 20, 8
 FEWEST_PRODUCT_KNOTS, MOST_PRODUCT_KNOTS = 4, 12
 LEARNED_DEFAULTS = Penalties(pull=3, climb=0)
 _SITE_STEP_VARIANCE = 0.003
-_TRAIT_VARIANCE = 0.04
 _SITE_EVERY, _LEVELS_EVERY = 3, 2  # Once settled, these two need drawing less often.
 _LARGE_GAINS = 0.1  # Their variance, as a share of the noise's.
 _NOISE_PRIOR_RATINGS = 10  # A user's own noise counts for half once they have this many ratings.
@@ -97,8 +97,18 @@ class Chain:
         self._day_draw, self.day_mean = np.zeros((2, len(self.days.owner)))
         self._day_variance = 0.02
 
-    def run(self, sweeps: int, *, handing: bool = False, settled: bool = False) -> bool:
-        """Redraw everything so many times. Returns whether gains were handed over the last time."""
+    def run(
+        self,
+        sweeps: int,
+        *,
+        handing: bool = False,
+        settled: bool = False,
+        favoured: str | None = None,
+    ) -> bool:
+        """Redraw everything so many times. Returns whether gains were handed over the last time.
+
+        ``favoured`` names a curve of the products, ``"levels"`` or ``"calendar"``, to keep alive.
+        """
         for sweep in range(len(self.errors), len(self.errors) + sweeps):
             self._handed = handing and self._hand_gains_to_levels()
             if self.paths and (not settled or sweep % _LEVELS_EVERY == 0):
@@ -106,6 +116,8 @@ class Chain:
             if sweep < _SITE_EVERY or sweep % _SITE_EVERY == 0:
                 self._draw_site()
             self._draw_users()
+            if favoured:
+                self.product_prior.favour(favoured)
             self._draw_products()
             self._draw_days()
             self._weigh_ratings()
@@ -125,26 +137,34 @@ class Chain:
     def _draw_site(self) -> None:
         """The terms that all ratings share, and how biases depend on their owners' traits."""
         site = self.site
-        precision = np.eye(site.draw.shape[1]) / _TRAIT_VARIANCE
-        precision[0, 0] = 1
-        variances = dict.fromkeys(("calendar", "age"), _SITE_STEP_VARIANCE)
-        variances["levels"] = self.noise / self.penalties.offset_smoothing
-        for name, group in site.groups.items():
-            if name in variances:
-                evenly = np.arange(group.stop - group.start)
-                precision[group, group] = Walk.plain(evenly, variances[name]).precision()
         site.set_levels(self.level)
-        prior = precision, np.zeros_like(site.draw)
-        site.redraw(np.ones((1, 1)), self._weight, self.residual, *prior, self._rng, self._threads)
+        errors = Errors(self._weight, self.residual)
+        site.redraw(np.ones((1, 1)), errors, self._site_prior(), self._rng, self._threads)
         # What traits explain moves into the biases, so that a prediction needs no traits.
-        for name, owners in [
-            ("user traits", self.user_prior),
-            ("product traits", self.product_prior),
-        ]:
-            explained = owners.traits[:, 1:] @ site.draw[0, site.groups[name]]
-            owners.terms.draw[:, 0] += explained
-            owners.centre[:, 0] += explained
+        for name, owners in self._priors_by_traits.items():
+            owners.add_to_slopes(site.draw[0, site.groups[name]])
             site.draw[0, site.groups[name]] = 0
+
+    def _site_prior(self) -> Normal:
+        site = self.site
+        precision, pull = np.eye(site.draw.shape[1]), np.zeros_like(site.draw)
+        step_variances = dict.fromkeys(("calendar", "age"), _SITE_STEP_VARIANCE)
+        step_variances["levels"] = self.noise / self.penalties.offset_smoothing
+        for name, group in site.groups.items():
+            if name in step_variances:
+                evenly = np.arange(group.stop - group.start)
+                precision[group, group] = Walk.plain(evenly, step_variances[name]).precision()
+            else:
+                # What is drawn is a change to the slopes, so its prior is centred on undoing them.
+                # Traits that duplicate each other would otherwise wander apart without bound.
+                owners = self._priors_by_traits[name]
+                precision[group, group] *= owners.slope_precision
+                pull[0, group] = -owners.slope_precision * owners.bias_slopes
+        return Normal(precision, pull)
+
+    @property
+    def _priors_by_traits(self) -> dict[str, Prior]:
+        return {"user traits": self.user_prior, "product traits": self.product_prior}
 
     def _draw_users(self) -> None:
         self.users.set_levels(self.level)
@@ -187,12 +207,15 @@ class Chain:
             terms.draw[:, terms.groups["levels"]]
             for terms in (self.site, self.users, self.products)
         )
-        terms = self.users.partner, users + site, products.copy()
-        paths.redraw(self.level, *terms, self._weight, self.residual, self._rng, self._threads)
+        terms = LevelTerms(users + site, products.copy(), self.users.partner)
+        errors = Errors(self._weight, self.residual)
+        paths.redraw(self.level, terms, errors, self._rng, self._threads)
 
     def gains(self, *, drawn: bool = True) -> np.ndarray:
         """What each product's own term gains from the first level to the last."""
         products = self.products
+        if self._levels == 1:
+            return np.zeros(len(products.draw))
         by_level = (products.draw if drawn else products.mean)[:, products.groups["levels"]]
         return by_level[:, -1] - by_level[:, 0]
 
@@ -216,12 +239,12 @@ class Chain:
     def _draw_owners(
         self, prior: Prior, partners: Regressions, weight: np.ndarray, residual: np.ndarray
     ) -> None:
-        normal = prior.precision_and_pull(self.noise)
+        normal = prior.normal(self.noise)
         factors = partners.draw[:, : partners.width].copy()
         factors[:, 0] = 1
         if not self._has_factors:
             factors[:, 1:] = self._first_factors if partners is self.users else 0
-        prior.terms.redraw(factors, weight, residual, *normal, self._rng, self._threads)
+        prior.terms.redraw(factors, Errors(weight, residual), normal, self._rng, self._threads)
         # Factors that are cut back at every sweep would be stretched without end.
         prior.rescale(weight, residual, self._rng, factors=self._has_factors and not self._handed)
         prior.redraw(self._rng)
@@ -244,9 +267,13 @@ def _held_penalties(given: Penalties | None) -> list[dict[str, float]]:
 def _traits(owner: np.ndarray, partner: np.ndarray, time: np.ndarray) -> np.ndarray:
     """For each owner: 1, then standardised, how busy it is, how busy its partners are, and when."""
     count = np.bincount(owner)
-    busy, partners_busy = np.log(count), np.log(np.bincount(partner))[partner]
-    means = (np.bincount(owner, values) / count for values in (partners_busy, time / DAY))
-    traits = np.column_stack([busy, busy**2, *means])
+    busy = np.log(count)
+    partner_busy = np.log(np.bincount(partner))[partner]
+    partners_busy = np.bincount(owner, partner_busy - partner_busy.mean()) / count
+    # With one rating, this would only repeat the partner's own trait and take half its credit.
+    partners_busy *= 1 - 1 / count
+    when = np.bincount(owner, time / DAY) / count
+    traits = np.column_stack([busy, busy**2, partners_busy, when])
     traits = (traits - traits.mean(axis=0)) / (traits.std(axis=0) + 1e-6)
     return np.column_stack([np.ones(len(count)), traits])
 

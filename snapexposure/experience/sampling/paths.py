@@ -6,6 +6,7 @@ import numpy as np
 
 from snapexposure.experience.clocks import Clocks
 from snapexposure.experience.sampling import kernels
+from snapexposure.experience.sampling.kernels import Errors, LevelTerms
 from snapexposure.experience.sampling.regressions import in_shards, shards
 from snapexposure.experience.settings import Penalties
 from snapexposure.runtime.threads import Threads
@@ -36,22 +37,21 @@ class Paths:
     def redraw(
         self,
         level: np.ndarray,
-        product: np.ndarray,
-        user_terms: np.ndarray,
-        product_terms: np.ndarray,
-        weight: np.ndarray,
-        residual: np.ndarray,
+        terms: LevelTerms,
+        errors: Errors,
         rng: np.random.Generator,
         threads: Threads,
     ) -> None:
-        """Overwrite each rating's ``level`` and ``residual``, given the terms at every level."""
-        ratings = product, user_terms, product_terms
+        """Overwrite each rating's ``level`` and residual, given the terms at every level."""
+        n_users = len(terms.user)
         if self._evidence_of_nothing is None:  # Free paths' weights do not add up to 1.
-            unseen = 0 * weight, residual.copy(), np.zeros(len(user_terms))
-            self._evidence_of_nothing = self._draw(level.copy(), *ratings, *unseen, rng, threads)
+            unseen = Errors(0 * errors.weight, errors.residual.copy())
+            self._evidence_of_nothing = self._draw(
+                level.copy(), terms, unseen, np.zeros(n_users), rng, threads
+            )
         odds_against = np.log((1 - self.free_share) / self.free_share)
-        bar = self._evidence_of_nothing + odds_against + rng.logistic(size=len(user_terms))
-        is_free = self._draw(level, *ratings, weight, residual, bar, rng, threads) > bar
+        bar = self._evidence_of_nothing + odds_against + rng.logistic(size=n_users)
+        is_free = self._draw(level, terms, errors, bar, rng, threads) > bar
         # Short histories say nothing about the share, and their number would hold it still.
         is_free = is_free[self._length >= np.average(self._length, weights=self._length) / 2]
         self.free_share = rng.beta(1 + is_free.sum(), 1 + (~is_free).sum())
@@ -59,36 +59,28 @@ class Paths:
     def _draw(
         self,
         level: np.ndarray,
-        product: np.ndarray,
-        user_terms: np.ndarray,
-        product_terms: np.ndarray,
-        weight: np.ndarray,
-        residual: np.ndarray,
+        terms: LevelTerms,
+        errors: Errors,
         bar: np.ndarray,
         rng: np.random.Generator,
         threads: Threads,
     ) -> np.ndarray:
+        """Redraw the levels, and return each user's evidence for being free."""
         ticks = self._ticks
         chance, evidence = rng.random(len(ticks.owner)), np.empty(len(bar))
 
         def redraw_shard(users: slice, _: np.random.Generator) -> None:
-            kernels.draw_levels(
-                ticks.first_of_owner[users.start : users.stop + 1],
-                ticks.reviews_before,
-                product,
-                user_terms[users],
-                product_terms,
-                weight,
-                self._costs,
-                self._step[users],
-                self._uniform,
-                bar[users],
-                chance,
-                np.empty((self._length[users].max(), self._costs.shape[1])),
-                residual,
-                level,
-                evidence[users],
+            prior = kernels.PathPrior(
+                first_tick=ticks.first_of_owner[users.start : users.stop + 1],
+                first_rating=ticks.reviews_before,
+                costs=self._costs,
+                step=self._step[users],
+                uniform=self._uniform,
+                bar=bar[users],
             )
+            their_terms = terms._replace(user=terms.user[users])
+            odds = np.empty((self._length[users].max(), self._costs.shape[1]))
+            kernels.draw_levels(prior, their_terms, errors, chance, odds, level, evidence[users])
 
         in_shards(redraw_shard, self._shards, rng, threads)
         return evidence

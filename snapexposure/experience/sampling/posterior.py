@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.data.intervals import t_interval
 from snapexposure.experience.calendar import Calendar
 from snapexposure.experience.clocks import Clocks
 from snapexposure.experience.parameters import Parameters
 from snapexposure.experience.ratings import Ratings
 from snapexposure.experience.sampling.chain import Chain
+from snapexposure.experience.sampling.gains import Gains, spanning
+from snapexposure.experience.sampling.means import Means
 from snapexposure.experience.sampling.regressions import Regressions
 from snapexposure.experience.settings import STRONGEST, WEAKEST, Penalties
 from snapexposure.runtime.threads import CORES, Threads
@@ -23,6 +24,10 @@ from snapexposure.runtime.threads import CORES, Threads
 _BIAS_SWEEPS, _UNIFORM_SWEEPS, _HANDING_SWEEPS, _RELEASE_SWEEPS = 4, 4, 10, 2
 _GAIN_SWEEPS = 16
 _FEWEST_KEPT, _MOST_KEPT, _RATINGS_TIMES_KEPT = 20, 50, 2e7
+FEW_PRODUCTS = 50
+_RECENT_USERS, _RECENT_PRODUCTS = 0.3, 0.1
+_MOST_SAY = 100  # In ratings. No one product may decide what a new one is like.
+_LATEST_STRETCH = (0.91, 0.93, 0.95, 0.97, 0.99)  # Quantiles of the training ratings' times.
 
 
 class Posterior(NamedTuple):
@@ -54,52 +59,64 @@ def sample(
     seed: int,
     on_sweep: Callable[[], object],
 ) -> Posterior:
-    means, gains, learn = _Means(), _Means(), learn and levels > 1
+    learn, means = learn and levels > 1, Means()
     with Threads(CORES) as threads:
         rng = np.random.default_rng(seed)
-        chain = Chain(ratings, clocks, levels, factors, penalties, rng, threads, on_sweep)
-        chain.run(_BIAS_SWEEPS)
-        chain.start_factors()
-        chain.run(_UNIFORM_SWEEPS, handing=learn)
-        if learn:
-            chain.start_learning_levels()
-        handed = chain.run(_HANDING_SWEEPS, handing=learn)
+
+        def new_chain() -> Chain:
+            return Chain(ratings, clocks, levels, factors, penalties, rng, threads, on_sweep)
+
+        chain = new_chain()
+        gains = Gains(chain)
+        handed = _burn_in(chain, learn)
         # Handing tells gains from their mimics, but costs fit, so predictions are drawn without it.
         for _ in range(_GAIN_SWEEPS if handed else 0):
             chain.run(1, handing=True)
-            gains.add(_gains(chain))
+            gains.record()
         chain.run(_RELEASE_SWEEPS * (1 + handed))
         for _ in range(kept_sweeps(len(ratings))):
             chain.run(1, settled=True)
             means.add(_terms(chain))
             if chain.paths:
                 chain.paths.record(chain.level)
-            if levels > 1 and not handed:
-                gains.add(_gains(chain))
+            if not handed:
+                gains.record()
+        found = [gains.with_bounds()]
+        if levels > 1 and ratings.n_products < FEW_PRODUCTS:
+            found += [_rival_gains(new_chain(), learn, curve) for curve in ("levels", "calendar")]
+    parameters = _parameters(chain, means, levels)
     return Posterior(
-        _parameters(chain, means, levels),
-        _calendar(chain, means, clocks),
+        parameters,
+        _calendar(chain, means, clocks, ratings, parameters),
         chain.paths.median() if chain.paths else clocks.uniform_path(levels),
-        _with_bounds(gains) if levels > 1 else np.zeros((ratings.n_products, 3)),
+        spanning(found),
         penalties or _as_penalties(chain),
         tuple(chain.errors),
     )
 
 
-class _Means:
-    """Running means of named arrays."""
+def _burn_in(chain: Chain, learn: bool, favoured: str | None = None) -> bool:
+    """Returns whether the gains were large enough to be handed to the levels at its end."""
+    chain.run(_BIAS_SWEEPS, favoured=favoured)
+    chain.start_factors()
+    chain.run(_UNIFORM_SWEEPS, handing=learn, favoured=favoured)
+    if learn:
+        chain.start_learning_levels()
+    return chain.run(_HANDING_SWEEPS, handing=learn, favoured=favoured)
 
-    def __init__(self) -> None:
-        self._totals: dict[str, np.ndarray] = {}
-        self.count = 0
 
-    def add(self, arrays: dict[str, np.ndarray]) -> None:
-        self.count += 1
-        for name, values in arrays.items():
-            self._totals.setdefault(name, np.zeros(values.shape))[...] += values
+def _rival_gains(chain: Chain, learn: bool, favoured: str) -> np.ndarray:
+    """The gains of a chain in which one of the products' two curves had a head start.
 
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self._totals[name] / self.count
+    With few products, levels can pass for a drift and a drift for levels, and a chain keeps to
+    whichever it found first. Its own draws would never show that doubt.
+    """
+    gains = Gains(chain)
+    handed = _burn_in(chain, learn, favoured)
+    for _ in range(_GAIN_SWEEPS):
+        chain.run(1, handing=handed)
+        gains.record()
+    return gains.with_bounds()
 
 
 def _terms(chain: Chain) -> dict[str, np.ndarray]:
@@ -108,26 +125,13 @@ def _terms(chain: Chain) -> dict[str, np.ndarray]:
     return {**owners, "site": chain.site.draw[0], "day": chain.day_mean}
 
 
-def _gains(chain: Chain) -> dict[str, np.ndarray]:
-    drawn = chain.gains()
-    return {"mean": chain.gains(drawn=False), "drawn": drawn, "squared": drawn**2}
-
-
-def _with_bounds(gains: _Means) -> np.ndarray:
-    mean = gains["mean"]
-    variance = np.maximum(gains["squared"] - 2 * mean * gains["drawn"] + mean**2, 0)
-    return mean[:, None] + np.outer(np.sqrt(variance), np.array(t_interval(0, 1, gains.count - 1)))
-
-
-def _parameters(chain: Chain, means: _Means, levels: int) -> Parameters:
+def _parameters(chain: Chain, means: Means, levels: int) -> Parameters:
     """Terms measured from those of a newcomer, so that an unknown user or product adds none."""
     site, width = means["site"], chain.users.width
     offset = site[0] + (site[chain.site.groups["levels"]] if levels > 1 else np.zeros(1))
-    sides = [(chain.users, means["users"]), (chain.products, means["products"])]
-    new_user, new_product = (
-        np.average(mean[:, :width], axis=0, weights=_like_a_newcomer(arrival))
-        for (_, mean), arrival in zip(sides, (chain.joined, chain.launch))
-    )
+    new_user = _new_user(chain, means, offset)
+    recent = _recency(chain.launch, _RECENT_PRODUCTS)
+    new_product = np.average(means["products"][:, :width], axis=0, weights=recent)
 
     def by_level(
         terms: Regressions, mean: np.ndarray, own: np.ndarray, other: np.ndarray
@@ -141,22 +145,36 @@ def _parameters(chain: Chain, means: _Means, levels: int) -> Parameters:
 
     return Parameters(
         offset + new_user[0] + new_product[0] + new_user[1:] @ new_product[1:],
-        by_level(*sides[0], new_user, new_product),
-        by_level(*sides[1], new_product, new_user),
+        by_level(chain.users, means["users"], new_user, new_product),
+        by_level(chain.products, means["products"], new_product, new_user),
     )
 
 
-def _like_a_newcomer(arrival: np.ndarray) -> np.ndarray:
-    """A weight for each user or product, which is greatest for the latest to arrive."""
+def _new_user(chain: Chain, means: Means, offset: np.ndarray) -> np.ndarray:
+    """The terms behind a typical rating by a recent arrival. Busy users write most of those."""
+    users, mean = chain.users, means["users"]
+    count, recent = np.diff(users.start), _recency(chain.joined, _RECENT_USERS)
+    terms = np.average(mean[:, : users.width], axis=0, weights=recent * count)
+    if len(offset) > 1:
+        user = np.repeat(np.arange(len(count)), count)
+        by_level = mean[:, users.groups["levels"]] + offset - offset[0]
+        terms[0] += np.average(by_level[user, chain.level], weights=recent[user])
+    return terms
+
+
+def _recency(arrival: np.ndarray, share: float) -> np.ndarray:
+    """A weight for each user or product, which fades over that share of the latest to arrive."""
     order = np.sort(arrival)
     later = len(order) - np.searchsorted(order, arrival, "right")
-    return np.exp(-later / (0.1 * len(order) + 20))
+    return np.exp(-later / (share * len(order) + 20))
 
 
-def _calendar(chain: Chain, means: _Means, clocks: Clocks) -> Calendar:
+def _calendar(
+    chain: Chain, means: Means, clocks: Clocks, ratings: Ratings, parameters: Parameters
+) -> Calendar:
     day = np.empty(len(clocks.size))
     day[clocks.tick] = means["day"][chain.days.of_review]
-    return Calendar(
+    calendar = Calendar(
         site_knots=chain.site_knots,
         site=means["site"][chain.site.groups["calendar"]],
         product_knots=chain.product_knots,
@@ -165,7 +183,25 @@ def _calendar(chain: Chain, means: _Means, clocks: Clocks) -> Calendar:
         age=means["site"][chain.site.groups["age"]],
         launch=chain.launch,
         day=day,
+        ahead=np.empty(0),
     )
+    return calendar._replace(ahead=_ahead(calendar, ratings, parameters))
+
+
+def _ahead(calendar: Calendar, ratings: Ratings, parameters: Parameters) -> np.ndarray:
+    """Each product's mean over the latest stretch, since a curve's very end is its noisiest part.
+
+    A new product gets all that recent arrivals get. Date, age and date of launch are one thing
+    counted three ways, so their terms mean something only in sums that real products have.
+    """
+    product = np.arange(ratings.n_products)
+    moments = np.quantile(ratings.time, _LATEST_STRETCH, method="lower")
+    lately = [calendar.values(product, np.maximum(moment, calendar.launch)) for moment in moments]
+    known = np.mean(lately, axis=0)
+    bias = parameters.product[:, :, 0].mean(axis=1)
+    count = np.minimum(np.bincount(ratings.product), _MOST_SAY)
+    weight = _recency(calendar.launch, _RECENT_PRODUCTS) * count
+    return np.append(known, np.average(known + bias, weights=weight))
 
 
 def _as_penalties(chain: Chain) -> Penalties:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snapexposure.experience.sampling.kernels import Normal
 from snapexposure.experience.sampling.regressions import Regressions
 
 _FIRST_VARIANCE = {"bias": 0.2, "factors": 0.05, "calendar": 0.005, "levels": 0.02}
@@ -52,6 +53,8 @@ class Prior:
     def __init__(self, terms: Regressions, traits: np.ndarray, held: dict[str, float]) -> None:
         self.terms, self.traits, self._held = terms, traits, held
         self.centre = np.zeros((len(traits), terms.width))
+        self.bias_slopes = np.zeros(traits.shape[1] - 1)
+        """How much of the bias each trait explains."""
         first = _FIRST_VARIANCE
         self.covariance = np.diag([first["bias"], *[first["factors"]] * (terms.width - 1)])
         self._first_scatter = _PRIOR_OWNERS * self.covariance
@@ -59,7 +62,24 @@ class Prior:
         ridge = np.diag([1, *[_TRAIT_RIDGE] * (traits.shape[1] - 1)])
         self._trait_covariance = np.linalg.inv(traits.T @ traits + ridge)
 
-    def precision_and_pull(self, noise: float) -> tuple[np.ndarray, np.ndarray]:
+    @property
+    def slope_precision(self) -> float:
+        """The prior precision of each of the ``bias_slopes``."""
+        return _TRAIT_RIDGE / self.covariance[0, 0]
+
+    def add_to_slopes(self, change: np.ndarray) -> None:
+        """Steepen the slopes, and move every bias along with them."""
+        explained = self.traits[:, 1:] @ change
+        self.terms.draw[:, 0] += explained
+        self.centre[:, 0] += explained
+        self.bias_slopes = self.bias_slopes + change
+
+    def favour(self, name: str) -> None:
+        """Let one curve change from end to end as freely as any other."""
+        widest = max(walk.line for walk in self.walks.values())
+        self.walks[name] = self.walks[name]._replace(line=widest)
+
+    def normal(self, noise: float) -> Normal:
         """The prior as :meth:`Regressions.redraw` takes it, given the variance of the noise."""
         terms, width, held = self.terms, self.terms.width, self._held
         if held:
@@ -73,7 +93,7 @@ class Prior:
         pull[:, :width] = self.centre @ precision[:width, :width]
         for name, group in terms.groups.items():
             precision[group, group] = self.walks[name].precision()
-        return precision, pull
+        return Normal(precision, pull)
 
     def rescale(
         self, weight: np.ndarray, residual: np.ndarray, rng: np.random.Generator, *, factors: bool
@@ -90,7 +110,8 @@ class Prior:
         lasting, count = terms.draw[:, : terms.width], len(terms.draw)
         noise = rng.standard_normal((len(covariance), terms.width))
         noise = np.linalg.cholesky(covariance) @ noise @ np.linalg.cholesky(self.covariance).T
-        self.centre = self.traits @ (covariance @ (self.traits.T @ lasting) + noise)
+        slopes = covariance @ (self.traits.T @ lasting) + noise
+        self.centre, self.bias_slopes = self.traits @ slopes, slopes[1:, 0]
         apart = lasting - self.centre
         self.covariance = (apart.T @ apart + self._first_scatter) / (count + _PRIOR_OWNERS)
         for name, group in terms.groups.items():

@@ -67,36 +67,23 @@ class Regressions:
     def redraw(
         self,
         partner_factors: np.ndarray,
-        weight: np.ndarray,
-        residual: np.ndarray,
-        precision: np.ndarray,
-        pull: np.ndarray,
+        errors: kernels.Errors,
+        prior: kernels.Normal,
         rng: np.random.Generator,
         threads: Threads,
     ) -> None:
-        """Redraw every owner's terms, given the prior's precision and that times its mean."""
-        size = len(precision)
+        """Redraw every owner's terms, and keep the residuals up to date."""
 
         def redraw_shard(owners: slice, rng: np.random.Generator) -> None:
             start = self.start[owners.start : owners.stop + 1]
             self.parts[:, start[0] : start[-1]] = 0
+            design = kernels.Design(
+                start, self.partner, partner_factors, self._slot, self._load, self._part_of_slot
+            )
+            terms = kernels.Terms(self.draw[owners], self.mean[owners], self.parts)
+            noise = rng.standard_normal(terms.draw.shape)
             kernels.draw_terms(
-                start,
-                self.partner,
-                partner_factors,
-                self._slot,
-                self._load,
-                self._part_of_slot,
-                weight,
-                residual,
-                precision,
-                pull[owners],
-                rng.standard_normal((len(start) - 1, size)),
-                self.draw[owners],
-                self.mean[owners],
-                self.parts,
-                np.empty((size, size)),
-                np.empty((2, size)),
+                design, errors, prior._replace(pull=prior.pull[owners]), noise, terms
             )
 
         in_shards(redraw_shard, self._shards, rng, threads)
