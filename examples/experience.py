@@ -14,8 +14,14 @@ else:
 
 print(sx.evaluate_experience(reviews, schedules="calendar-learned"), end="\n\n")
 
+train, test = reviews.split()
+early = sx.fit_experience(train)
+for name, history in [("Frozen", None), ("Live", reviews)]:
+    errors = test.frame["rating"] - early.predict(test, history=history)
+    print(f"{name} forecast of the latest ratings: mean squared error {(errors**2).mean():.3f}")
+
 model = sx.fit_experience(reviews)
-print(model, end="\n\n")
+print("", model, sep="\n", end="\n\n")
 
 tastes = model.acquired_tastes().select("product", "gain", "low", "high", "drift")
 print("Gain most with experience", tastes.head(3), "Lose most", tastes.tail(3), sep="\n")

@@ -37,12 +37,16 @@ def measure(reviews: sx.Reviews) -> None:
     timed("recommend, the first call", lambda: model.recommend(users[0]))
     timed(f"recommend, {len(users):,} calls", lambda: [model.recommend(user) for user in users])
     timed(f"recommend, {len(users):,} users at once", lambda: model.recommend(users))
+    train, test = reviews.split()
+    early = timed("fit_experience, on the first 70%", lambda: sx.fit_experience(train))
+    timed("predict the rest, with a history", lambda: early.predict(test, history=reviews))
     timed(
         "the claim", lambda: sx.evaluate_experience(reviews, schedules="calendar-learned").verdict
     )
 
 
 if __name__ == "__main__":
-    sx.evaluate_experience(planted_log(0.01), schedules="calendar-learned")  # Compiles the kernels.
+    # This compiles the kernels.
+    sx.evaluate_experience(planted_log(0.01), schedules="calendar-learned", split="live")
     for scale in (0.1, 1):
         measure(planted_log(scale))

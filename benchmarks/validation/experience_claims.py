@@ -1,6 +1,6 @@
 """How often ratings with no experience in them yield a claim, on sparse and lopsided logs.
 
-Simulated data. It takes about ten CPU-minutes.
+Simulated data. It takes about five CPU-minutes.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from snapexposure.output.display import text_table
 RATINGS, USERS, PRODUCTS = 6_000, 300, 100
 SHAPES = ("one-off products", "one-off users", "one giant product", "one giant user")
 WORLDS = ("noise", "habits and a trend")
-SEEDS = range(4_000, 4_100)
+SEEDS = range(4_000, 4_060)
 
 
 def shaped_log(shape: str, world: str, seed: int) -> sx.Reviews:

@@ -20,6 +20,7 @@ from snapexposure.data.intervals import clustered_mean
 
 SPLITS = {"user-latest": 0.1, "time": 0.3}
 SEED = 0
+LOGS = ("beeradvocate-ratings.csv.gz", "ratebeer.csv.gz", "boardgames.parquet")
 
 
 def squared_errors(predicted: np.ndarray, test: sx.Reviews) -> np.ndarray:
@@ -64,23 +65,25 @@ def trial(reviews: sx.Reviews, split: str) -> dict[str, str]:
     }
 
 
-def sources() -> list[tuple[Path, dict[str, str] | None]]:
+def rated_reviews(path: Path) -> sx.Reviews:
+    columns = {"user": "usr"} if path.name == "beeradvocate-ratings.csv.gz" else None
+    return sx.read_reviews(path, columns=columns).filter(pl.col("rating").is_not_null())
+
+
+def sources() -> list[Path]:
     if len(sys.argv) > 1:
-        return [(Path(name), None) for name in sys.argv[1:]]
+        return [Path(name) for name in sys.argv[1:]]
     if "SNAPEXPOSURE_DATA" not in os.environ:
-        sys.exit(__doc__)
-    folder = Path(os.environ["SNAPEXPOSURE_DATA"])
-    return [
-        (folder / "beeradvocate-ratings.csv.gz", {"user": "usr"}),
-        (folder / "ratebeer.csv.gz", None),
-        (folder / "boardgames.parquet", None),
-    ]
+        print("Skipped: set SNAPEXPOSURE_DATA to the folder with the real logs.")
+        return []
+    return [Path(os.environ["SNAPEXPOSURE_DATA"]) / name for name in LOGS]
 
 
 def main() -> None:
+    paths = sources()
     for split in SPLITS:
-        for path, columns in sources():
-            rated = sx.read_reviews(path, columns=columns).filter(pl.col("rating").is_not_null())
+        for path in paths:
+            rated = rated_reviews(path)
             print(f"\n{path.name}, {split}")
             for name, value in trial(rated, split).items():
                 print(f"  {name:34}{value}", flush=True)

@@ -18,7 +18,7 @@ from snapexposure.experience.calendar import Calendar
 from snapexposure.experience.descent.alternation import has_converged
 from snapexposure.experience.forecasting import Forecaster, Occasions
 from snapexposure.experience.live.following import Follower
-from snapexposure.experience.live.start import Doubt
+from snapexposure.experience.live.start import Scatter
 from snapexposure.experience.parameters import Parameters, Scale
 from snapexposure.experience.recommending import Recommender
 from snapexposure.experience.settings import DEFAULT, Penalties, is_learned
@@ -381,7 +381,7 @@ class ExperienceModel(Result):
 
     def _follower(self, history: Reviews) -> Follower:
         require_type("history", history, Reviews, way_out="Pass what read_reviews returns.")
-        return Follower(self._forecaster, Doubt(self._noise, self.penalties), history)
+        return Follower(self._forecaster, Scatter(self._noise, self.penalties), history)
 
     @property
     def _noise(self) -> float:

@@ -94,7 +94,8 @@ class ExperienceScores(Result):
         True
         """
         baseline = baseline_of(schedule) if baseline is None else baseline
-        return clustered_mean(self._paired(schedule, baseline), self._users)
+        paired = self._squared_errors(schedule) - self._squared_errors(baseline)
+        return clustered_mean(paired, self._users)
 
     def to_frame(self) -> pl.DataFrame:
         """Each schedule's error, against the same model without levels.
@@ -151,11 +152,18 @@ class ExperienceScores(Result):
         """Whether ``calendar-learned`` clearly beats ``calendar``, the control without levels.
 
         *Clearly* means by 1% or more, over at least 20 users, with an interval below zero when
-        it is clustered by user and, given 20 products, when it is clustered by product.
+        it is clustered by user and, given 20 products, when it is clustered by product. That must
+        still hold once each model's mean error is taken out, and levels must beat a constant.
         """
         if DEFAULT not in self.models:
             raise DataError(f"Whether levels help was not tested. Add {DEFAULT!r} to schedules.")
-        return self._beats(DEFAULT, CONTROL)
+        with_levels, control = (self._centred(self._errors(name)) for name in (DEFAULT, CONTROL))
+        constant = self._centred(self.predictions["rating"].to_numpy())
+        return (
+            self._beats(DEFAULT, CONTROL)
+            and self._is_clearly_less(with_levels**2, control**2)
+            and bool(np.mean(with_levels**2) < np.mean(constant**2))
+        )
 
     @property
     def verdict(self) -> str:
@@ -199,18 +207,27 @@ class ExperienceScores(Result):
     def _gain(self, schedule: str, baseline: str) -> float:
         return 1 - self.mse(schedule) / self.mse(baseline)
 
+    def _centred(self, errors: np.ndarray) -> np.ndarray:
+        """Errors less their mean, taken apart for known and unknown users and products.
+
+        Where a forecast stands after the cut is a single guess, however many ratings repeat it.
+        """
+        unknown = self.predictions.select("unknown_user", "unknown_product")
+        frame, error = unknown.with_columns(error=errors), pl.col("error")
+        return frame.select(error - error.mean().over(unknown.columns)).to_series().to_numpy()
+
     def _beats(self, schedule: str, baseline: str) -> bool:
-        paired = self._paired(schedule, baseline)
-        if not self._has_enough_users or -paired.mean() < SMALLEST_GAIN * self.mse(baseline):
+        return self._is_clearly_less(self._squared_errors(schedule), self._squared_errors(baseline))
+
+    def _is_clearly_less(self, squared_errors: np.ndarray, rival: np.ndarray) -> bool:
+        paired = squared_errors - rival
+        if not self._has_enough_users or -paired.mean() < SMALLEST_GAIN * rival.mean():
             return False
         # A few new or drifting products can decide a comparison, however many users rate them.
         products, ids = encode_ids(self.predictions["product"])
         clusterings = [self._users, products] if len(ids) >= FEWEST_PRODUCTS else [self._users]
         bounds = (clustered_mean(paired, clusters).high for clusters in clusterings)
         return all(high is not None and high < 0 for high in bounds)
-
-    def _paired(self, schedule: str, baseline: str) -> np.ndarray:
-        return self._squared_errors(schedule) - self._squared_errors(baseline)
 
     @cached_property
     def _has_enough_users(self) -> bool:
@@ -220,9 +237,12 @@ class ExperienceScores(Result):
     def _users(self) -> np.ndarray:
         return encode_ids(self.predictions["user"])[0]
 
-    def _squared_errors(self, schedule: str) -> np.ndarray:
+    def _errors(self, schedule: str) -> np.ndarray:
         require_choice("schedule", schedule, self.models)
-        return (self.predictions[schedule] - self.predictions["rating"]).to_numpy() ** 2
+        return (self.predictions[schedule] - self.predictions["rating"]).to_numpy()
+
+    def _squared_errors(self, schedule: str) -> np.ndarray:
+        return self._errors(schedule) ** 2
 
     def _sources(self) -> tuple[str, ...]:
         return next(iter(self.models.values())).sources

@@ -34,6 +34,12 @@ def test_options_reach_the_fit(log, tmp_path):
     assert len(scores.predictions) == 100 and scores.split == "random"
 
 
+def test_the_live_split(log, capsys):
+    assert main(["experience", log, "--split", "live", "--schedule", "calendar"]) == 0
+    scores = sx.evaluate_experience(sx.read_reviews(log), schedules="calendar", split="live")
+    assert capsys.readouterr().out == f"{scores}\n"
+
+
 @pytest.mark.parametrize("option", ["--levels=0", "--schedule=best"])
 def test_a_bad_value_is_named(log, capsys, option):
     assert main(["experience", log, option]) == 1

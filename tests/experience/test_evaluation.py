@@ -45,10 +45,8 @@ def test_planted_experience_is_claimed_and_recovered(drift):
     assert spearmanr(both["level"], both["level_right"]).statistic >= 0.8
     tastes = model.acquired_tastes(min_ratings=5).join(reviews.product_truth, on="product")
     assert np.corrcoef(tastes["gain"], tastes["gain_right"])[0, 1] > 0.9
-    shift = (
-        tastes["gain_right"] - tastes["gain"]
-    ).mean()  # One that all share is no product's own.
-    assert (tastes["gain_right"] - shift).is_between(tastes["low"], tastes["high"]).mean() > 0.7
+    own_gain = tastes["gain_right"] - reviews.product_truth["gain"].mean()
+    assert own_gain.is_between(tastes["low"], tastes["high"]).mean() > 0.9
     assert (tastes["high"] - tastes["low"]).mean() < 1
 
 
@@ -91,6 +89,18 @@ def test_gains_are_found_when_everyone_ages_at_one_pace():
     assert np.polyfit(planted, tastes["gain"], 1)[0] == pytest.approx(1, abs=0.25)
 
 
+@pytest.mark.parametrize("world", [{"rating_drift": 0}, {"taste_change": 0, "rating_drift": 1}])
+def test_intervals_cover_when_few_users_rate_few_products_over_the_same_years(world):
+    covered = []
+    for seed in range(6):
+        shape = {"n_users": 40, "n_products": 20, "n_conventions": 1, "text": False}
+        reviews = sx.simulate_reviews(3000, **shape, **world, rng=seed)
+        tastes = sx.fit_experience(reviews).acquired_tastes()
+        tastes = tastes.join(reviews.product_truth, on="product")
+        covered.extend(tastes["gain_right"].is_between(tastes["low"], tastes["high"]))
+    assert np.mean(covered) > 0.85
+
+
 def test_the_tastes_of_those_who_stay_are_not_acquired():
     rng = np.random.default_rng(0)
     count = np.r_[np.full(100, 40), rng.integers(1, 4, 2000)]
@@ -114,10 +124,11 @@ def test_the_papers_learned_levels_are_recovered():
 
 
 def with_errors(scores, control, learned, uniform=None):
-    """The same scores, had the models missed each rating by so much."""
+    """The same scores, had the models missed each rating by so much, up and down in turn."""
     errors = {"calendar": control, "calendar-learned": learned}
     errors["calendar-uniform"] = control if uniform is None else uniform
-    columns = {name: pl.col("rating") + error for name, error in errors.items()}
+    miss = 0.1 - 0.2 * (pl.int_range(pl.len()) % 2)
+    columns = {name: pl.col("rating") + miss * error for name, error in errors.items()}
     return replace(scores, predictions=scores.predictions.with_columns(**columns))
 
 
@@ -131,6 +142,35 @@ def test_a_claim_needs_a_gain_that_is_large_and_widespread(small_scores):
         assert narrow.mse() < 0.99 and not narrow.levels_help, other
     assert "pace beats" in with_errors(small_scores, 1, 0.5, 0.6).verdict
     assert "not clearly better" in with_errors(small_scores, 1, 0.6, 0.5).verdict
+
+
+def test_a_luckier_guess_at_the_mean_is_no_claim(small_scores):
+    scores = with_errors(small_scores, 1, 1)
+    shifted = replace(scores, predictions=scores.predictions.with_columns(pl.col("calendar") + 0.3))
+    assert shifted.difference().high < 0 and not shifted.levels_help
+
+
+def test_the_better_of_two_models_that_lose_to_a_constant_is_no_claim(small_scores):
+    scores = with_errors(small_scores, 50, 40)
+    assert scores.difference().high < 0 and not scores.levels_help
+
+
+@pytest.mark.parametrize("shape", ["one-off products", "one-off users", "one giant product"])
+def test_noise_gives_no_claim_on_sparse_and_lopsided_logs(shape):
+    for seed in range(3):
+        rng, size = np.random.default_rng(seed), 6000
+        user, product = rng.integers(300, size=size), rng.integers(100, size=size)
+        if shape == "one-off products":
+            product = np.arange(size)
+        elif shape == "one-off users":
+            user = np.arange(size)
+        else:
+            product[rng.random(size) < 0.8] = 0
+        time, rating = 10**9 + rng.integers(10**8, size=size), rng.normal(3, 1, size)
+        frame = pl.DataFrame({"user": user, "product": product, "time": time, "rating": rating})
+        scores = sx.evaluate_experience(sx.read_reviews(frame), schedules="calendar-learned")
+        assert not scores.levels_help
+        assert max(map(scores.mse, scores.models)) < 1.04 * scores.predictions["rating"].var()
 
 
 def test_scores_are_those_of_models_fitted_alone(small, small_scores):
@@ -198,6 +238,12 @@ def test_the_default_beats_the_peers_error_on_real_ratings(real_data):
     train, test = reviews.split(split="user-latest", test_share=0.1)
     error = np.mean((sx.fit_experience(train).predict(test) - test.log.rating) ** 2)
     assert error < 0.99 * 1.3208  # myfm's best on these rows.
+
+
+def test_a_frozen_forecast_of_new_beers_is_as_good_as_the_classic_models(real_data):
+    train, test = sx.read_reviews(real_data / "ratebeer.csv.gz").split()[0].split()
+    error = np.mean((sx.fit_experience(train).predict(test) - test.log.rating) ** 2)
+    assert error < 1.02 * 0.4564  # That of static on these validation rows.
 
 
 def test_real_ratings_shuffled_within_users_show_no_experience(real_data):

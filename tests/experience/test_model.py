@@ -10,20 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
+from rating_logs import changed, log_of, small_logs
 
 import snapexposure as sx
 from snapexposure.experience import CALENDAR_SCHEDULES, SCHEDULES, Penalties
-
-
-def log_of(rows):
-    """Reviews from (user, product, day, rating)."""
-    schema = {"user": pl.String, "product": pl.String, "time": pl.Int64, "rating": pl.Float64}
-    frame = pl.DataFrame(rows, schema, orient="row")
-    return sx.read_reviews(frame.with_columns(time=10**9 + 86_400 * pl.col("time")))
-
-
-def changed(reviews, **columns):
-    return sx.Reviews(reviews.frame.with_columns(**columns), reviews.audit)
 
 
 @pytest.fixture(scope="module")
@@ -46,20 +36,10 @@ def model(train):
     return sx.fit_experience(train)
 
 
-small_logs = st.lists(
-    st.tuples(
-        st.sampled_from(["a", "b", "c", None]),
-        st.sampled_from("pqrs"),
-        st.integers(0, 6),
-        st.sampled_from([1.0, 2.5, 5.0, None]),
-    ),
-    min_size=1,
-    max_size=25,
-).filter(lambda rows: any(row[3] for row in rows))
-
-
 @settings(max_examples=30)
-@given(small_logs, small_logs, st.sampled_from(SCHEDULES + CALENDAR_SCHEDULES), st.integers(1, 7))
+@given(
+    small_logs(), small_logs(), st.sampled_from(SCHEDULES + CALENDAR_SCHEDULES), st.integers(1, 7)
+)
 def test_levels_follow_the_clock_on_any_log(rows, new_rows, schedule, levels):
     train, new = log_of(rows), log_of(new_rows)
     model = sx.fit_experience(
@@ -137,6 +117,17 @@ def test_an_unknown_user_or_product_is_like_the_latest_to_arrive():
     ]
     found = sx.fit_experience(log_of(rows)).predict(log_of([("?", "?", 5000, None)]))
     assert 1.6 < found[0] < 2.1  # The mean of the whole log is 1, and of its end 2.
+
+
+def test_a_new_user_is_like_those_who_write_most_of_the_newcomers_ratings():
+    rng = np.random.default_rng(0)
+    rows = [(f"once{n}", f"p{n % 30}", n, rng.normal(4, 0.2)) for n in range(600)]
+    rows += [
+        (f"busy{user}", f"p{n}", 10 * user + n, rng.normal(2, 0.2))
+        for user, n in np.ndindex(60, 30)
+    ]
+    found = sx.fit_experience(log_of(rows)).predict(log_of([("?", "p0", 5000, None)]))
+    assert found[0] == pytest.approx(2.5, abs=0.2)  # The mean over users is 3.8.
 
 
 def test_a_prediction_never_reads_a_new_rating(model, later):
@@ -297,17 +288,30 @@ def test_the_cores_change_no_result(monkeypatch):
     np.testing.assert_array_equal(*fits)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_saved_files_predict_what_they_did(inputs, version, tmp_path):
     saved = Path(__file__).parents[1] / "saved"
     reviews = sx.read_reviews(inputs / "worked.csv")
-    answers = json.loads((saved / ["answers.json", "experience-2.json"][version - 1]).read_text())
+    name = "answers.json" if version == 1 else f"experience-{version}.json"
+    answers = json.loads((saved / name).read_text())
     model = sx.ExperienceModel.load(saved / f"experience-{version}.npz")
     model.save(tmp_path / "again")
     for opened in (model, sx.ExperienceModel.load(tmp_path / "again")):
         np.testing.assert_allclose(opened.predict(reviews), answers[f"experience-{version}.npz"])
         assert opened.acquired_tastes(min_ratings=1)["gain"].is_finite().all()
         assert not opened.recommend("007")["unknown_user"].any()
+        assert np.isfinite(opened.predict(reviews, history=reviews)).all()
+
+
+def test_a_model_of_version_2_forecasts_what_it_did():
+    """The answers are those of the release that saved it, for dates after its last rating."""
+    saved = Path(__file__).parents[1] / "saved"
+    answers = json.loads((saved / "experience-2-later.json").read_text())
+    model = sx.ExperienceModel.load(saved / "experience-2.npz")
+    later = log_of([(user, product, 20_000, None) for user, product in answers["pairs"]])
+    np.testing.assert_allclose(model.predict(later), answers["predictions"], rtol=1e-12)
+    best = model.recommend("?").select("product", "prediction").rows()
+    assert best == [(product, pytest.approx(value)) for product, value in answers["recommended"]]
 
 
 def test_no_output_replaces_the_input(train, tmp_path):

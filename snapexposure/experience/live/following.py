@@ -20,7 +20,7 @@ _OPERATIONS_PER_CALL = 5e7  # Compiled code does not hear Ctrl-C, so each call i
 class Follower:
     """One pass over a history. It serves for one forecast, or one recommender."""
 
-    def __init__(self, forecaster: Forecaster, doubt: start.Doubt, history: Reviews) -> None:
+    def __init__(self, forecaster: Forecaster, scatter: start.Scatter, history: Reviews) -> None:
         self._forecaster, self._news = forecaster, news_in(history, forecaster)
         reviewed = self._news.reviewed
         n_users, n_products = len(reviewed.user_ids), len(reviewed.product_ids)
@@ -28,8 +28,8 @@ class Follower:
         self._fitted = Parameters(
             offset, _with_newcomers(users, n_users + 1), _with_newcomers(products, n_products + 1)
         )
-        self._drift = start.drift(forecaster, doubt.noise)
-        self._state = start.starting_state(forecaster, doubt, n_users, n_products)
+        self._drift = start.drift(forecaster, scatter.noise)
+        self._state = start.starting_state(forecaster, scatter, n_users, n_products)
 
     def forecast(self, frame: pl.DataFrame) -> Forecast:
         """For each review of a frame, from the history's strictly earlier ratings."""

@@ -42,7 +42,9 @@ class Levels(NamedTuple):
     """Each user's level, as of their latest rating."""
 
     chances: np.ndarray  # Users by levels.
-    reached: np.ndarray  # The highest that their median level has been.
+    fitted: np.ndarray  # The level that the model has given them so far.
+    doubt: np.ndarray  # The chance that this is too high, until their first new rating tests it.
+    reached: np.ndarray  # The highest that their fitted or median level has been.
     climbs: np.ndarray  # By stage, the chance of going from each level to each other.
 
 
@@ -72,7 +74,7 @@ class Events(NamedTuple):
     user: np.ndarray
     product: np.ndarray
     time: np.ndarray
-    level: np.ndarray  # From the fitted model, which a user never falls below.
+    level: np.ndarray  # From the fitted model.
     added: np.ndarray  # By the fitted calendar.
     rating: np.ndarray  # NaN for a question.
 
@@ -86,7 +88,8 @@ def follow(events: Events, fitted: Parameters, drift: Drift, state: State, out: 
     for r in range(len(events.time)):
         u, p, time = events.user[r], events.product[r], events.time[r]
         is_rating = not math.isnan(events.rating[r])
-        _lift(levels, u, events.level[r])
+        if events.level[r] > levels.fitted[u]:
+            _lift(levels, u, events.level[r])
         if is_rating:
             _move_on(u, p, time, drift, state)
 
@@ -95,7 +98,10 @@ def follow(events: Events, fitted: Parameters, drift: Drift, state: State, out: 
             shared += days.mean[u]
         expected = _expect(u, p, shared, fitted, state, by_level, slopes)
         out.level[r], out.value[r] = levels.reached[u], expected
-        out.unknown_user[r], out.unknown_product[r] = users.ratings[u] == 0, products.ratings[p] == 0
+        out.unknown_user[r], out.unknown_product[r] = (
+            users.ratings[u] == 0,
+            products.ratings[p] == 0,
+        )
 
         if is_rating:
             variance = _learn(u, p, events.rating[r] - expected, slopes, drift.noise, state)
@@ -109,6 +115,7 @@ def _lift(levels: Levels, user: int, lowest: int) -> None:
     for e in range(lowest):
         levels.chances[user, lowest] += levels.chances[user, e]
         levels.chances[user, e] = 0.0
+    levels.fitted[user] = lowest
     levels.reached[user] = max(levels.reached[user], lowest)
 
 
@@ -126,7 +133,23 @@ def _move_on(u: int, p: int, time: int, drift: Drift, state: State) -> None:
     if u >= 0 and time > users.latest[u]:
         users.latest[u] = time
         users.variance[u, 0] += drift.user_step
+        if levels.doubt[u] > 0:
+            _reconsider(levels, u)
         _climb(levels, u, min(int(math.log2(1 + users.ratings[u])), STAGES - 1))
+
+
+@_step
+def _reconsider(levels: Levels, user: int) -> None:
+    """Let new ratings show that a user stands lower than fitted.
+
+    A fit leans toward taking each user through all levels by their last training rating.
+    """
+    doubt, fitted = levels.doubt[user], levels.fitted[user]
+    for e in range(levels.chances.shape[1]):
+        levels.chances[user, e] *= 1 - doubt
+        if e <= fitted:
+            levels.chances[user, e] += doubt / (fitted + 1)
+    levels.doubt[user] = 0.0
 
 
 @_step

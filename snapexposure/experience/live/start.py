@@ -21,10 +21,11 @@ _USER_FACTORS, _PRODUCT_FACTORS = 2.0, 0.5  # Times the mean square of the fitte
 _STALE = 0.03  # How far a known bias may have moved from its fitted value.
 _DAY, _USER_STEP, _SITE_STEP = 0.08, 0.002, 2e-6
 _PRODUCT_DRIFT = 0.05  # Over a span as long as the training ratings', beside the fitted drift.
+_LEVEL_DOUBT = 0.3
 _LONG_AGO = np.iinfo(np.int64).min
 
 
-class Doubt(NamedTuple):
+class Scatter(NamedTuple):
     """What a fit found of how ratings scatter."""
 
     noise: float
@@ -40,20 +41,20 @@ class _Fitted(NamedTuple):
     squares: np.ndarray  # The mean square of each term, over ratings.
 
 
-def starting_state(forecaster: Forecaster, doubt: Doubt, n_users: int, n_products: int) -> State:
+def starting_state(
+    forecaster: Forecaster, scatter: Scatter, n_users: int, n_products: int
+) -> State:
     """Every array has one row more than there are owners, for the code -1."""
-    trained, parameters, noise = forecaster.trained, forecaster.parameters, doubt.noise
+    trained, parameters, noise = forecaster.trained, forecaster.parameters, scatter.noise
     users = _fitted(trained.user, trained.time, parameters.user, n_users + 1)
     products = _fitted(trained.product, trained.time, parameters.product, n_products + 1)
-    user_prior = _prior(users, noise, doubt.penalties.user_ridge, _USER_FACTORS)
-    product_prior = _prior(products, noise, doubt.penalties.product_ridge, _PRODUCT_FACTORS)
-    chances = np.zeros((n_users + 1, len(parameters.offset)))
-    chances[:, 0] = 1
+    user_prior = _prior(users, noise, scatter.penalties.user_ridge, _USER_FACTORS)
+    product_prior = _prior(products, noise, scatter.penalties.product_ridge, _PRODUCT_FACTORS)
     return State(
         users=_owners(users, products, user_prior, noise),
         products=_owners(products, users, product_prior, noise),
         days=Days(np.full(n_users + 1, _LONG_AGO), np.zeros(n_users + 1), np.zeros(n_users + 1)),
-        levels=Levels(chances, np.zeros(n_users + 1, np.int32), _climbs(forecaster)),
+        levels=_levels(forecaster, n_users + 1),
         site=np.zeros(2),
     )
 
@@ -96,6 +97,19 @@ def _owners(owners: _Fitted, partners: _Fitted, prior: np.ndarray, noise: float)
     variance = prior / (1 + np.outer(owners.ratings, prior * precision_gained))
     variance[owners.ratings > 0, 0] += _STALE * noise
     return Owners(np.zeros(variance.shape), variance, owners.ratings, owners.latest)
+
+
+def _levels(forecaster: Forecaster, size: int) -> Levels:
+    """Everyone at the first level. Each event lifts its user to their fitted one."""
+    chances = np.zeros((size, len(forecaster.parameters.offset)))
+    chances[:, 0] = 1
+    return Levels(
+        chances,
+        fitted=np.zeros(size, np.int32),
+        doubt=np.full(size, _LEVEL_DOUBT if forecaster.clocks.per_user else 0.0),
+        reached=np.zeros(size, np.int32),
+        climbs=_climbs(forecaster),
+    )
 
 
 def _climbs(forecaster: Forecaster) -> np.ndarray:
