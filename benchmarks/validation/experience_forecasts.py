@@ -5,14 +5,13 @@ Set SNAPEXPOSURE_DATA to the folder with the logs. Refitting the peer takes abou
 
 from __future__ import annotations
 
-import os
 import time
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import snapexposure as sx
+from benchmarks.real_logs import real_log
 from benchmarks.validation.experience_claims import live_scores
 from benchmarks.validation.experience_peer import INPUTS, peer_predictions
 from benchmarks.validation.experience_real import percent, rated_reviews, squared_errors
@@ -95,13 +94,9 @@ def trial(reviews: sx.Reviews, with_peer: bool) -> dict[str, str]:
 
 
 def main() -> None:
-    if "SNAPEXPOSURE_DATA" not in os.environ:
-        print("Skipped: set SNAPEXPOSURE_DATA to the folder with the real logs.")
-        return
-    for name in LOGS:
-        reviews = rated_reviews(Path(os.environ["SNAPEXPOSURE_DATA"]) / name)
-        print(f"\n{name}")
-        for label, value in trial(reviews, name in WITH_PEER).items():
+    for path in filter(None, map(real_log, LOGS)):
+        print(f"\n{path.name}")
+        for label, value in trial(rated_reviews(path), path.name in WITH_PEER).items():
             print(f"  {label:34}{value}", flush=True)
 
 

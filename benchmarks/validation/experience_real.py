@@ -6,7 +6,6 @@ is its best on the test rows, over five sets of inputs. One function scores all 
 
 from __future__ import annotations
 
-import os
 import sys
 import time
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 import polars as pl
 
 import snapexposure as sx
+from benchmarks.real_logs import real_log
 from benchmarks.validation.experience_peer import INPUTS, peer_predictions
 from snapexposure.data.intervals import clustered_mean
 
@@ -73,10 +73,7 @@ def rated_reviews(path: Path) -> sx.Reviews:
 def sources() -> list[Path]:
     if len(sys.argv) > 1:
         return [Path(name) for name in sys.argv[1:]]
-    if "SNAPEXPOSURE_DATA" not in os.environ:
-        print("Skipped: set SNAPEXPOSURE_DATA to the folder with the real logs.")
-        return []
-    return [Path(os.environ["SNAPEXPOSURE_DATA"]) / name for name in LOGS]
+    return list(filter(None, map(real_log, LOGS)))
 
 
 def main() -> None:
