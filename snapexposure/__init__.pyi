@@ -45,8 +45,10 @@ from .exposure.table import exposure_edges as exposure_edges
 from .exposure.view import ExposureView as ExposureView
 from .influence import Influence as Influence
 from .influence import InfluenceComparison as InfluenceComparison
+from .influence import InfluencePower as InfluencePower
 from .influence import Placebo as Placebo
 from .influence import PooledInfluence as PooledInfluence
+from .influence import influence_power as influence_power
 from .influence import influence_test as influence_test
 from .influence import placebo_test as placebo_test
 from .influence import pooled_influence as pooled_influence

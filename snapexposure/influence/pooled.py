@@ -287,6 +287,7 @@ class PooledInfluence(Result):
             *printing.lifts(self.frame),
             *printing.data_needed(self.frame),
             *printing.key(self.frame, self._study, self.confidence),
+            *printing.left_out(self._ledger.left_out),
         ]
 
     def _sources(self) -> tuple[str, ...]:

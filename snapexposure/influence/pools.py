@@ -61,10 +61,15 @@ class Ledger:
 
     def __init__(self, study: Study) -> None:
         self.study = study
+        self.left_out: dict[str, tuple[str, ...]] = {}
+        """The controls that an outcome's measures did without, if any."""
         self._remembered: dict[str, list[Measure]] = {}
         self._room = _REMEMBERED_BYTES
 
     def remember(self, name: str, measures: list[Measure]) -> None:
+        for measure in measures:
+            if measure.left_out:
+                self.left_out[name] = measure.left_out
         self._room -= sum(map(_bytes_of, measures))
         if self._room >= 0:
             self._remembered[name] = measures

@@ -8,11 +8,14 @@ from typing import Any
 import polars as pl
 
 from snapexposure.exposure.rule import DEFAULT_RULE
+from snapexposure.exposure.studied import edits_note
 from snapexposure.influence.design import Design
 from snapexposure.influence.study import Study
 from snapexposure.influence.verdicts import small_effect
 from snapexposure.output.display import format_cell
 
+MOST_LISTED = 25
+"""With more conventions than this, a printout or a plot does not list them all."""
 _MOST_NAMED = 8
 _EDGES = {"product": "product pages", "tie": "ties", "reply": "replies"}
 
@@ -38,6 +41,11 @@ def printed(frame: pl.DataFrame, *subject: str, last: Sequence[str] = ()) -> pl.
 def edges_of(design: Design) -> str:
     """What the test follows, as in "along product pages"."""
     return _EDGES.get(design.along, f"edges of kind {design.along!r}")
+
+
+def subject_of(design: Design) -> str:
+    """The heading under which the outcomes print."""
+    return "outcome" if design.of_numbers else "convention"
 
 
 def first_test(design: Design) -> str:
@@ -107,15 +115,32 @@ def lifts(frame: pl.DataFrame) -> list[str]:
     ]
 
 
+def left_out(controls_of: Mapping[str, tuple[str, ...]]) -> list[str]:
+    """A sentence for each control that some outcomes did without."""
+    outcomes_of: dict[str, list[str]] = {}
+    for name, controls in controls_of.items():
+        for control in controls:
+            outcomes_of.setdefault(control, []).append(name)
+    return [
+        f"Not controlled for {control}, which all but determines it: {some_of(names)}."
+        for control, names in outcomes_of.items()
+    ]
+
+
 def key(frame: pl.DataFrame, study: Study, confidence: float) -> list[str]:
     """The lines that explain a printed table."""
     design = study.design
     given = set(frame.drop_nulls("p_value")["verdict"])
     if not given:
         return settings(study)
+    bias = (
+        "Any drift or shock that neighbours share inflates it, so quote the direction effect."
+        if design.by_likeness
+        else "Any cause that consecutive reviews share biases it."
+    )
     return [
         f"effect: {unit_of(design)}, by the {first_test(design)} test, with its "
-        f"{100 * confidence:g}% interval. Any cause that neighbouring reviews share biases it.",
+        f"{100 * confidence:g}% interval. {bias}",
         "direction: the same effect by the direction test, with its interval. "
         "p_value is the larger of the two tests'.",
         "detectable: the effect that would be called contagion four times in five, tested alone.",
@@ -144,8 +169,7 @@ def settings(study: Study) -> list[str]:
     design, lines = study.design, []
     if design.cap is not None:
         lines.append(f"No verdict is above alike: {design.cap}.")
-    if design.edits:
-        lines.append(f"Edits: {'; '.join(design.edits)}.")
+    lines += edits_note(design.edits)
     if design.controls:
         lines.append(f"Also allowing for: {', '.join(design.controls)}.")
     if study.n_copies:

@@ -16,8 +16,6 @@ from snapexposure.influence.study import Measure, Study
 from snapexposure.output.result import Result
 from snapexposure.runtime.errors import require_count
 
-_MOST_LISTED = 25
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Influence(Result):
@@ -81,9 +79,14 @@ class Influence(Result):
         return verdicts.small_effect(self._study.design)
 
     @property
+    def left_out(self) -> dict[str, tuple[str, ...]]:
+        """The controls that were not used for an outcome, because they all but determine it."""
+        return self._pooled._ledger.left_out
+
+    @property
     def is_vocabulary(self) -> bool:
         """Whether there are over 25 conventions, so that printouts and plots show the leaders."""
-        return len(self._study.outcomes) > _MOST_LISTED
+        return len(self._study.outcomes) > printing.MOST_LISTED
 
     @property
     def _study(self) -> Study:
@@ -114,7 +117,8 @@ class Influence(Result):
               the p-value is 1.
             - ``standard_error``, ``direction_standard_error``: those of the two effects.
             - ``detectable``: the effect that would be called contagion four times in five, if
-              this row were tested alone. Null where no effect would be.
+              this row were tested alone. Infinite beyond 5, or for a number 0.9, and null where
+              direction cannot be tested or no verdict may be above ``alike``.
             - ``detectable_adjusted``: the same in this table, where the row needs a ``q_value``.
             - ``data_needed``: for an inconclusive row, how many times as much data would settle it.
             - ``shrunk_effect``: ``effect``, drawn towards those of the group's other rows by as
@@ -206,7 +210,7 @@ class Influence(Result):
             rows = [self._pooled.frame.with_columns(together), self.leaders()]
             table = pl.concat(rows, how="diagonal").rename({"shrunk_effect": "shrunk"})
             table = printing.printed(table, "convention", last=["shrunk", "q_value"])
-        return table.rename({"convention": "outcome"}) if self._study.design.of_numbers else table
+        return table.rename({"convention": printing.subject_of(self._study.design)})
 
     def _title(self) -> str:
         edges = printing.edges_of(self._study.design)
@@ -214,8 +218,12 @@ class Influence(Result):
 
     def _notes(self) -> list[str]:
         if not self.is_vocabulary:
-            about_rows = [*printing.refusals(self.frame), *printing.data_needed(self.frame)]
-            return about_rows + printing.key(self.frame, self._study, self.confidence)
+            return [
+                *printing.refusals(self.frame),
+                *printing.data_needed(self.frame),
+                *printing.key(self.frame, self._study, self.confidence),
+                *printing.left_out(self.left_out),
+            ]
         with_pools = pl.concat([self._pooled.frame, self.frame], how="diagonal")
         return [
             *printing.lifts(self._pooled.frame),
@@ -225,6 +233,7 @@ class Influence(Result):
             "shrunk: the effect, drawn towards the others' by as much as it is noisy. These terms "
             "lead by it, and to_frame() has them all.",
             *printing.key(with_pools, self._study, self.confidence),
+            *printing.left_out(self.left_out),
         ]
 
     def _tally(self) -> list[str]:

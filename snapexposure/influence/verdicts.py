@@ -23,6 +23,10 @@ SMALL_EFFECT = 0.3
 """What the verdict ``none`` rules out for a convention, in log-odds."""
 SMALL_SHARE = 0.1
 """The same for a number, as a share of the neighbours' excess."""
+LARGEST_SHARE = 0.9
+"""With a share of 1, an excess would never fade."""
+# Far beyond this, chances saturate and habits are swamped, so a larger effect is no easier to find.
+_LARGEST_DETECTABLE = 5
 
 _CLOSENESS = ("effect", "low", "high")
 _DIRECTION = ("direction_effect", "direction_low", "direction_high")
@@ -123,7 +127,8 @@ def _detectable(frame: pl.DataFrame, design: Design, level: np.ndarray | float) 
     if design.cap is not None:
         return pl.Series([None] * len(frame), dtype=pl.Float64)
     estimate = detectable_estimate([_closeness(frame), _direction(frame)], level)
-    return pl.Series(estimate, nan_to_null=True)
+    largest = LARGEST_SHARE if design.of_numbers else _LARGEST_DETECTABLE
+    return pl.Series(np.where(estimate > largest, np.inf, estimate), nan_to_null=True)
 
 
 def _data_needed(frame: pl.DataFrame, design: Design, confidence: float) -> pl.Expr:

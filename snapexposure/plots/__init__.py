@@ -20,7 +20,7 @@ from snapexposure.plots.experience import (
     plot_paths,
     plot_schedules,
 )
-from snapexposure.plots.influence import plot_influence, plot_page_curve
+from snapexposure.plots.influence import plot_influence, plot_page_curve, plot_power
 from snapexposure.plots.spread import plot_exposure, plot_usage
 
 __all__ = [
@@ -36,6 +36,7 @@ __all__ = [
     "plot_metric",
     "plot_page_curve",
     "plot_paths",
+    "plot_power",
     "plot_precision_recall",
     "plot_schedules",
     "plot_spreaders",

@@ -7,7 +7,8 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from snapexposure.influence import Influence, PooledInfluence, printing
+from snapexposure.influence import Influence, InfluencePower, PooledInfluence, printing
+from snapexposure.influence.detectable import POWER
 from snapexposure.output.display import format_cell
 from snapexposure.plots import style
 from snapexposure.runtime.errors import require_type
@@ -129,4 +130,44 @@ def plot_page_curve(
         name = None if series.number else "the rule's weights"
         ax.plot(x, expected, "x", color=style.GREY, label=name)
     style.legend(ax)
+    return ax
+
+
+def plot_power(power: InfluencePower, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+    """How often each planted effect is called contagion, beside a line at four times in five.
+
+    Parameters
+    ----------
+    power : InfluencePower
+        From :func:`~snapexposure.influence_power`. Each convention and group gets a curve, as does
+        their pool. Over 25 conventions are shown by their median.
+    label : str, optional
+        Names this result in the legend, when several share the Axes.
+    ax : matplotlib.axes.Axes, optional
+        By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> usage = sx.simulate_reviews(2_000, n_conventions=1, text=False).usage()
+    >>> sx.plots.plot_power(sx.influence_power(usage, draws=5)).get_ylabel()
+    'Called contagion'
+    """
+    require_type("power", power, InfluencePower, way_out="Call influence_power first.")
+    design, frame = power._study.design, power.summary()
+    ax = style.labelled_axes(ax, x=f"Planted {printing.unit_of(design)}", y="Called contagion")
+    ax.axhline(POWER, color=style.GREY, linewidth=0.8)
+    frame = frame.with_columns(name=_row_names(frame, printing.subject_of(design)))
+    for rows in frame.partition_by("name"):
+        series = style.next_series(ax, ", ".join(filter(None, [label, rows["name"][0]])))
+        effect, found, low, high = rows.select("effect", "power", "low", "high").to_numpy().T
+        line = {"color": series.colour, "linestyle": series.dashes, "marker": series.marker}
+        ax.plot(effect, found, markersize=4, label=series.label, **line)  # type: ignore[arg-type]
+        ax.fill_between(effect, low, high, color=series.colour, alpha=0.12, linewidth=0)
+    ax.set_ylim(-0.02, 1.02)
+    ax.yaxis.set_major_formatter(style.PERCENT)
+    style.legend(ax, columns=3)
     return ax

@@ -136,3 +136,23 @@ def test_an_inconclusive_term_says_how_much_data_would_settle_it():
     margin = stats.t.ppf(0.975, row["effective_products"] - 1) * row["standard_error"]
     assert row["high"] - row["effect"] == pytest.approx(margin)
     assert f"settled by about {row['data_needed']:.0f} times the data" in repr(influence)
+
+
+def test_a_hopeless_row_names_no_detectable_effect():
+    assert table((0, 1, 0, 3), (0, 1, 0, 1))["detectable"].is_finite().to_list() == [False, True]
+    assert table((0, 0.1, 0, 0.4), of_numbers=True)["detectable"].item() == np.inf
+
+
+def test_a_result_carries_and_prints_how_it_was_made():
+    reviews = sx.simulate_reviews(4_000, replies=0.9, languages=2)
+    view = sx.ExposureView(reviews).with_replies(id="id", parent="parent")
+    influence = sx.influence_test(
+        view, outcome=["length", "rating"], along="reply", controls="language"
+    )
+    assert (influence.small_effect, influence.left_out) == (0.1, {"length": ("length",)})
+    for result in (influence, influence.pooled()):
+        assert (result.along, result.edits, result.controls) == ("reply", view.edits, ("language",))
+        assert result.to_frame()["lift"].is_null().all()
+        for words in ["along replies", "above alike", "with_replies", "allowing for: language"]:
+            assert words in repr(result)
+        assert "Not controlled for length" in repr(result)

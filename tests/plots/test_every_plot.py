@@ -16,6 +16,7 @@ ARGUMENTS = {
     "plot_exposure": lambda of, name: (of.features, name),
     "plot_influence": lambda of, name: (of.influence,),
     "plot_page_curve": lambda of, name: (of.pooled,),
+    "plot_power": lambda of, name: (sx.influence_power(of.usage, draws=2),),
     "plot_metric": lambda of, name: (of.adoption, "recall"),
     "plot_precision_recall": lambda of, name: (of.adoption, name),
     "plot_weights": lambda of, name: (of.adoption.fitted["svm"], name),

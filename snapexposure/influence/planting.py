@@ -1,0 +1,131 @@
+"""Outcomes like a log's own, drawn afresh with a known effect along its own edges."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit, softmax
+
+from snapexposure.data.ids import with_authors
+from snapexposure.influence.study import Study
+from snapexposure.runtime.compiling import kernel
+
+# The habits that a user may have, in log-odds. They are closest together around zero.
+_HABITS = 0.4 * np.sinh(np.linspace(-3.5, 3.5, 25))
+_ROUNDS = 100
+_SURE = 1e-9
+
+
+class Seedbed:
+    """One outcome with its products, periods and users' habits as they are, and nothing copied."""
+
+    def __init__(self, study: Study, name: str) -> None:
+        self._snapshot = study.snapshot
+        self._real, self._expected = study.outcomes[name], study.expected(name)
+        author = with_authors(study.usage.user)
+        self._leanings: _Habits | _Shuffles = (
+            _Shuffles(self._real - self._expected, author)
+            if study.design.of_numbers
+            else _Habits(self._real, self._expected, author)
+        )
+
+    def planted(self, effects: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+        """An outcome for each effect. All are passed on together, so the edges are listed once."""
+        draws = _Draws(
+            values=np.empty((len(self._real), len(effects)), np.float32),
+            effects=effects.astype(np.float32),
+            is_known=~np.isnan(self._real),
+            are_uses=self._real.dtype == bool,
+        )
+        for column in draws.values.T:
+            column[:] = self._leanings.draw(rng)
+        if draws.are_uses:
+            # Less the average pull, so that the term stays about as common as it is.
+            draws.values[:] -= draws.effects * self._real.mean()
+        for targets, edges in self._snapshot.blocks():
+            bounds = np.searchsorted(edges.target, np.arange(targets.start, targets.stop + 1))
+            _pass_on(_Block(targets.start, bounds, edges.source, edges.shares()), draws)
+        if draws.are_uses:
+            return [column > 0 for column in draws.values.T]
+        expected = np.where(draws.is_known, self._expected, np.nan)
+        return [expected + excess for excess in draws.values.T]
+
+
+class _Habits:
+    """Draws of a convention's log-odds, with noise, in which users are as unequal as they are.
+
+    Fitted habits are shrunk, and would leave the direction test less to go on than the log does.
+    So each user's is drawn from what their reviews allow, given how all users' habits are spread.
+    """
+
+    def __init__(self, uses: np.ndarray, chance: np.ndarray, author: np.ndarray) -> None:
+        self._log_odds, self._author = logit(chance.clip(_SURE, 1 - _SURE)), author
+        log_likelihood = np.outer(np.bincount(author, uses), _HABITS)
+        for column, habit in zip(log_likelihood.T, _HABITS):
+            column -= np.bincount(author, np.logaddexp(0, self._log_odds + habit))
+        likelihood = softmax(log_likelihood, axis=1)
+        shares = softmax(-(_HABITS**2) / 2) * np.gradient(_HABITS)
+        for _ in range(_ROUNDS):
+            shares = shares * (likelihood.T @ (1 / (likelihood @ shares))) / len(likelihood)
+        self._up_to = np.cumsum(likelihood * shares, axis=1)
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        lot = rng.random(len(self._up_to)) * self._up_to[:, -1]
+        habit = _HABITS[np.sum(self._up_to < lot[:, None], axis=1)]
+        return self._log_odds + habit[self._author] + rng.logistic(size=len(self._author))
+
+
+class _Shuffles:
+    """Draws of a number's excess, each user's own dealt out again among their reviews."""
+
+    def __init__(self, excess: np.ndarray, author: np.ndarray) -> None:
+        known = np.flatnonzero(~np.isnan(excess))
+        # An only review would never change, so all of those are dealt out together.
+        is_only = np.bincount(author[known])[author[known]] == 1
+        hand = np.where(is_only, -1, author[known])
+        order = np.argsort(hand, kind="stable")
+        self._reviews, self._hand = known[order], hand[order]
+        self._excess = np.nan_to_num(excess)
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        dealt = np.argsort(self._hand + rng.random(len(self._hand)))
+        excess = self._excess.copy()
+        excess[self._reviews] = self._excess[self._reviews[dealt]]
+        return excess
+
+
+class _Block(NamedTuple):
+    """The edges into a run of reviews."""
+
+    first: int
+    bounds: np.ndarray
+    """Where each review's edges begin, and then their number."""
+    source: np.ndarray
+    share: np.ndarray
+
+
+class _Draws(NamedTuple):
+    values: np.ndarray
+    """A row a review and a column a draw: its own leaning, and then its use or its excess."""
+    effects: np.ndarray
+    is_known: np.ndarray
+    """A missing number has no excess to pass on."""
+    are_uses: bool
+
+
+@kernel()
+def _pass_on(block: _Block, draws: _Draws) -> None:
+    """Settle each review of the block in turn, given what its sources show."""
+    values, effects = draws.values, draws.effects
+    for at in range(len(block.bounds) - 1):
+        if not draws.is_known[block.first + at]:
+            continue
+        own = values[block.first + at]
+        for edge in range(block.bounds[at], block.bounds[at + 1]):
+            seen, share = values[block.source[edge]], np.float32(block.share[edge])
+            for draw in range(len(effects)):
+                own[draw] += effects[draw] * share * seen[draw]
+        if draws.are_uses:
+            for draw in range(len(effects)):
+                own[draw] = own[draw] > 0
