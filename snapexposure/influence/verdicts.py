@@ -123,12 +123,13 @@ def _direction(frame: pl.DataFrame) -> Precision:
     return Precision(error, frame["direction_degrees"].to_numpy())
 
 
-def _detectable(frame: pl.DataFrame, design: Design, level: np.ndarray | float) -> pl.Series:
-    if design.cap is not None:
-        return pl.Series([None] * len(frame), dtype=pl.Float64)
-    estimate = detectable_estimate([_closeness(frame), _direction(frame)], level)
+def _detectable(frame: pl.DataFrame, design: Design, level: np.ndarray | float) -> pl.Expr:
+    """Infinite for a row in which no plausible effect would be called contagion."""
+    effect = detectable_estimate([_closeness(frame), _direction(frame)], level)
     largest = LARGEST_SHARE if design.of_numbers else _LARGEST_DETECTABLE
-    return pl.Series(np.where(estimate > largest, np.inf, estimate), nan_to_null=True)
+    is_in_reach = (effect <= largest) & (design.cap is None)
+    detectable = pl.Series(np.where(is_in_reach, effect, np.inf))
+    return pl.when(pl.col("p_value").is_not_null()).then(detectable)
 
 
 def _data_needed(frame: pl.DataFrame, design: Design, confidence: float) -> pl.Expr:

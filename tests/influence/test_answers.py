@@ -54,7 +54,7 @@ def test_a_number_has_a_smaller_bar():
 
 def test_a_capped_test_never_claims_contagion():
     rows = table((1, 0.1, 1, 0.1), cap="people choose what to answer")
-    assert rows.select("verdict", "detectable").row(0) == ("alike", None)
+    assert rows.select("verdict", "detectable").row(0) == ("alike", np.inf)
 
 
 @pytest.mark.parametrize("errors", [(0.1, 0.1), (0.05, 0.2)])
