@@ -12,6 +12,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from snapexposure.cli import edits
 from snapexposure.cli.process import well_behaved
 from snapexposure.runtime.allocators import tune_allocators
 from snapexposure.runtime.errors import DataError
@@ -29,6 +30,7 @@ COMMANDS = (
     "diffusion",
     "experience",
 )
+_READ_NO_EDGE = ("discover", "concordance", "experience")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -42,6 +44,8 @@ def build_parser() -> argparse.ArgumentParser:
         module = import_module(f"{__name__}.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
+        if name in _READ_NO_EDGE:
+            edits.refuse_arguments(command)
         command.set_defaults(run=module.run)
     return parser
 

@@ -28,12 +28,12 @@ def run(arguments: argparse.Namespace) -> None:
     from snapexposure.output.export import write_table
 
     options.check_output(arguments)
-    conventions = inputs.conventions_from(arguments)
-    if not conventions:
-        raise sx.DataError("Name what to look for with -c, --word, --regex or --any-of.")
+    if not inputs.has_conventions(arguments):
+        raise sx.DataError("Name what to look for with -c, --word, --regex, --any-of or --lexicon.")
     shown = 20 if arguments.limit is None else arguments.limit
-    found = inputs.load_reviews(arguments).concordance(
-        sx.Convention.any_of(conventions),
+    reviews = inputs.load_reviews(arguments)
+    found = reviews.concordance(
+        sx.Convention.any_of(inputs.conventions_in(reviews, arguments)),
         context=arguments.context,
         limit=arguments.limit if arguments.output else shown,
     )

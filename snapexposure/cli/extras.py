@@ -6,6 +6,8 @@ import argparse
 from typing import TYPE_CHECKING
 
 import snapexposure as sx
+from snapexposure.cli.options import added_kinds
+from snapexposure.runtime.errors import require_choice
 
 if TYPE_CHECKING:
     from snapexposure.exposure.extras import Aggregate
@@ -18,8 +20,8 @@ def add_aggregate_argument(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="NAME=COLUMN:OVER:HOW",
         help="another feature, such as page_rating=rating:product:mean. COLUMN is uses, rating, "
-        "length or a column of numbers; OVER is user or product; HOW is count, sum, mean or "
-        "weighted_mean; repeatable",
+        "length or a column of numbers; OVER is user, product, or with those edges tie or reply; "
+        "HOW is count, sum, mean or weighted_mean; repeatable",
     )
 
 
@@ -37,6 +39,7 @@ def extra_from(arguments: argparse.Namespace) -> dict[str, Aggregate]:
                 f"--aggregate page_rating=rating:product:mean; got {given!r}."
             )
         extra[name] = sx.Aggregate(*parts)
+        require_choice("over", extra[name].over, ("user", "product", *added_kinds(arguments)))
     checked_extra(extra)
     return extra
 

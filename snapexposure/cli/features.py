@@ -5,13 +5,14 @@ from __future__ import annotations
 import argparse
 
 import snapexposure as sx
-from snapexposure.cli import extras, inputs, options
+from snapexposure.cli import edits, extras, inputs, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_file_arguments(parser)
     inputs.add_convention_arguments(parser)
     options.add_rule_arguments(parser)
+    edits.add_arguments(parser)
     extras.add_aggregate_argument(parser)
     options.add_engine_argument(parser)
     options.add_protocol_argument(parser)
@@ -29,19 +30,29 @@ def run(arguments: argparse.Namespace) -> None:
     options.check_output(arguments, (".parquet",) if arguments.scheduler else (".csv", ".parquet"))
     if arguments.scheduler and arguments.engine == "network":
         raise sx.DataError("--scheduler runs the sweep; leave out --engine network.")
-    rule, extra = options.rule_from(arguments), extras.extra_from(arguments)
+    asked = edits.Edits(arguments)
+    if arguments.scheduler and not asked.are_none:
+        raise sx.DataError(
+            "--scheduler runs the sweep, which takes no edit; leave out one of them."
+        )
+    extra = _exposure_along(options.added_kinds(arguments)) | extras.extra_from(arguments)
     with connect(arguments.scheduler) as client:
-        usage = inputs.load_usage(arguments, client=client)
-        if arguments.engine == "sweep" and arguments.output is not None:
+        view = asked.view_of(inputs.load_usage(arguments, columns=asked.columns, client=client))
+        if arguments.engine == "sweep" and not view.edits and arguments.output is not None:
             sx.write_features(
-                usage,
+                view.usage,
                 arguments.output,
-                rule=rule,
+                rule=view.rule,
                 extra=extra,
                 protocol=arguments.protocol,
                 client=client,
             )
             options.say_written(arguments)
         else:
-            features = options.features_from(usage, arguments, client=client, extra=extra)
+            features = options.features_from(view, arguments, client=client, extra=extra)
             options.show(features, arguments)
+
+
+def _exposure_along(kinds: list[str]) -> dict[str, sx.Aggregate]:
+    """As ``product_exposure`` is for the page."""
+    return {f"{kind}_exposure": sx.Aggregate("uses", kind, "weighted_mean") for kind in kinds}

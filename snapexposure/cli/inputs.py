@@ -118,6 +118,24 @@ def add_convention_arguments(parser: argparse.ArgumentParser) -> None:
         help="spellings that count as one convention, such as color,colour; repeatable",
     )
     group.add_argument("--preset", choices=["paper"], help="the paper's ten conventions")
+    group.add_argument(
+        "--lexicon",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a word list, a table of names and terms, JSON or a LIWC-style .dic; repeatable",
+    )
+    group.add_argument(
+        "--whole-words",
+        action="store_true",
+        help="a lexicon's term with no star is a whole word, and not a root",
+    )
+    group.add_argument(
+        "--lexicon-encoding", default="utf-8", metavar="NAME", help="(default: utf-8)"
+    )
+    group.add_argument(
+        "--common-words", type=int, metavar="N", help="the N words that most of the reviews use"
+    )
 
 
 def add_subgroup_arguments(parser: argparse.ArgumentParser) -> None:
@@ -137,7 +155,7 @@ def subgroup_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def conventions_from(arguments: argparse.Namespace) -> list[str | Convention]:
-    """The conventions named on the command line; possibly none."""
+    """The conventions named on the command line, or in its lexicons; possibly none."""
     return [
         *(sx.PAPER_CONVENTIONS if arguments.preset else ()),
         *arguments.convention,
@@ -147,7 +165,43 @@ def conventions_from(arguments: argparse.Namespace) -> list[str | Convention]:
             sx.Convention.any_of([one.strip() for one in spellings.split(",")])
             for spellings in arguments.any_of
         ),
+        *_lexicons(arguments),
     ]
+
+
+def _lexicons(arguments: argparse.Namespace) -> list[Convention]:
+    from snapexposure.data.conventions import as_conventions
+    from snapexposure.data.lexicons import read_lexicon
+
+    if arguments.whole_words and not arguments.lexicon:
+        raise sx.DataError("--whole-words goes with --lexicon. For one whole word, use --word.")
+    if "lexicon_conventions" not in arguments:  # A pipe can be read only once.
+        reading = {"whole_words": arguments.whole_words, "encoding": arguments.lexicon_encoding}
+        lexicons = [as_conventions(read_lexicon(path, **reading)) for path in arguments.lexicon]
+        arguments.lexicon_conventions = [one for lexicon in lexicons for one in lexicon]
+    return arguments.lexicon_conventions
+
+
+def has_conventions(arguments: argparse.Namespace) -> bool:
+    return bool(conventions_from(arguments)) or arguments.common_words is not None
+
+
+def require_conventions(arguments: argparse.Namespace) -> None:
+    if not has_conventions(arguments):
+        raise sx.DataError(
+            "Name at least one convention with -c, --word, --regex, --any-of or --lexicon, or use "
+            "--common-words N or --preset paper. The discover command suggests some."
+        )
+
+
+def conventions_in(reviews: Reviews, arguments: argparse.Namespace) -> list[str | Convention]:
+    """The named conventions, and then the ``--common-words`` that none of those matches."""
+    from snapexposure.data.vocabulary import common_words
+
+    named = conventions_from(arguments)
+    if arguments.common_words is None:
+        return named
+    return [*named, *common_words(reviews, top=arguments.common_words, exclude=named)]
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -169,28 +223,33 @@ def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def load_reviews(arguments: argparse.Namespace) -> Reviews:
-    """Read the file, print its audit, and apply ``--join`` and ``--filter``."""
-    return _load(arguments, sx.read_reviews)
+def load_reviews(arguments: argparse.Namespace, *, columns: Iterable[str] = ()) -> Reviews:
+    """Read the file, print its audit, and apply ``--join`` and ``--filter``.
+
+    ``columns`` names any that must be kept, unless a join supplies them.
+    """
+    return _load(arguments, sx.read_reviews, columns)
 
 
-def load_usage(arguments: argparse.Namespace, *, client: Any = None) -> Usage:
-    """The same, streaming the file for its conventions."""
-    conventions = conventions_from(arguments)
-    if not conventions:
-        raise sx.DataError(
-            "Name at least one convention with -c, --word, --regex or --any-of, or use "
-            "--preset paper. The discover command suggests some."
-        )
-    if any("text" in condition(sql, "--filter").meta.root_names() for sql in arguments.filter):
-        return sx.find_usage(load_reviews(arguments), conventions)  # Streaming lets the text go.
-    return _load(arguments, partial(sx.find_usage, conventions=conventions, client=client))
+def load_usage(
+    arguments: argparse.Namespace, *, columns: Iterable[str] = (), client: Any = None
+) -> Usage:
+    """The same, with its conventions. The file is streamed, unless an option needs the text."""
+    require_conventions(arguments)
+    filtered = [condition(sql, "--filter").meta.root_names() for sql in arguments.filter]
+    if arguments.common_words is not None or any("text" in names for names in filtered):
+        reviews = load_reviews(arguments, columns=columns)
+        return sx.find_usage(reviews, conventions_in(reviews, arguments))
+    stream = partial(sx.find_usage, conventions=conventions_from(arguments), client=client)
+    return _load(arguments, stream, columns)
 
 
-def _load(arguments: argparse.Namespace, read: Callable[..., Loaded]) -> Loaded:
+def _load(
+    arguments: argparse.Namespace, read: Callable[..., Loaded], columns: Iterable[str]
+) -> Loaded:
     filters = [condition(sql, "--filter") for sql in arguments.filter]
     joins = _joins(arguments)
-    keep = _columns_to_keep(arguments, filters, joins)
+    keep = _columns_to_keep(arguments, columns, filters, joins)
     loaded = read(arguments.file, keep=keep, **reading_options(arguments))
     print(loaded.audit, file=sys.stderr)
     for table, keys in joins:
@@ -205,13 +264,10 @@ def _load(arguments: argparse.Namespace, read: Callable[..., Loaded]) -> Loaded:
 
 def _joins(arguments: argparse.Namespace) -> list[tuple[pl.DataFrame, list[str]]]:
     """Each table of ``--join``, with its keys under the names that the reviews have."""
-    from snapexposure.output.atomic import output_path
     from snapexposure.readers import load_table
 
     if len(arguments.join) != len(arguments.on):
         raise sx.DataError("Each --join FILE needs one --on KEY, such as --on user.")
-    if getattr(arguments, "output", None) is not None:
-        output_path(arguments.output, sources=arguments.join, folder=True)
     joins = []
     for path, on in zip(arguments.join, arguments.on):
         keys = _renamings(key.strip() for key in on.split(","))
@@ -221,6 +277,7 @@ def _joins(arguments: argparse.Namespace) -> list[tuple[pl.DataFrame, list[str]]
 
 def _columns_to_keep(
     arguments: argparse.Namespace,
+    columns: Iterable[str],
     filters: list[pl.Expr],
     joins: list[tuple[pl.DataFrame, list[str]]],
 ) -> dict[str, str]:
@@ -234,11 +291,15 @@ def _columns_to_keep(
     wanted += aggregated_columns(arguments)
     supplied = {None, *OUR_NAMES}
     supplied |= {name for table, keys in joins for name in table.columns if name not in keys}
+    conventions = set()
     for convention in conventions_from(arguments) if "convention" in arguments else []:
         name = convention if isinstance(convention, str) else convention.name
-        supplied |= {name, f"uses {name}"}
+        conventions |= {name, f"uses {name}"}
     keep = _renamings(arguments.keep)
-    return keep | {name: name for name in wanted if name not in supplied and name not in keep}
+    # A column that a command names is the file's, even if a convention has the same name.
+    needed = [name for name in wanted if name not in supplied and name not in conventions]
+    needed += [name for name in columns if name not in supplied]
+    return keep | {name: name for name in needed if name not in keep}
 
 
 def _renamings(given: Iterable[str]) -> dict[str, str]:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from snapexposure.data.usage import Usage
     from snapexposure.exposure.features import Features
     from snapexposure.exposure.rule import ExposureRule
+    from snapexposure.exposure.view import ExposureView
     from snapexposure.output.result import Result
 
 PAGE_SUFFIXES = (".html", ".htm")
@@ -36,12 +37,18 @@ def rule_from(arguments: argparse.Namespace) -> ExposureRule:
     return sx.ExposureRule(arguments.page_size, arguments.user_decay, arguments.product_decay)
 
 
+def added_kinds(arguments: argparse.Namespace) -> list[str]:
+    """The kinds of edge that ``--ties`` and ``--replies`` add to the rule's."""
+    option_of = {"tie": "ties", "reply": "replies"}
+    return [kind for kind, option in option_of.items() if getattr(arguments, option, None)]
+
+
 def add_engine_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--engine",
         choices=["sweep", "network"],
         default="sweep",
-        help="the compiled sweep (default), or traversal of a SNAP network",
+        help="sweep (default) stores no edge; network traverses a SNAP graph",
     )
 
 
@@ -55,14 +62,20 @@ def add_protocol_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def features_from(
-    usage: Usage, arguments: argparse.Namespace, *, client: Any = None, extra: Any = None
+    view: ExposureView | Usage,
+    arguments: argparse.Namespace,
+    *,
+    client: Any = None,
+    extra: Any = None,
 ) -> Features:
-    rule, options = rule_from(arguments), {"protocol": arguments.protocol}
-    if extra:
-        options["extra"] = extra
+    if not isinstance(view, sx.ExposureView):
+        view = sx.ExposureView(view, rule=rule_from(arguments))
+    options = {"protocol": arguments.protocol, "extra": extra}
     if arguments.engine == "network":
-        return sx.network_features(sx.ExposureNetwork(usage, rule=rule), **options)
-    return sx.exposure_features(usage, rule=rule, client=client, **options)
+        return sx.network_features(sx.ExposureNetwork(view), **options)
+    if view.edits:  # The sweep knows only the rule.
+        return sx.network_features(view, **options)
+    return sx.exposure_features(view.usage, rule=view.rule, client=client, **options)
 
 
 def add_test_share_argument(parser: argparse.ArgumentParser) -> None:
@@ -104,8 +117,11 @@ def check_output(
     if arguments.output is None:
         return
     table_suffix(arguments.output, suffixes)
-    sources = find_files(arguments.file) if "file" in arguments else []
-    output_path(arguments.output, sources=sources, folder=bool(vars(arguments).get("scheduler")))
+    given = vars(arguments)
+    log = find_files(arguments.file) if "file" in given else []
+    tables = [*given.get("join", ()), *given.get("lexicon", ()), given.get("ties")]
+    sources = [*log, *filter(None, tables)]
+    output_path(arguments.output, sources=sources, folder=bool(given.get("scheduler")))
 
 
 def show(result: Result, arguments: argparse.Namespace) -> None:
