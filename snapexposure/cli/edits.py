@@ -123,12 +123,16 @@ def along_from(arguments: argparse.Namespace) -> str:
     if arguments.along is None and len(added) > 1:
         raise sx.DataError("Say which to follow, with --along tie or --along reply.")
     along = arguments.along or (added[0] if added else "product")
-    if along != "product" and along not in added:
-        option = "--ties FILE" if along == "tie" else "--replies"
-        raise sx.DataError(f"--along {along} needs {option}.")
+    require_kind(arguments, along)
     for unused in (kind for kind in added if kind != along):
         print(f"The {unused} edges play no part in a study along {along} edges.", file=sys.stderr)
     return along
+
+
+def require_kind(arguments: argparse.Namespace, along: str) -> None:
+    if along != "product" and along not in options.added_kinds(arguments):
+        option = "--ties FILE" if along == "tie" else "--replies"
+        raise sx.DataError(f"--along {along} needs {option}.")
 
 
 def load_view(

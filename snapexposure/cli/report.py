@@ -5,11 +5,14 @@ from __future__ import annotations
 import argparse
 
 import snapexposure as sx
-from snapexposure.cli import inputs, options
+from snapexposure.cli import edits, inputs, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "With no conventions named, they are discovered in the training period."
+    parser.epilog = (
+        "With no conventions named, they are discovered in the training period. --common-words "
+        "says how many words the section on contagion pools."
+    )
     inputs.add_file_arguments(parser)
     inputs.add_convention_arguments(parser)
     parser.add_argument(
@@ -18,13 +21,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=lambda names: names.split(","),
         default=[],
         metavar="SECTION",
-        help="leave out conventions, adoption, contagion, diffusion, experience, log or settings; "
-        "repeatable, or several with commas",
+        help="leave out conventions, adoption, contagion, herding, ties, replies, diffusion, "
+        "experience, log or settings; repeatable, or several with commas",
     )
     parser.add_argument(
         "--replication", action="store_true", help="also run the two papers' own experiments"
     )
+    parser.add_argument(
+        "--nouns",
+        type=lambda nouns: nouns.split(","),
+        metavar="A,B",
+        help="what to call a review and a product, such as commit,file",
+    )
     options.add_rule_arguments(parser)
+    edits.add_arguments(parser)
+    parser.add_argument(
+        "--along",
+        choices=["product", "tie", "reply"],
+        default="product",
+        help="the kind of edge that contagion, herding and diffusion follow; any other ties or "
+        "replies get a section of their own (default: product)",
+    )
     options.add_engine_argument(parser)
     options.add_test_share_argument(parser)
     options.add_rng_argument(parser)
@@ -35,16 +52,21 @@ def run(arguments: argparse.Namespace) -> None:
     from dataclasses import replace
     from pathlib import Path
 
+    from snapexposure.report.nouns import checked_nouns
     from snapexposure.report.page import chosen_sections
     from snapexposure.report.provenance import settings_table
 
     options.check_output(arguments, options.PAGE_SUFFIXES)
     chosen_sections(arguments.skip, arguments.replication)
-    conventions, rule = inputs.conventions_from(arguments), options.rule_from(arguments)
+    nouns = None if arguments.nouns is None else checked_nouns(arguments.nouns)
+    edits.require_kind(arguments, arguments.along)
+    conventions = inputs.conventions_from(arguments)
     report = sx.make_report(
-        inputs.load_reviews(arguments),
+        edits.load_view(arguments, of_reviews=True),
         conventions or None,
-        rule=rule,
+        along=arguments.along,
+        common_words=arguments.common_words,
+        nouns=nouns,
         skip=arguments.skip,
         replication=arguments.replication,
         engine=arguments.engine,
@@ -53,6 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
     joins = [(Path(path).name, key) for path, key in zip(arguments.join, arguments.on)]
     reading = {**inputs.reading_options(arguments), "join": joins, "filter": arguments.filter}
+    reading["ties"] = arguments.ties and Path(arguments.ties).name
     given = settings_table(
         (name, value) for name, value in reading.items() if value and value != "utf-8"
     )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar, Union
+from typing import Any
 
 from snapexposure.adoption import AdoptionScores, compare_kernels, evaluate_adoption
 from snapexposure.data.conventions import Convention
@@ -24,52 +24,43 @@ from snapexposure.diffusion import (
 )
 from snapexposure.discovery import Discovery, discover_conventions
 from snapexposure.experience import SCHEDULES, ExperienceScores, evaluate_experience
+from snapexposure.exposure.editable import Editable
 from snapexposure.exposure.features import Features
-from snapexposure.exposure.rule import ExposureRule
-from snapexposure.influence import Influence, Placebo, PooledInfluence, influence_test, placebo_test
+from snapexposure.exposure.view import ExposureView
+from snapexposure.influence import Influence, Placebo, PooledInfluence
 from snapexposure.network import ExposureNetwork, network_features
+from snapexposure.report.copying import CopyingTests
+from snapexposure.report.missing import NOT_REQUESTED, SKIPPED, Maybe, attempt
+from snapexposure.report.missing import Missing as Missing
+from snapexposure.report.settings import Settings
+from snapexposure.report.subject import Subject
 from snapexposure.runtime.allocators import release_freed_memory
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.threads import Threads
 from snapexposure.sweep import exposure_features
 
-T = TypeVar("T")
-ENGINES = ("sweep", "network")
 DISCOVERED_CONVENTIONS = 8
 OUR_SCHEDULE = "calendar-learned"
-WORDING_SECTIONS = {"conventions", "adoption", "contagion", "diffusion", "replication"}
+SECTION_OF_ORIGIN = {"tie": "ties", "reply": "replies"}
+_WORDING_SECTIONS = {"conventions", "adoption", "contagion", "diffusion", "replication"}
 _ADOPTION_ALONE_FROM = 500_000  # Reviews. It needs by far the most memory.
-
-
-class Missing(NamedTuple):
-    """Why an analysis was not done."""
-
-    reason: str
-
-
-Maybe = Union[T, Missing]
-SKIPPED = Missing("This section was left out.")
-NOT_REQUESTED = Missing("The papers' experiments run on request: replication=True (--replication).")
-
-
-class Settings(NamedTuple):
-    rule: ExposureRule
-    engine: str
-    test_share: float
-    rng: int
-    sections: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Analyses:
-    reviews: Reviews
+    subject: Subject
     settings: Settings
     discovery: Maybe[Discovery] | None = None  # None if the conventions were given.
     usage: Maybe[Usage] = SKIPPED
     adoption: Maybe[AdoptionScores] = SKIPPED
+    common: Maybe[Influence] = SKIPPED
+    placebo: Maybe[Placebo] = SKIPPED
     influence: Maybe[Influence] = SKIPPED
     pooled: Maybe[PooledInfluence] = SKIPPED
-    placebo: Maybe[Placebo] = SKIPPED
+    herding: Maybe[Influence] = SKIPPED
+    herding_placebo: Maybe[Placebo] = SKIPPED
+    along: Mapping[str, Analyses] = field(default_factory=dict)
+    """The same tests along each kind of tie or reply that ``settings.along`` does not name."""
     adoptions: Maybe[Adoptions] = SKIPPED
     trees: Maybe[CascadeTrees] = SKIPPED
     spreaders: Maybe[Spreaders] = SKIPPED
@@ -79,45 +70,46 @@ class Analyses:
     paper: Maybe[AdoptionScores] = NOT_REQUESTED
     schedules: Maybe[ExperienceScores] = NOT_REQUESTED
 
+    @property
+    def reviews(self) -> Reviews:
+        return self.subject.reviews
+
     @cached_property
     def features(self) -> Maybe[Features]:
         """The table is larger than all other results together, so it is made again if asked for."""
-        return attempt(_features, self.usage, self.settings, False)
-
-
-def attempt(step: Callable[..., T], *arguments: Any, **options: Any) -> Maybe[T]:
-    """The step's result, or why it or something that it needs is missing."""
-    for argument in (*arguments, *options.values()):
-        if isinstance(argument, Missing):
-            return argument
-    try:
-        return step(*arguments, **options)
-    except DataError as error:
-        return Missing(str(error))
+        return attempt(_features, attempt(self.subject.on, self.usage), self.settings, False)
 
 
 def run_analyses(
-    reviews: Reviews, conventions: tuple[Convention, ...] | None, settings: Settings, progress: bool
+    subject: Subject, conventions: tuple[Convention, ...] | None, settings: Settings, progress: bool
 ) -> Analyses:
     # Taste and wording share nothing, and each fills the cores that the other leaves idle.
     with Threads(1) as beside:
-        start_taste = partial(beside.start, _taste, reviews, settings, progress)
-        taste = start_taste() if len(reviews) < _ADOPTION_ALONE_FROM else None
-        found = _usage(reviews, conventions, settings, progress)
+        start_taste = partial(beside.start, _taste, subject, settings, progress)
+        taste = start_taste() if len(subject.reviews) < _ADOPTION_ALONE_FROM else None
+        found = _usage(subject, conventions, settings, progress)
+        network = attempt(subject.on, found["usage"])
         release_freed_memory()
-        found |= _adoption(found["usage"], settings, progress)
+        found |= _adoption(network, settings, progress)
         release_freed_memory()
         taste = taste or start_taste()
-        found |= _spread(reviews, found["usage"], settings, progress) | taste.result()
+        if "diffusion" in settings.sections:
+            found |= _diffusion(network, settings, progress)
+        # These come last, since they alone can fill every core.
+        found |= _copying(Analyses(subject, settings, usage=found["usage"]), progress)
+        found |= taste.result()
     release_freed_memory()
-    return Analyses(reviews, settings, **found)
+    return Analyses(subject, settings, **found)
 
 
 def _usage(
-    reviews: Reviews, conventions: tuple[Convention, ...] | None, settings: Settings, progress: bool
+    subject: Subject, conventions: tuple[Convention, ...] | None, settings: Settings, progress: bool
 ) -> dict[str, Any]:
-    if WORDING_SECTIONS.isdisjoint(settings.sections):
+    if _WORDING_SECTIONS.isdisjoint(settings.sections):
         return {"usage": SKIPPED}
+    if subject.snapshot.conventions:
+        return {"usage": subject.own_usage(conventions)}
+    reviews = subject.with_text
     if conventions is not None:
         return {"usage": attempt(find_usage, reviews, conventions, progress=progress)}
     discovery = attempt(_discover, reviews, settings.test_share, progress)
@@ -125,49 +117,62 @@ def _usage(
     return {"discovery": discovery, "usage": usage}
 
 
-def _taste(reviews: Reviews, settings: Settings, progress: bool) -> dict[str, Any]:
+def _taste(subject: Subject, settings: Settings, progress: bool) -> dict[str, Any]:
     asked = {"experience": ("experience", OUR_SCHEDULE), "schedules": ("replication", SCHEDULES)}
     options = _held_out(settings, progress)
     return {
-        name: attempt(evaluate_experience, reviews, schedules=schedules, **options)
+        name: attempt(evaluate_experience, subject.with_ratings, schedules=schedules, **options)
         for name, (section, schedules) in asked.items()
         if section in settings.sections
     }
 
 
-def _spread(
-    reviews: Reviews, usage: Maybe[Usage], settings: Settings, progress: bool
-) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    exposed: dict[str, Any] = {"rule": settings.rule, "progress": progress}
-    if "contagion" in settings.sections:
-        found["influence"] = attempt(influence_test, usage, **exposed)
-        found["pooled"] = attempt(Influence.pooled, found["influence"])
-        attempt(PooledInfluence.curve, found["pooled"], progress=progress)  # It keeps the curve.
-    if "diffusion" in settings.sections:
-        found["adoptions"] = attempt(adoptions, usage)
-        term = attempt(_most_converted, found["adoptions"])
-        found["trees"] = attempt(cascade_trees, usage, term, rng=settings.rng, **exposed)
-        found["spreaders"] = attempt(spreaders, usage, **exposed)
-        found["user_graph"] = attempt(user_graph, usage, rule=settings.rule)
-    if "contagion" in settings.sections:  # It comes last, since it alone can fill every core.
-        terms = usage if isinstance(usage, Missing) else usage.conventions
-        found["placebo"] = attempt(placebo_test, reviews, exclude=terms, **exposed)
-    return found
+def _copying(untested: Analyses, progress: bool) -> dict[str, Any]:
+    subject, settings = untested.subject, untested.settings
+    tests = CopyingTests(subject, untested.usage, settings, progress)
+
+    def along(kind: str) -> dict[str, Any]:
+        wording = tests.of_wording(kind) if "contagion" in settings.sections else {}
+        ratings = tests.of_ratings(kind) if "herding" in settings.sections else {}
+        return wording | ratings
+
+    added = [
+        kind
+        for origin, section in SECTION_OF_ORIGIN.items()
+        for kind in subject.kinds_of(origin)
+        if section in settings.sections and kind != settings.along
+    ]
+    others = {
+        kind: replace(untested, settings=settings._replace(along=kind), **along(kind))
+        for kind in added
+    }
+    return {**along(settings.along), "along": others}
 
 
-def _adoption(usage: Maybe[Usage], settings: Settings, progress: bool) -> dict[str, Any]:
+def _diffusion(network: Maybe[Editable], settings: Settings, progress: bool) -> dict[str, Any]:
+    options: dict[str, Any] = {"along": settings.along, "progress": progress}
+    first_uses = attempt(adoptions, network, **options)
+    term = attempt(most_converted, first_uses)
+    return {
+        "adoptions": first_uses,
+        "trees": attempt(cascade_trees, network, term, rng=settings.rng, **options),
+        "spreaders": attempt(spreaders, network, **options),
+        "user_graph": attempt(user_graph, network, along=settings.along),
+    }
+
+
+def _adoption(network: Maybe[Editable], settings: Settings, progress: bool) -> dict[str, Any]:
     found: dict[str, Any] = {}
     wanted, options = set(settings.sections), _held_out(settings, progress)
     if "replication" in wanted:
-        paper = {"protocol": "paper", "models": ["frequency", "svm"], "rule": settings.rule}
-        found["paper"] = attempt(_scored, evaluate_adoption, usage, **paper, **options)
+        paper = {"protocol": "paper", "models": ["frequency", "svm"]}
+        found["paper"] = attempt(_scored, evaluate_adoption, network, **paper, **options)
     if wanted & {"adoption", "replication"}:
-        options["features"] = attempt(_features, usage, settings, progress)
+        options["features"] = attempt(_features, network, settings, progress)
     if "adoption" in wanted:
-        found["adoption"] = attempt(_scored, evaluate_adoption, usage, **options)
+        found["adoption"] = attempt(_scored, evaluate_adoption, network, **options)
     if "replication" in wanted:
-        found["kernels"] = attempt(_scored, compare_kernels, usage, **options)
+        found["kernels"] = attempt(_scored, compare_kernels, network, **options)
     return found
 
 
@@ -176,7 +181,6 @@ def _held_out(settings: Settings, progress: bool) -> dict[str, Any]:
 
 
 def _discover(reviews: Reviews, test_share: float, progress: bool) -> Discovery:
-    reviews.require("text", "The study of wording")
     training, _ = reviews.split(test_share=test_share)
     for trend in ("take-off", "rising"):
         found = discover_conventions(
@@ -196,22 +200,23 @@ def _terms(discovery: Discovery) -> tuple[Convention, ...]:
     return tuple(discovery)
 
 
-def _most_converted(found: Adoptions) -> str:
+def most_converted(found: Adoptions) -> str:
     counts = found.summary().sort("conversions", "arrivals", descending=True, maintain_order=True)
     return counts["convention"][0]
 
 
-def _features(usage: Usage, settings: Settings, progress: bool) -> Features:
-    if settings.engine == "sweep":
-        return exposure_features(usage, rule=settings.rule, progress=progress)
-    network = ExposureNetwork(usage, rule=settings.rule, progress=progress)
+def _features(network: Any, settings: Settings, progress: bool) -> Features:
+    if isinstance(network, ExposureView) and settings.engine == "network":
+        network = ExposureNetwork(network, progress=progress)
+    if isinstance(network, ExposureView) and not network.edits:
+        return exposure_features(network.usage, rule=network.rule, progress=progress)
     return network_features(network, progress=progress)
 
 
 def _scored(
-    evaluate: Callable[..., AdoptionScores], usage: Usage, **options: Any
+    evaluate: Callable[..., AdoptionScores], network: Editable, **options: Any
 ) -> AdoptionScores:
-    scores = evaluate(usage, **options)
+    scores = evaluate(network, **options)
     if scores.means().is_empty():
         raise DataError(
             "No convention has both adopters and other reviews in training and in testing."

@@ -5,14 +5,16 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Union
 
 import polars as pl
 
 from snapexposure.output.display import html_table
 from snapexposure.output.export import spreadsheet_safe
-from snapexposure.report.analyses import Missing, attempt
 from snapexposure.report.drawing import as_svg, new_axes
+from snapexposure.report.missing import Missing, attempt
+from snapexposure.report.nouns import Nouns
 
 _MOST_DOWNLOADED = 20_000
 _HEADINGS = {"pr_auc": "PR-AUC", "roc_auc": "ROC-AUC", "f1": "F1", "mse": "MSE", "_value": "-value"}
@@ -25,10 +27,18 @@ class Finding(NamedTuple):
     answer: str
     evidence: str = ""
 
-    @classmethod
-    def missing(cls, topic: str, why: Missing) -> Finding:
-        """The cause is the answer, and any advice that follows it stays off the first screen."""
-        return cls(topic, *re.split(r"(?<=\.) (?=[A-Z])", why.reason, maxsplit=1))
+    @staticmethod
+    def missing(topic: str, why: Missing) -> Gap:
+        """The cause is the answer, and any advice follows it."""
+        return Gap(topic, *re.split(r"(?<=\.) (?=[A-Z])", why.reason, maxsplit=1))
+
+
+class Gap(Finding):
+    """Why a question has no answer. That takes one line of the page, and never a section."""
+
+
+class Heading(NamedTuple):
+    text: str
 
 
 class Text(NamedTuple):
@@ -37,16 +47,32 @@ class Text(NamedTuple):
 
 class Table(NamedTuple):
     name: str
-    html: str
-    shown_rows: int
+    shown: pl.DataFrame
     downloaded_rows: int
     rows: int
     downloads: dict[str, str]
 
+    @property
+    def shown_rows(self) -> int:
+        return len(self.shown)
+
+    def html(self, nouns: Nouns) -> str:
+        headings = {column: nouns.reword(_heading(column)) for column in self.shown.columns}
+        is_clear = len(set(headings.values())) == len(headings)
+        return html_table(self.shown.rename(headings if is_clear else _heading))
+
 
 class Figure(NamedTuple):
     description: str
-    image: str | Missing
+    draw: Callable[..., Any]
+    height: float
+
+    def image(self, nouns: Nouns) -> str | Missing:
+        ax = attempt(self.draw, ax=new_axes(self.height))
+        if isinstance(ax, Missing):
+            return ax
+        ax.set(xlabel=nouns.reword(ax.get_xlabel()), ylabel=nouns.reword(ax.get_ylabel()))
+        return _data_uri("image/svg+xml", as_svg(ax))
 
 
 class Figures(NamedTuple):
@@ -63,7 +89,7 @@ class Folded(NamedTuple):
     blocks: Sequence[Any]
 
 
-Block = Union[Finding, Text, Table, Figures, Quotes, Folded, Missing]
+Block = Union[Finding, Heading, Text, Table, Figures, Quotes, Folded, Missing]
 
 
 def table(
@@ -75,17 +101,13 @@ def table(
         "csv": _data_uri("text/csv", spreadsheet_safe(offered).write_csv().encode()),
         "json": _data_uri("application/json", offered.write_json().encode()),
     }
-    html = html_table(shown.rename(_heading))
-    return Table(name, html, len(shown), len(offered), len(frame), downloads)
+    return Table(name, shown, len(offered), len(frame), downloads)
 
 
 def figure(
     description: str, plot: Callable[..., Any], *data: Any, height: float = 3.1, **options: Any
 ) -> Figure:
-    ax = attempt(plot, *data, ax=new_axes(height), **options)
-    if isinstance(ax, Missing):
-        return Figure(description, ax)
-    return Figure(description, _data_uri("image/svg+xml", as_svg(ax)))
+    return Figure(description, partial(plot, *data, **options), height)
 
 
 def listed(names: Iterable[str], *, most: int = 6) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,16 +14,23 @@ import polars as pl
 from snapexposure.data.conventions import Conventions, as_conventions
 from snapexposure.data.reading import read_reviews
 from snapexposure.data.reviews import Reviews
-from snapexposure.exposure.rule import ExposureRule, checked_rule
+from snapexposure.data.usage import Usage
+from snapexposure.exposure.editable import Editable
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.studied import Network, edits_note
 from snapexposure.output.atomic import FilePath, atomic_output, output_path
 from snapexposure.output.display import format_cell
 from snapexposure.output.result import Result
 from snapexposure.readers import Source
-from snapexposure.report.analyses import ENGINES, Analyses, Settings, run_analyses
-from snapexposure.report.blocks import Finding, Folded, table
+from snapexposure.report.analyses import Analyses, run_analyses
+from snapexposure.report.blocks import Block, Finding, Folded, Gap, table
+from snapexposure.report.missing import NO_TEXT, Missing
+from snapexposure.report.nouns import checked_nouns, usual_nouns
 from snapexposure.report.provenance import input_digests, provenance
 from snapexposure.report.sections import SECTIONS
-from snapexposure.runtime.errors import DataError, require_between, require_choice
+from snapexposure.report.settings import ENGINES, Settings
+from snapexposure.report.subject import Subject
+from snapexposure.runtime.errors import DataError, require_between, require_choice, require_count
 from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.randomness import Rng, seed_from
 from snapexposure.runtime.threads import Threads
@@ -39,11 +46,17 @@ class Report(Result):
 
     analyses: Analyses
     """The results, as attributes: ``reviews``, ``discovery``, ``usage``, ``features``,
-    ``adoption``, ``influence``, ``pooled``, ``placebo``, ``adoptions``, ``trees``, ``spreaders``,
-    ``user_graph`` and ``experience``; with ``replication=True`` also ``paper``, ``kernels`` and
-    ``schedules``. One that was not done holds only a ``reason``."""
+    ``adoption``, ``common`` (the test of the common words), ``placebo``, ``influence``, ``pooled``,
+    ``herding``, ``herding_placebo``, ``adoptions``, ``trees``, ``spreaders``, ``user_graph`` and
+    ``experience``; with ``replication=True`` also ``paper``, ``kernels`` and ``schedules``. One
+    that was not done holds only a ``reason``. ``along["tie"]`` has the same tests along ties."""
     provenance: pl.DataFrame
     """The settings, versions and digests of the input."""
+
+    @property
+    def edits(self) -> tuple[str, ...]:
+        """How its network differed from the rule, in words; empty if it did not."""
+        return self.analyses.subject.snapshot.edits
 
     def to_frame(self) -> pl.DataFrame:
         """The findings in plain sentences.
@@ -78,15 +91,7 @@ class Report(Result):
         >>> sx.make_report(sx.example_reviews(), ["cream"]).save("report.html")
         """
         output_path(path, sources=self._sources())
-        sections, chosen = {}, self.analyses.settings.sections
-        with progress_bar("Drawing", total=len(chosen), progress=progress) as bar:
-            for name in chosen:
-                if name in SECTIONS and SECTIONS[name].findings(self.analyses):
-                    sections[name] = (SECTIONS[name].TITLE, [*SECTIONS[name].blocks(self.analyses)])
-                bar.update()
-        if "settings" in chosen:
-            settings = table("settings", self.provenance, most_rows=None)
-            sections["settings"] = ("How to repeat this", [Folded("Every setting", [settings])])
+        nouns = self.analyses.settings.nouns
         templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__),
             autoescape=True,
@@ -95,23 +100,45 @@ class Report(Result):
             lstrip_blocks=True,
         )
         templates.filters["kind"] = lambda block: type(block).__name__
+        templates.filters["reword"] = nouns.reword
         page = templates.get_template("report.html").render(
             title=self._title(),
-            simulation=self._notes(),
+            simulation=self._simulation(),
+            edits=self.edits,
             findings=self._findings(),
-            sections=sections,
+            sections=self._sections(progress),
+            nouns=nouns,
             format_version=FORMAT_VERSION,
         )
         with atomic_output(path) as draft:
             draft.write_text(page, encoding="utf-8")
 
+    def _sections(self, progress: bool) -> Iterator[tuple[str, str, Iterable[Block]]]:
+        """The name, title and blocks of each that has an answer. The template draws them."""
+        answered = {name for name, finding in self._findings() if not isinstance(finding, Gap)}
+        chosen = self.analyses.settings.sections
+        with progress_bar("Drawing", total=len(chosen), progress=progress) as bar:
+            for name in chosen:
+                if name in answered:
+                    yield name, SECTIONS[name].TITLE, SECTIONS[name].blocks(self.analyses)
+                bar.update()
+        if "settings" in chosen:
+            settings = table("settings", self.provenance, most_rows=None)
+            yield "settings", "How to repeat this", [Folded("Every setting", [settings])]
+
     def _findings(self) -> list[tuple[str, Finding]]:
-        """Each finding and its section, with what the log is in front."""
-        chosen = [name for name in self.analyses.settings.sections if name in SECTIONS]
+        """Each finding and its section, with what the log is in front. A gap is told once."""
+        settings = self.analyses.settings
+        chosen = [name for name in settings.sections if name in SECTIONS]
         chosen.sort(key=lambda name: name != "log")
-        return [
-            (name, found) for name in chosen for found in SECTIONS[name].findings(self.analyses)
-        ]
+        found: list[tuple[str, Finding]] = []
+        for name in chosen:
+            for finding in SECTIONS[name].findings(self.analyses):
+                answer, evidence = map(settings.nouns.reword, finding[1:])
+                is_told = any(answer == earlier.answer for _, earlier in found)
+                if not (isinstance(finding, Gap) and is_told):
+                    found.append((name, finding._replace(answer=answer, evidence=evidence)))
+        return found
 
     def _sources(self) -> tuple[str, ...]:
         return self.analyses.reviews.audit.paths
@@ -122,14 +149,25 @@ class Report(Result):
         if isinstance(reviews, SimulatedReviews):
             names = ["a simulated log"]
         more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
-        return f"Wording and taste in {names[0] if names else 'a review log'}{more}"
+        return f"{self._topics()} in {names[0] if names else 'a log'}{more}"
+
+    def _topics(self) -> str:
+        subject = self.analyses.subject
+        if isinstance(subject.with_ratings, Missing):
+            return "Wording"
+        has_wording = subject.with_text is not NO_TEXT or subject.snapshot.conventions
+        return "Wording and taste" if has_wording else "Ratings and taste"
 
     def _notes(self) -> list[str]:
+        return [*self._simulation(), *edits_note(self.edits)]
+
+    def _simulation(self) -> list[str]:
         if not isinstance(reviews := self.analyses.reviews, SimulatedReviews):
             return []
         planted = [name for name, effect in reviews.settings.contagion.items() if effect]
         names = ", ".join(f"“{name}”" for name in planted) or "no convention"
-        return [f"These reviews are simulated. Contagion was planted in {names}."]
+        herding = ", and herding in the ratings" if reviews.settings.herding else ""
+        return [f"These reviews are simulated. Contagion was planted in {names}{herding}."]
 
     def __repr__(self) -> str:
         found = ("- {}: {} {}".format(*row) for row in self.to_frame().rows())
@@ -140,10 +178,13 @@ class Report(Result):
 
 
 def make_report(
-    source: Reviews | Source,
+    source: Network | Source,
     conventions: Conventions | None = None,
     *,
+    along: str = "product",
     rule: ExposureRule | None = None,
+    common_words: int | None = None,
+    nouns: Sequence[str] | None = None,
     skip: str | Iterable[str] = (),
     replication: bool = False,
     engine: str = "sweep",
@@ -156,15 +197,27 @@ def make_report(
 
     Parameters
     ----------
-    source : Reviews, path or frame
-        The log, or anything that :func:`read_reviews` reads.
+    source : ExposureView, ExposureNetwork, Usage, Reviews, path or frame
+        A network, whose edits every section obeys; or a log, which stands for its unedited view.
+        The common words and the placebo need the text, which a view of reviews has and a usage
+        has not.
     conventions : list of str or Convention, optional
-        By default they are discovered, in the training period only.
+        By default they are the usage's or, without one, are discovered in the training period.
+    along : str, default "product"
+        The kind of edge that contagion, herding and diffusion follow. Any other ties or replies
+        are tested in a section of their own.
     rule : ExposureRule, optional
-        Which edges exist, and their weights.
+        Which edges exist, and their weights. A network has its own.
+    common_words : int, optional
+        How many of the log's commonest words to test; up to 40 of them are the placebo. By
+        default 200, and from 200,000 reviews on 100.
+    nouns : pair of str, optional
+        What the page calls a review and a product, such as ``("commit", "file")``. By default a
+        log with no ratings has messages, on pages or threads.
     skip : str or list of str, optional
         Sections to leave out, with their work: ``"conventions"``, ``"adoption"``, ``"contagion"``,
-        ``"diffusion"``, ``"experience"``, ``"replication"``, ``"log"`` or ``"settings"``.
+        ``"herding"``, ``"ties"``, ``"replies"``, ``"diffusion"``, ``"experience"``,
+        ``"replication"``, ``"log"`` or ``"settings"``.
     replication : bool, default False
         Also run the two papers' own experiments.
     engine : {"sweep", "network"}, default "sweep"
@@ -185,24 +238,46 @@ def make_report(
 
     Examples
     --------
-    >>> report = sx.make_report(sx.example_reviews(), ["cream"], skip=["adoption", "experience"])
+    >>> recent = sx.ExposureView(sx.example_reviews()).where(pl.col("gap") <= 2 * 86_400)
+    >>> skipped = ["adoption", "contagion", "herding", "experience"]
+    >>> report = sx.make_report(recent, ["cream"], skip=skipped)
     >>> report.to_frame()["topic"].to_list()
-    ['The log', 'Terms', 'Contagion', 'First uses', 'Cascades', 'Sources']
+    ['The log', 'Terms', 'First uses', 'Cascades', 'Sources']
     """
     require_choice("engine", engine, ENGINES)
     require_between("test_share", test_share, 0.001, 0.999)
     wanted = None if conventions is None else as_conventions(conventions)
     sections = chosen_sections(skip, replication)
-    settings = Settings(checked_rule(rule), engine, test_share, seed_from(rng), sections)
-    if not isinstance(source, Reviews):
-        source = read_reviews(source, progress=progress, **reading)
-    elif reading:
-        raise DataError("These reviews are already read. Give reading options to read_reviews.")
-    source.require("time", "A report")
+    if common_words is not None:
+        require_count("common_words", common_words)
+    given_nouns = None if nouns is None else checked_nouns(nouns)
+    seed = seed_from(rng)
+
+    subject = Subject.of(_as_network(source, reading, progress), rule)
+    subject.reviews.require("time", "A report")
+    subject.snapshot.along(along)  # It refuses a kind that the network lacks.
+    settings = Settings(
+        rule=subject.snapshot.rule,
+        along=along,
+        common_words=common_words,
+        engine=engine,
+        test_share=test_share,
+        rng=seed,
+        nouns=given_nouns or usual_nouns(subject),
+        sections=sections,
+    )
     with Threads(1) as beside:
-        digests = beside.start(input_digests, source)
-        analyses = run_analyses(source, wanted, settings, progress)
+        digests = beside.start(input_digests, subject.reviews)
+        analyses = run_analyses(subject, wanted, settings, progress)
         return Report(analyses, provenance(analyses, reading, digests.result()))
+
+
+def _as_network(source: Network | Source, reading: dict[str, Any], progress: bool) -> Network:
+    if not isinstance(source, (Reviews, Usage, Editable)):
+        return read_reviews(source, progress=progress, **reading)
+    if reading:
+        raise DataError("These reviews are already read. Give reading options to read_reviews.")
+    return source
 
 
 def chosen_sections(skip: str | Iterable[str], replication: bool) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from typing import Any
 
 import polars as pl
 
+from snapexposure.data.conventions import Convention
 from snapexposure.data.reviews import COLUMNS, Reviews
 from snapexposure.data.usage import Usage
 from snapexposure.report.analyses import Analyses
@@ -28,8 +29,11 @@ def provenance(
 ) -> pl.DataFrame:
     reviews, settings = analyses.reviews, analyses.settings._asdict()
     rows = [*asdict(settings.pop("rule")).items(), *settings.items(), *reading.items()]
+    snapshot = analyses.subject.snapshot
+    rows += [("known", column) for column in snapshot.known]
+    rows += [("edit", edit) for edit in snapshot.edits]
     if isinstance(usage := analyses.usage, Usage):
-        rows += [(f"pattern of {found.name}", found.pattern) for found in usage.conventions]
+        rows += [(f"pattern of {found.name}", _pattern(found)) for found in usage.conventions]
     if isinstance(reviews, SimulatedReviews):
         rows.append(("simulation", reviews.settings))
     rows += digests
@@ -37,6 +41,13 @@ def provenance(
     rows += [("snapexposure", __version__), ("Python", platform.python_version())]
     rows += [(library, version(library)) for library in libraries]
     return settings_table(rows)
+
+
+def _pattern(convention: Convention) -> str | None:
+    """A lexicon's category is far shorter as the terms that make it."""
+    if len(convention.spellings) <= 1:
+        return convention.pattern
+    return "any of: " + ", ".join(f"{one.kind} {one.text!r}" for one in convention.spellings)
 
 
 def input_digests(reviews: Reviews) -> list[tuple[str, str]]:

@@ -15,7 +15,7 @@ from snapexposure.report.sections import experience
 @pytest.fixture(scope="module")
 def report():
     log = sx.simulate_reviews(6000, n_conventions=2, rng=1)
-    return sx.make_report(log, log.conventions, skip="experience")
+    return sx.make_report(log, log.conventions, common_words=20, skip="experience")
 
 
 def said(report, topic, **results):
@@ -76,10 +76,39 @@ def test_each_verdict_has_its_own_words(report, verdict, words):
 def test_a_failed_placebo_comes_first(report, p_value):
     placebo = report.analyses.placebo
     placebo = replace(placebo, influence=with_columns(placebo.influence, p_value=p_value))
-    sentence = said(report, "Contagion", placebo=placebo)
-    assert sentence.startswith("Treat this with caution") == (p_value < 0.05)
-    assert f"{40 * (p_value < 0.05)} of 40 ordinary words" in sentence
-    assert "where chance allows 4." in sentence
+    claimed = with_columns(report.analyses.influence, verdict=pl.lit("contagion"))
+    for topic in ("Contagion", "Common words"):
+        sentence = said(report, topic, placebo=placebo, influence=claimed)
+        assert sentence.startswith("Treat this with caution") == (p_value < 0.05)
+    assert f"{10 * (p_value < 0.05)} of 10 ordinary words" in sentence
+    assert "where chance allows 2." in sentence
+
+
+def test_the_common_words_lead_and_say_what_the_log_could_show(report):
+    topics = report.to_frame()["topic"].to_list()
+    assert topics.index("Common words") + 1 == topics.index("Contagion")
+    row = report.analyses.common.pooled().to_frame().row(0, named=True)
+    sentence = said(report, "Common words")
+    assert f"{row['conventions']} common words together" in sentence
+    assert f"to {row['high']:.2f})" in sentence
+    assert f"Were the true effect {row['detectable']:.2f}, this log would find it" in sentence
+
+
+@pytest.mark.parametrize(
+    ("verdict", "words"),
+    [
+        ("contagion", "There is evidence of herding"),
+        ("alike", "does not show that it is swayed"),
+        ("none", "Herding as strong as 0.1 is ruled out"),
+        ("inconclusive", "can neither show nor rule out"),
+    ],
+)
+def test_each_verdict_on_ratings_has_its_own_words(report, verdict, words):
+    herding = with_columns(report.analyses.herding, verdict=pl.lit(verdict), direction_low=0.004)
+    sentence = said(report, "Ratings", herding=herding)
+    assert words in sentence
+    assert ("is ruled out" in sentence) == (verdict == "none")
+    assert "(0.004 to" in sentence
 
 
 @pytest.mark.parametrize(
@@ -104,6 +133,9 @@ def test_first_uses_are_counted(report):
     assert said(report, "First uses").startswith(f"{frame['conversion'].mean():.0%} of first uses")
     most = frame.filter("conversion")["convention"].mode().item()
     assert report.analyses.trees.convention == most
+    counts = report.analyses.adoptions.summary()
+    beyond = counts.filter(pl.col("conversions") > pl.col("null_high"))["convention"]
+    assert f"more than chance gives for {listed(beyond)}." in said(report, "First uses")
 
 
 def test_the_log_is_counted():
@@ -117,10 +149,10 @@ def test_long_lists_and_tables_say_what_they_leave_out():
     assert (cut.shown_rows, cut.downloaded_rows, cut.rows) == (60, 20_000, 30_000)
 
 
-def test_advice_stays_off_the_first_screen():
+def test_a_gap_has_its_cause_and_then_the_advice():
     reviews = sx.read_reviews(sx.example_reviews().frame.drop("rating"))
-    _, finding, advice = sx.make_report(reviews, "A:").to_frame().filter(topic="Taste").row(0)
-    assert finding.endswith("these reviews have none.")
+    _, finding, advice = sx.make_report(reviews, "A:").to_frame().filter(topic="Ratings").row(0)
+    assert finding.endswith("herding and taste are not studied.")
     assert "--column rating=NAME" in advice
 
 
@@ -154,7 +186,7 @@ def test_each_model_has_its_own_score_and_verdict(report, best, words):
     sentence = said(report, "Who adopts", adoption=scores)
     assert f"is better than the best simple rule, {words}." in sentence
     assert "0.500 for that rule and 0.100 by guessing" in sentence
-    assert "SVM (0.250) is worse than that rule" in sentence
+    assert "features (0.250) is worse than that rule" in sentence
 
 
 def test_the_evidence_is_that_of_the_clearest_term(report):

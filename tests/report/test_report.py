@@ -1,47 +1,22 @@
 """The report's analyses and its page."""
 
-import base64
 import hashlib
 import io
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
-from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import matplotlib
 import polars as pl
 import pytest
 from markupsafe import escape
+from report_pages import Page
 
 import snapexposure as sx
 from snapexposure.report.page import SECTION_NAMES
 from snapexposure.report.provenance import input_digests
 
 HOSTILE = "<script>alert(1)</script> $\\frac{ $"
-
-
-class Page(HTMLParser):
-    def __init__(self, report, folder):
-        super().__init__()
-        self.tags, self.addresses, self.downloads, self.images, self.text = set(), [], {}, {}, ""
-        report.save(folder / "report.html")
-        self.html = (folder / "report.html").read_text(encoding="utf-8")
-        self.feed(self.html)
-
-    def handle_starttag(self, tag, attrs):
-        attributes = dict(attrs)
-        self.tags.add(tag)
-        address = attributes.get("src") or attributes.get("href") or "#"
-        self.addresses.append(address)
-        content = base64.b64decode(address.partition(";base64,")[2])
-        if tag == "img":
-            self.images[attributes["alt"]] = "".join(ElementTree.fromstring(content).itertext())
-        elif "download" in attributes:
-            self.downloads[attributes["download"]] = content
-
-    def handle_data(self, data):
-        self.text += data
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +31,9 @@ def hostile_report(simulated):
         user="=$x$<script>" + pl.col("user"),
         product="$\\y$<b>" + pl.col("product"),
     )
-    return sx.make_report(frame, [sx.Convention.label("A:", name=HOSTILE), "decent", "=absent"])
+    return sx.make_report(
+        frame, [sx.Convention.label("A:", name=HOSTILE), "decent", "=absent"], common_words=8
+    )
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +55,7 @@ def test_every_section_leads_with_its_answer(hostile_report, hostile_page):
     first_screen, *sections = hostile_page.html.split("<h2")
     for finding in hostile_report.to_frame()["finding"]:
         assert str(escape(finding)) in first_screen
-    assert len(sections) == 7
+    assert len(sections) == 8
     assert all(re.match(r"[^<]*</h2>\s*<p><strong>", section) for section in sections[:-1])
     assert hostile_report.to_frame()["topic"][2] == "Who converts"
 
@@ -102,9 +79,17 @@ def test_findings_follow_what_was_planted(hostile_report):
 def test_the_rule_and_the_split_reach_every_analysis(simulated):
     rule = sx.ExposureRule(page_size=3, product_decay=0.5)
     small = simulated.filter(pl.col("row") < 1500)
-    found = sx.make_report(small, ["cream"], rule=rule, test_share=0.2, rng=4).analyses
+    found = sx.make_report(
+        small, ["cream"], rule=rule, common_words=4, test_share=0.2, rng=4
+    ).analyses
     exposed = [found.features, found.adoption, found.influence, found.pooled, found.trees]
-    exposed += [found.placebo.influence, found.spreaders, found.user_graph]
+    exposed += [
+        found.placebo.influence,
+        found.spreaders,
+        found.user_graph,
+        found.common,
+        found.herding,
+    ]
     assert {result.rule for result in exposed} == {rule}
     assert found.adoption.test_reviews == len(found.experience.predictions) == 300
     assert found.trees.seed == found.experience.seed == 4
@@ -117,6 +102,7 @@ def test_the_rule_and_the_split_reach_every_analysis(simulated):
         ("conventions", None),
         ("adoption", "adoption"),
         ("contagion", "influence"),
+        ("herding", "herding"),
         ("diffusion", "trees"),
         ("experience", "experience"),
         ("log", None),
@@ -125,8 +111,16 @@ def test_the_rule_and_the_split_reach_every_analysis(simulated):
 )
 def test_any_section_can_be_skipped(tmp_path, section, result):
     report = sx.make_report(sx.example_reviews(), ["cream"], skip=section)
-    shown = set(re.findall(r'<h2 id="(\w+)"', Page(report, tmp_path).html))
-    assert shown == set(SECTION_NAMES) - {section, "replication"}
+    answered = {
+        "conventions",
+        "adoption",
+        "contagion",
+        "diffusion",
+        "experience",
+        "log",
+        "settings",
+    }
+    assert set(Page(report, tmp_path).sections) == answered - {section}
     assert result is None or "left out" in getattr(report.analyses, result).reason
 
 
@@ -184,7 +178,7 @@ def test_a_tiny_log_gives_reasons_and_its_digest(inputs, tmp_path, conventions, 
 
 def test_a_log_without_text_still_reports_on_taste(simulated, tmp_path):
     page = Page(sx.make_report(simulated.frame.head(2000).drop("row", "text")), tmp_path)
-    assert "needs each review's text" in page.text
+    assert "The log has no text" in page.text
     assert "Acquired tastes" in page.text
     assert "Is it contagion?" not in page.text
 

@@ -3,20 +3,27 @@
 A finding is no stronger than its evidence.
 """
 
+from typing import Any
+
 from snapexposure.report.sections import (
+    added,
     adoption,
     contagion,
     conventions,
     diffusion,
     experience,
+    herding,
     log,
     replication,
 )
 
-SECTIONS = {
+SECTIONS: dict[str, Any] = {
     "conventions": conventions,
     "adoption": adoption,
     "contagion": contagion,
+    "herding": herding,
+    "ties": added.ties,
+    "replies": added.replies,
     "diffusion": diffusion,
     "experience": experience,
     "replication": replication,

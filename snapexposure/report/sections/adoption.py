@@ -8,11 +8,14 @@ import polars as pl
 
 from snapexposure import plots
 from snapexposure.adoption import AdoptionScores
-from snapexposure.report.analyses import Analyses, Missing
-from snapexposure.report.blocks import Block, Figures, Finding, Folded, Text, figure, table
+from snapexposure.report.analyses import Analyses
+from snapexposure.report.blocks import Block, Figures, Finding, Folded, Text, figure, listed, table
+from snapexposure.report.missing import Missing
+from snapexposure.report.sections.sources import PROPAGATION_PAPER
 
 TITLE = "Who takes a term up next?"
 _FEWEST_ADOPTERS = 30
+_MOST_DRAWN = 25  # Terms. The tables have the others.
 _BASELINES = {
     "frequency": "guessing",
     "last_use": "the user's last review",
@@ -33,8 +36,8 @@ def findings(analyses: Analyses) -> list[Finding]:
 
 
 def blocks(analyses: Analyses) -> Iterator[Block]:
-    if isinstance(scores := analyses.adoption, Missing):
-        yield scores
+    scores = analyses.adoption
+    if isinstance(scores, Missing):
         return
     views = {"conversions": scores.conversions(), "all uses": scores}
     drawn = []
@@ -42,14 +45,22 @@ def blocks(analyses: Analyses) -> Iterator[Block]:
         yield finding
         if _adopters(view) >= _FEWEST_ADOPTERS:
             models = [*dict.fromkeys(["frequency", _best_baseline(view), "extended"])]
-            height = 1.5 + 0.36 * len(view.to_frame().filter(model="extended").drop_nulls("pr_auc"))
-            description = f"Predicting {name}: longer is better. Thin lines are 95% intervals."
+            terms = len(view.to_frame().filter(model="extended").drop_nulls("pr_auc"))
+            if terms > _MOST_DRAWN:
+                continue
+            height = 1.5 + 0.36 * terms
+            description = (
+                f"Predicting {name} by guessing (frequency), by the best simple rule and by the "
+                "model (extended). A perfect ranking scores 1. Thin lines are 95% intervals."
+            )
             drawn.append(
                 figure(description, plots.plot_metric, view, "pr_auc", models=models, height=height)
             )
     yield Figures(drawn)
-    for name, note in scores.unscored().items():
-        yield Missing(f"“{name}” is not scored: {note}.")
+    unscored = scores.unscored()
+    for note in dict.fromkeys(unscored.values()):
+        names = [name for name in unscored if unscored[name] == note]
+        yield Missing(f"There is no score for {listed(names)}: {note}.")
     yield Folded("How this was measured, and every score", list(_details(scores)))
     caution = Text("Features overlap, so a weight describes the fit and is not a cause.")
     weights = [table(f"{name}-weights", model.to_frame()) for name, model in scores.fitted.items()]
@@ -66,8 +77,9 @@ def _details(scores: AdoptionScores) -> Iterator[Block]:
     yield Text(
         "The simple rules guess (frequency), repeat the user's last review (last_use), or go by "
         "the user's or the product's earlier rate. The extended model combines both rates with "
-        "recency, review length and related terms. The svm has the paper's nine features. First "
-        "adoptions are conversions together with newcomers' first reviews."
+        "recency, review length and related terms. The svm has the nine features of "
+        f"{PROPAGATION_PAPER}. First adoptions are conversions together with newcomers' first "
+        "reviews."
     )
     views = {"conversions": scores.conversions(), "first": scores.first_adoptions()}
     means = scores.means().select("model", all_uses="pr_auc")
@@ -94,8 +106,9 @@ def _finding(topic: str, scores: AdoptionScores, subject: str) -> Finding:
     )
     evidence = (
         f"Mean PR-AUC is {means['extended']:.3f} for the extended model, {means[best]:.3f} for "
-        f"that rule and {means['frequency']:.3f} by guessing, over {adopters:,} uses. The paper's "
-        f"SVM ({means['svm']:.3f}) is {_compared(scores, 'svm', best)} that rule."
+        f"that rule and {means['frequency']:.3f} by guessing, over {adopters:,} uses. An SVM "
+        f"on the nine exposure features ({means['svm']:.3f}) is {_compared(scores, 'svm', best)} "
+        "that rule."
     )
     return Finding(topic, answer, evidence)
 

@@ -1,111 +1,220 @@
-"""Whether wording is copied."""
+"""Whether wording is copied: the log's common words pooled, and then the report's own terms."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 import polars as pl
+from matplotlib.axes import Axes
 
 from snapexposure import plots
-from snapexposure.influence import Influence, Placebo, PooledInfluence
-from snapexposure.influence.verdicts import SMALL_EFFECT
-from snapexposure.report.analyses import Analyses, Maybe, Missing
-from snapexposure.report.blocks import Block, Figures, Finding, Folded, Text, figure, listed, table
+from snapexposure.influence import Influence, Placebo, PooledInfluence, printing, verdicts
+from snapexposure.plots import style
+from snapexposure.report.analyses import Analyses
+from snapexposure.report.blocks import (
+    Block,
+    Figures,
+    Finding,
+    Folded,
+    Heading,
+    Text,
+    figure,
+    listed,
+    table,
+)
+from snapexposure.report.copying import has_curve
+from snapexposure.report.missing import Maybe, Missing
+from snapexposure.report.sections import sentences
+from snapexposure.report.sections.sentences import design_of, joined
 
 TITLE = "Is it contagion?"
-_VERDICTS = {
-    "contagion": "There is evidence of contagion for {}: earlier reviews sway later ones.",
-    "alike": "Neighbouring reviews are alike in {}, and the log cannot say why.",
-    "none": f"Even modest contagion ({SMALL_EFFECT} log-odds) is ruled out for {{}}.",
-    "inconclusive": "The log can neither show contagion nor rule it out for {}.",
+_ORDINARY = "ordinary words"
+_MOST_REFUSALS = 10
+_SWAY = {
+    "product": "earlier reviews sway later ones",
+    "tie": "friends' earlier reviews sway later ones",
+}
+_ALIKE = {
+    "product": "Neighbouring reviews are",
+    "tie": "Friends' reviews are",
+    "reply": "Replies and what they answer are",
 }
 
 
 def findings(analyses: Analyses) -> list[Finding]:
+    return [*_common_findings(analyses), *_term_findings(analyses)]
+
+
+def blocks(analyses: Analyses) -> Iterator[Block]:
+    yield from _common_blocks(analyses)
+    yield from _term_blocks(analyses)
+    tests = [test for test in (analyses.common, analyses.influence) if isinstance(test, Influence)]
+    unit = Text(
+        "An effect is the log-odds of use that is added when every review in sight uses the term. "
+        "“Detectable” is the effect that would be called contagion four times in five. “Shrunk” "
+        "is a term's effect, drawn towards the others' by as much as it is noisy."
+    )
+    yield Folded("How this was tested", [sentences.method(design_of(tests[0])), unit])
+
+
+def _common_findings(analyses: Analyses) -> list[Finding]:
+    common, placebo = analyses.common, analyses.placebo
+    if isinstance(common, Missing):
+        return [Finding.missing("Common words", common)]
+    pooled, design = common.pooled(), design_of(common)
+    row = pooled.frame.row(0, named=True)
+    if row["effect"] is None:
+        too_few = Missing("There is too little data to test the log's common words.")
+        return [Finding.missing("Common words", too_few)]
+    verdict = _verdict(row["verdict"], f"{row['conventions']:,} common words together", pooled)
+    evidence = joined(
+        sentences.effects(row, design),
+        _lift(row) if design.origin == "product" else "",
+        sentences.reach(row, design),
+        sentences.check(placebo, _ORDINARY),
+        _pooled_placebo(placebo),
+    )
+    answer = joined(sentences.caution(placebo, _ORDINARY), verdict)
+    return [Finding("Common words", answer, evidence)]
+
+
+def _pooled_placebo(placebo: Maybe[Placebo]) -> str:
+    if isinstance(placebo, Missing) or not placebo.n_tested:
+        return ""
+    row = placebo.influence.pooled().frame.row(0, named=True)
+    if row["verdict"] == "contagion":
+        return "Pooled, they pass too, so whatever spreads here is not special to any kind of word."
+    return f"Pooled, they {'are alike too' if row['verdict'] == 'alike' else 'do not pass'}."
+
+
+def _common_blocks(analyses: Analyses) -> Iterator[Block]:
+    common, placebo = analyses.common, analyses.placebo
+    if isinstance(common, Missing) or not common.frame["effect"].count():
+        return
+    yield from _common_findings(analyses)
+    pools = {"common words": common.pooled()}
+    details: list[Block] = [
+        Text("These are the log's commonest words, less the placebo's and this report's terms."),
+        table("common-words", common.to_frame(), common.summary()),
+    ]
+    if isinstance(placebo, Placebo) and placebo.n_tested:
+        pools["placebo"] = placebo.influence.pooled()
+        details += [
+            Text("The placebo has those common words whose use depends least on the product:"),
+            table("placebo", placebo.to_frame(), placebo.summary()),
+        ]
+    together = f"Each set of words, pooled. {sentences.two_tests(design_of(common))}"
+    yield Figures([figure(together, _plot_pools, pools, height=2.2)])
+    if common.is_vocabulary:
+        leaders = "The words with the largest effects. Some lead in any log, by chance alone."
+        drawn = figure(leaders, plots.plot_influence, common, height=_height(common))
+        details.insert(1, Figures([drawn]))
+    yield Folded("The common words and the placebo, word by word", details)
+    if isinstance(analyses.influence, Influence):
+        yield Heading("This report's own terms")
+
+
+def _term_findings(analyses: Analyses) -> list[Finding]:
     influence, pooled = analyses.influence, analyses.pooled
     if isinstance(analyses.usage, Missing):
         return []
     if isinstance(influence, Missing):
         return [Finding.missing("Contagion", influence)]
-    found = [_each_term(influence, analyses.placebo)]
-    if isinstance(pooled, PooledInfluence) and pooled.to_frame()["conventions"].item() > 1:
-        found.append(_all_terms(pooled))
+    found = [_each_term(influence, sentences.caution(analyses.placebo, _ORDINARY))]
+    if isinstance(pooled, PooledInfluence) and pooled.frame["conventions"].item() > 1:
+        found.insert(0 if influence.is_vocabulary else 1, _all_terms(pooled))
     return found
 
 
-def blocks(analyses: Analyses) -> Iterator[Block]:
-    influence, pooled, placebo = analyses.influence, analyses.pooled, analyses.placebo
+def _term_blocks(analyses: Analyses) -> Iterator[Block]:
+    influence, pooled = analyses.influence, analyses.pooled
     if isinstance(influence, Missing):
-        yield influence
         return
-    yield from findings(analyses)
+    yield from _term_findings(analyses)
     frame = influence.to_frame()
     details: list[Block] = [table("contagion", frame, influence.summary())]
-    if (tested := frame["effect"].count()) and isinstance(pooled, PooledInfluence):
-        each = "Each term by both tests, with 95% intervals. Contagion needs both above zero."
-        curve = "All terms together: what one use adds, by how far up the page it stands."
-        yield Figures(
-            [
-                figure(each, plots.plot_influence, influence, height=max(1.5 + 0.36 * tested, 2.6)),
-                figure(curve, plots.plot_page_curve, pooled),
-            ]
-        )
-        details += [
-            Text("All terms together:"),
-            table("pooled", pooled.to_frame(), pooled.summary()),
-            table("page-curve", pooled.curve()),
-        ]
-    for name, reason in frame.select("convention", "reason").drop_nulls().iter_rows():
+    if frame["effect"].count() and isinstance(pooled, PooledInfluence):
+        design = design_of(influence)
+        needed = "Contagion needs both above zero."
+        if design.cap is not None:
+            needed = "Along these edges, even both above zero do not show contagion."
+        each = f"{sentences.two_tests(design)} {needed}"
+        drawn = [figure(each, plots.plot_influence, influence, height=_height(influence))]
+        details += [Text("All terms together:"), table("pooled", pooled.frame, pooled.summary())]
+        if has_curve(analyses.subject, influence.along):
+            curve = "All terms together: what one use adds, by how far up the page it stands."
+            drawn.append(figure(curve, plots.plot_page_curve, pooled))
+            details.append(table("page-curve", pooled.curve()))
+        yield Figures(drawn)
+    for name, reason in frame.select("convention", "reason").drop_nulls().rows()[:_MOST_REFUSALS]:
         details.append(Missing(f"“{name}” was not tested: {reason}."))
-    method = Text(
-        "Closeness asks whether, among reviews of one product that are equally far apart in time, "
-        "those closer on the page are more alike. Any cause that consecutive reviews share fools "
-        "it. Direction asks whether it matters who wrote just before a review, and not who wrote "
-        "just after. Contagion is claimed only when both pass, at a false discovery rate of 5%. An "
-        "effect is the log-odds of use that a whole page of uses adds."
-    )
-    yield Folded("How this was tested, and every estimate", [method, *details])
-    if isinstance(placebo, Placebo) and placebo.n_tested:
-        words = table("placebo", placebo.to_frame(), placebo.summary())
-        yield Folded("The same test on ordinary words", [words])
+    yield Folded("Every term's estimates", details)
 
 
-def _each_term(influence: Influence, placebo: Maybe[Placebo]) -> Finding:
-    frame = influence.to_frame()
+def _each_term(influence: Influence, caution: str) -> Finding:
+    frame, design = influence.to_frame(), design_of(influence)
     tested, untested = frame.drop_nulls("p_value"), frame.filter(pl.col("p_value").is_null())
-    answer = [
-        sentence.format(listed(names, most=4))
-        for verdict, sentence in _VERDICTS.items()
-        if len(names := tested.filter(verdict=verdict)["convention"])
-    ]
+    answer = [caution] if len(tested.filter(verdict="contagion")) else []
+    for verdict in ("contagion", "alike", "none", "inconclusive"):
+        names = tested.filter(verdict=verdict)["convention"]
+        if len(names):
+            answer.append(_verdict(verdict, listed(names, most=3), influence))
     if len(untested):
-        answer.append(f"There is too little data to test {listed(untested['convention'], most=4)}.")
-    evidence = []
-    if len(tested):
-        best = tested.sort(pl.col("verdict") != "contagion", "closeness_p_value").row(0, named=True)
-        lead = "comes nearest" if best["verdict"] in ("none", "inconclusive") else "is clearest"
-        evidence.append(f"“{best['convention']}” {lead}. {_effects(best)}")
-    if isinstance(placebo, Placebo) and placebo.n_tested:
-        evidence.append(
-            f"As a check, {placebo.n_passed} of {placebo.n_tested} ordinary words pass the same "
-            f"test, where chance allows {placebo.n_allowed}."
-        )
-        if not placebo.holds:
-            answer.insert(0, "Treat this with caution: too many ordinary words pass the test here.")
-    return Finding("Contagion", " ".join(answer), " ".join(evidence))
+        answer.append(f"There is too little data to test {listed(untested['convention'], most=3)}.")
+    if tested.is_empty():
+        return Finding("Contagion", joined(*answer))
+    best = tested.sort(pl.col("verdict") != "contagion", "closeness_p_value").row(0, named=True)
+    lead = "comes nearest" if best["verdict"] in ("none", "inconclusive") else "is clearest"
+    evidence = f"“{best['convention']}” {lead}. {sentences.effects(best, design)}"
+    return Finding("Contagion", joined(*answer), joined(evidence, _reach_of_terms(tested)))
+
+
+def _reach_of_terms(tested: pl.DataFrame) -> str:
+    typical = tested.select(pl.median("detectable")).item()
+    if typical is None:
+        return ""
+    return f"A typical term would need an effect of {typical:.2f} to be found four times in five."
 
 
 def _all_terms(pooled: PooledInfluence) -> Finding:
-    row = pooled.to_frame().row(0, named=True)
-    answer = _VERDICTS[row["verdict"]].format(
-        f"the {row['conventions']} tested terms taken together"
+    row, design = pooled.frame.row(0, named=True), design_of(pooled)
+    answer = _verdict(row["verdict"], f"the {row['conventions']:,} tested terms together", pooled)
+    reach = sentences.reach(row, design) if design.cap is None else ""
+    return Finding("All terms", answer, joined(sentences.effects(row, design), reach))
+
+
+def _verdict(verdict: str, terms: str, result: sentences.Tested) -> str:
+    design = design_of(result)
+    sway = _SWAY.get(design.origin, _SWAY["product"])
+    alike = _ALIKE.get(design.origin, _ALIKE["product"])
+    small = verdicts.small_effect(design)
+    return {
+        "contagion": f"There is evidence of contagion for {terms}: {sway}.",
+        "alike": f"{alike} alike in {terms}, and the log cannot say why.",
+        "none": f"Contagion as strong as {small} log-odds is ruled out for {terms}.",
+        "inconclusive": f"The log can neither show contagion nor rule it out for {terms}.",
+    }[verdict]
+
+
+def _lift(row: sentences.Row) -> str:
+    if row["verdict"] != "contagion" or row["lift"] is None:
+        return ""
+    return (
+        f"A use in the review just before adds about {100 * row['lift']:.2g} percentage points to "
+        "the chance of use."
     )
-    return Finding("All terms", answer, _effects(row))
 
 
-def _effects(row: dict) -> str:
-    closeness = "By closeness the effect is {effect:.2f} (95% interval {low:.2f} to {high:.2f})"
-    direction = "by direction {direction_effect:.2f} ({direction_low:.2f} to {direction_high:.2f})"
-    if row["direction_low"] is None:
-        direction = "direction cannot be tested, since users show no habits"
-    return f"{closeness}, and {direction}.".format(**row).replace("-0.00", "0.00")
+def _height(influence: Influence) -> float:
+    return max(1.5 + 0.3 * influence.summary()["effect"].count(), 2.6)
+
+
+def _plot_pools(pools: dict[str, PooledInfluence], *, ax: Axes) -> Axes:
+    design = design_of(next(iter(pools.values())))
+    rows = [pool.summary().with_columns(name=pl.lit(name)) for name, pool in pools.items()]
+    frame = pl.concat(rows).drop_nulls("effect")
+    direction = frame.select("name", effect="direction", low="from", high="to").drop_nulls()
+    style.labelled_axes(ax, x=printing.unit_of(design).capitalize(), y="")
+    style.draw_intervals(ax, frame, "name", "effect", label=printing.first_test(design))
+    style.draw_intervals(ax, direction, "name", "effect", label="direction")
+    return ax

@@ -13,7 +13,7 @@ from snapexposure.data.conventions import Convention
 from snapexposure.data.snippets import find_snippets
 from snapexposure.data.usage import Usage
 from snapexposure.discovery import Discovery
-from snapexposure.report.analyses import Analyses, Missing
+from snapexposure.report.analyses import Analyses
 from snapexposure.report.blocks import (
     Block,
     Figures,
@@ -25,9 +25,11 @@ from snapexposure.report.blocks import (
     listed,
     table,
 )
+from snapexposure.report.missing import Missing
 
 TITLE = "Which terms?"
 _CURVES = 4
+_MOST_SHOWN = 24  # Terms with a curve and quotes. A lexicon may have thousands.
 
 
 def findings(analyses: Analyses) -> list[Finding]:
@@ -54,17 +56,19 @@ def blocks(analyses: Analyses) -> Iterator[Block]:
     yield from findings(analyses)
     usage, discovery = analyses.usage, analyses.discovery
     if not isinstance(usage, Missing):
-        fours = [usage.names[at : at + _CURVES] for at in range(0, len(usage.names), _CURVES)]
+        names = usage.names[:_MOST_SHOWN]
+        fours = [names[at : at + _CURVES] for at in range(0, len(names), _CURVES)]
         drawn = [figure(f"Use of {listed(four)} over time", _plot, usage, four) for four in fours]
         yield Figures(drawn[:2])
         if drawn[2:]:
-            yield Folded("The other terms", [Figures(drawn[2:])])
+            yield Folded("More terms", [Figures(drawn[2:])])
         if isinstance(discovery, Discovery):
             yield from _discovered(discovery)
         else:
             yield Folded("How many reviews use each", [table("conventions", usage.counts())])
-        quotes = [_quotes(analyses, usage, convention) for convention in usage.conventions]
-        yield Folded("Each term in context", [found for found in quotes if found.snippets])
+        if not isinstance(analyses.subject.with_text, Missing):
+            quotes = [_quotes(analyses, usage, term) for term in usage.conventions[:_MOST_SHOWN]]
+            yield Folded("The terms in context", [found for found in quotes if found.snippets])
     if isinstance(discovery, Discovery) and len(apart := discovery.apart()):
         note = Text("These rose because new people wrote them, not because anyone took them up.")
         yield Folded("Terms that only arrived with newcomers", [note, _terms("newcomers", apart)])

@@ -10,10 +10,22 @@ from snapexposure import plots
 from snapexposure.diffusion import Adoptions, CascadeTrees, Spreaders, UserGraph
 from snapexposure.influence.verdicts import LEVEL
 from snapexposure.output.display import counted
-from snapexposure.report.analyses import Analyses, Missing
-from snapexposure.report.blocks import Block, Figures, Finding, Folded, Text, figure, listed, table
+from snapexposure.report.analyses import Analyses, most_converted
+from snapexposure.report.blocks import (
+    Block,
+    Figures,
+    Finding,
+    Folded,
+    Gap,
+    Text,
+    figure,
+    listed,
+    table,
+)
+from snapexposure.report.missing import Missing
 
 TITLE = "Who passed it to whom?"
+_PARENTS = {"product": "whose use stood nearest above theirs", "reply": "whose use they answered"}
 
 
 def findings(analyses: Analyses) -> list[Finding]:
@@ -22,8 +34,8 @@ def findings(analyses: Analyses) -> list[Finding]:
         return []
     if isinstance(adoptions, Missing):
         return [Finding.missing("First uses", adoptions)]
-    if not adoptions.to_frame()["adopted"].any():
-        return [Finding("First uses", "No known user wrote any of these terms.")]
+    if not adoptions.summary().select(pl.sum("arrivals") + pl.sum("conversions")).item():
+        return [Gap("First uses", "No known user wrote any of these terms.")]
     return [
         _first_uses(adoptions),
         Finding.missing("Cascades", trees) if isinstance(trees, Missing) else _cascades(trees),
@@ -35,25 +47,36 @@ def findings(analyses: Analyses) -> list[Finding]:
 
 def blocks(analyses: Analyses) -> Iterator[Block]:
     adoptions, trees, spreaders = analyses.adoptions, analyses.trees, analyses.spreaders
-    found = findings(analyses)
-    if isinstance(adoptions, Missing):
-        yield adoptions
-        return
-    if len(found) == 1 or isinstance(trees, Missing) or isinstance(spreaders, Missing):
-        yield from found
-        return
-    first_uses, cascades, sources = found
-    name = trees.convention
-    yield first_uses
-    description = f"Users who took up “{name}”, and who arrived with it."
+    if isinstance(adoptions, Adoptions):
+        yield from _first_use_blocks(adoptions)
+    if isinstance(trees, CascadeTrees):
+        yield from _cascade_blocks(trees, analyses.subject.snapshot.origin(trees.along))
+    if isinstance(spreaders, Spreaders):
+        yield _sources(spreaders)
+        description = "The users with the strongest evidence. Only a dot past its bar stands out."
+        yield Figures([figure(description, plots.plot_spreaders, spreaders)])
+        yield Folded("Every user", [table("spreaders", spreaders.to_frame(), most_rows=20)])
+    if isinstance(graph := analyses.user_graph, UserGraph):
+        drawing = figure("Links among the top sources.", plots.plot_user_graph, graph, height=3.6)
+        links = table("links", graph.to_frame(), most_rows=10)
+        yield Folded("The graph of users", [Figures([drawing]), links])
+
+
+def _first_use_blocks(adoptions: Adoptions) -> Iterator[Block]:
+    yield _first_uses(adoptions)
+    name = most_converted(adoptions)
+    description = f"Users who took up “{name}” (conversions), and who arrived with it."
     yield Figures([figure(description, plots.plot_adoptions, adoptions, name)])
     counts = adoptions.summary()
-    note = Text("“Null” is the number expected if nobody's habit changed.")
+    note = Text("“Null” is the number expected if nobody's habit changed, with its 95% range.")
     rounded = counts.with_columns(pl.col(pl.Float64).round().cast(int))
     yield Folded("Every term", [note, table("first-uses", counts, rounded)])
 
-    yield cascades
-    tree = "The largest tree. Each user hangs from the one whose use stood nearest above theirs."
+
+def _cascade_blocks(trees: CascadeTrees, origin: str) -> Iterator[Block]:
+    yield _cascades(trees)
+    parent = _PARENTS.get(origin, "whose use weighed most on theirs")
+    tree = f"The largest tree. Each user hangs from the one {parent}."
     yield Figures(
         [
             figure("The trees' sizes, beside chance.", plots.plot_tree_sizes, trees, height=3.6),
@@ -71,26 +94,23 @@ def blocks(analyses: Analyses) -> Iterator[Block]:
     ]
     yield Folded("The trees' shapes", [note, *shapes])
 
-    yield sources
-    description = "The users with the strongest evidence. Only a dot past its bar stands out."
-    yield Figures([figure(description, plots.plot_spreaders, spreaders)])
-    yield Folded("Every user", [table("spreaders", spreaders.to_frame(), most_rows=20)])
-    if isinstance(graph := analyses.user_graph, UserGraph):
-        drawing = figure("Links among the top sources.", plots.plot_user_graph, graph, height=3.6)
-        links = table("links", graph.to_frame(), most_rows=10)
-        yield Folded("The graph of users", [Figures([drawing]), links])
-
 
 def _first_uses(adoptions: Adoptions) -> Finding:
-    counts = adoptions.summary().select("arrivals", "conversions", "null_conversions")
-    arrivals, conversions, expected = counts.sum().row(0)
+    counts = adoptions.summary()
+    totals = counts.select("arrivals", "conversions", "null_conversions").sum()
+    arrivals, conversions, expected = totals.row(0)
+    beyond = counts.filter(pl.col("conversions") > pl.col("null_high"))["convention"]
+    comparison = "For no term is that more than chance gives."
+    if len(beyond):
+        comparison = f"That is more than chance gives for {listed(beyond, most=3)}."
     answer = (
-        f"{conversions / (arrivals + conversions):.0%} of first uses are by users who changed "
-        "their wording. The rest came with newcomers."
+        f"{conversions / (arrivals + conversions):.0%} of first uses are by users who had written "
+        f"before without the term. {comparison}"
     )
     evidence = (
-        f"That is {counted(conversions, 'conversion')} and {counted(arrivals, 'arrival')}. If "
-        f"nobody's habit ever changed, chance would give {expected:,.0f} conversions."
+        f"The rest came with newcomers, which makes {counted(conversions, 'conversion')} and "
+        f"{counted(arrivals, 'arrival')}. If nobody's habit ever changed, chance would give "
+        f"{expected:,.0f} conversions."
     )
     return Finding("First uses", answer, evidence)
 

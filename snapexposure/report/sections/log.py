@@ -18,8 +18,9 @@ def findings(analyses: Analyses) -> list[Finding]:
     log, time = analyses.reviews.log, analyses.reviews.frame["time"]
     users = np.count_nonzero(np.bincount(log.user + 1)[1:])
     products = np.count_nonzero(np.bincount(log.product))
+    preposition = "of" if analyses.settings.nouns.review == "review" else "on"
     answer = (
-        f"{counted(len(log), 'review')} by {counted(int(users), 'user')} of "
+        f"{counted(len(log), 'review')} by {counted(int(users), 'user')} {preposition} "
         f"{counted(int(products), 'product')}, from {time[0]:%Y-%m-%d} to {time[-1]:%Y-%m-%d}."
     )
     return [Finding("The log", answer)]

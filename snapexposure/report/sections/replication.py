@@ -6,20 +6,27 @@ from collections.abc import Iterator
 
 from snapexposure import plots
 from snapexposure.adoption import AdoptionScores
-from snapexposure.report.analyses import Analyses, Missing
+from snapexposure.report.analyses import Analyses
 from snapexposure.report.blocks import Block, Figures, Finding, Folded, Text, figure, table
+from snapexposure.report.missing import Missing
+from snapexposure.report.sections.sources import EXPERIENCE_PAPER, PROPAGATION_PAPER
 
 TITLE = "The papers' experiments"
 _METRICS = ("accuracy", "precision", "recall")
 
 
 def findings(analyses: Analyses) -> list[Finding]:
-    if isinstance(scores := analyses.paper, Missing):
+    scores = analyses.paper
+    if isinstance(scores, Missing) and isinstance(analyses.schedules, Missing):
         return [Finding.missing("Replication", scores)]
+    if isinstance(scores, Missing):
+        return [
+            Finding("Replication", "Only the experiment on ratings could be run.", scores.reason)
+        ]
     accuracy = dict(scores.means().select("model", "accuracy").rows())
     answer = (
-        f"Under the paper's protocol, its SVM has a mean accuracy of {accuracy['svm']:.1%}, and "
-        f"guessing at each term's frequency {accuracy['frequency']:.1%}."
+        f"Under the protocol of {PROPAGATION_PAPER}, its SVM has a mean accuracy of "
+        f"{accuracy['svm']:.1%}, and guessing at each term's frequency {accuracy['frequency']:.1%}."
     )
     evidence = (
         "That protocol uses the future, so it is no forecast. Accuracy also says little for a rare "
@@ -42,8 +49,8 @@ def blocks(analyses: Analyses) -> Iterator[Block]:
         yield schedules
     else:
         yield Text(
-            "The five schedules of experience, against the static one. They have no calendar, so a "
-            "gain here may be a drift of the whole site."
+            f"The five schedules of {EXPERIENCE_PAPER}, against the static one. They have no "
+            "calendar, so a gain here may be a drift of the whole site."
         )
         yield Figures(
             [figure("The schedules' errors.", plots.plot_schedules, schedules, height=2.4)]

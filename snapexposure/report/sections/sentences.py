@@ -1,0 +1,98 @@
+"""A row of the contagion test in sentences, for every section that runs it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Union
+
+from snapexposure.influence import Influence, Placebo, PooledInfluence, printing
+from snapexposure.influence.design import Design
+from snapexposure.report.blocks import Text
+from snapexposure.report.missing import Maybe
+
+Row = Mapping[str, Any]
+Tested = Union[Influence, PooledInfluence]
+
+_DIRECTION = {
+    "product": "who wrote just before a review, and not who wrote just after",
+    "tie": "which friends wrote just before a review, and not which wrote just after",
+    "reply": "whom a review answers, and not who answers it",
+}
+
+
+def design_of(result: Tested) -> Design:
+    return result._study.design
+
+
+def effects(row: Row, design: Design) -> str:
+    effect, low, high = (_rounded(row[name]) for name in ("effect", "low", "high"))
+    first = (
+        f"By {printing.first_test(design)} the effect is {effect} (95% interval {low} to {high})"
+    )
+    if row["direction_low"] is None:
+        return f"{first}, and direction cannot be tested, since users show no habits."
+    effect, low, high = (_rounded(row[f"direction_{name}"]) for name in ("effect", "low", "high"))
+    return f"{first}, and by direction {effect} ({low} to {high})."
+
+
+def two_tests(design: Design) -> str:
+    """For a figure's caption."""
+    return (
+        f"{printing.first_test(design).capitalize()} asks whether neighbours are alike, and "
+        "direction whether that runs from the earlier to the later. Lines are 95% intervals."
+    )
+
+
+def reach(row: Row, design: Design) -> str:
+    """What the log could have seen."""
+    if design.cap is not None:
+        return f"No verdict here can be contagion: {design.cap}."
+    said = []
+    if row["detectable"] is not None:
+        effect = _rounded(row["detectable"])
+        said.append(f"Were the true effect {effect}, this log would find it four times in five.")
+    if row["data_needed"] is not None:
+        said.append(f"About {_times(row['data_needed'])} times the data would settle it.")
+    return " ".join(said)
+
+
+def check(placebo: Maybe[Placebo], tested: str) -> str:
+    if not isinstance(placebo, Placebo) or not placebo.n_tested:
+        return ""
+    return (
+        f"As a placebo, {placebo.n_passed} of {placebo.n_tested} {tested} pass the same test, "
+        f"where chance allows {placebo.n_allowed}."
+    )
+
+
+def caution(placebo: Maybe[Placebo], tested: str) -> str:
+    fails = isinstance(placebo, Placebo) and placebo.holds is False
+    return f"Treat this with caution: too many {tested} pass the test here." if fails else ""
+
+
+def method(design: Design) -> Text:
+    first = (
+        "Closeness asks whether, among reviews of one product that are equally far apart in time, "
+        "those closer on the page are more alike."
+    )
+    if design.by_likeness:
+        first = "Likeness asks whether a review resembles those that it was exposed to."
+    return Text(
+        f"Both tests allow for the user, the product, the period and the length. {first} Any cause "
+        f"that neighbours share fools it. Direction asks whether it matters "
+        f"{_DIRECTION.get(design.origin, _DIRECTION['product'])}. Contagion is claimed only when "
+        "both pass, at a false discovery rate of 5%."
+    )
+
+
+def joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def _times(factor: float) -> str:
+    return f"{max(factor, 1.1):.1f}" if factor < 10 else f"{factor:,.0f}"
+
+
+def _rounded(effect: float) -> str:
+    """A bound near zero still shows which side it is on."""
+    return f"{effect:.3f}" if abs(effect) < 0.01 else f"{effect:.2f}"

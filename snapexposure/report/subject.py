@@ -1,0 +1,88 @@
+"""What a report is about: a network, and whatever its log holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from snapexposure.data.conventions import Convention
+from snapexposure.data.reviews import Reviews
+from snapexposure.data.usage import Usage, chosen_names
+from snapexposure.exposure.editable import Editable
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import Network, as_network, reviews_for, snapshot_of
+from snapexposure.exposure.view import ExposureView
+from snapexposure.report.missing import NO_RATINGS, NO_TEXT, TEXT_NOT_HELD, Maybe
+
+
+class Extent(NamedTuple):
+    edges: int
+    exposed: int
+    """The reviews that some edge leads to."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    network: Editable
+    snapshot: Snapshot
+    reviews: Reviews
+    """Without text, if the network was made of a usage."""
+
+    @classmethod
+    def of(cls, given: Network, rule: ExposureRule | None) -> Subject:
+        network = as_network(given, rule)
+        snapshot, reviews = snapshot_of(network), reviews_for(network)
+        return cls(network, snapshot, _as_reviews(snapshot.nodes) if reviews is None else reviews)
+
+    @cached_property
+    def with_text(self) -> Maybe[Reviews]:
+        if self.reviews.frame["text"].count():
+            return self.reviews
+        return TEXT_NOT_HELD if self.snapshot.nodes.text_hash is not None else NO_TEXT
+
+    @cached_property
+    def with_ratings(self) -> Maybe[Reviews]:
+        return self.reviews if self.reviews.frame["rating"].count() else NO_RATINGS
+
+    @cached_property
+    def extents(self) -> dict[str, Extent]:
+        """Of each kind of tie or reply."""
+        added = [*self.kinds_of("tie"), *self.kinds_of("reply")]
+        return {kind: _extent(self.snapshot.along(kind)) for kind in added}
+
+    def kinds_of(self, origin: str) -> list[str]:
+        """The names of its ties, or of its replies."""
+        return [kind for kind in self.snapshot.kinds if self.snapshot.origin(kind) == origin]
+
+    def own_usage(self, conventions: tuple[Convention, ...] | None) -> Usage:
+        """The conventions that the network came with, or some of them."""
+        usage = self.snapshot.nodes
+        names = chosen_names(usage, conventions)
+        if names == usage.names:
+            return usage
+        chosen = tuple(usage.conventions[usage.index(name)] for name in names)
+        return Usage.of(usage, chosen, map(usage.uses, names), usage.audit)
+
+    def on(self, usage: Usage) -> Editable:
+        """The same edges, between reviews that are marked with other conventions."""
+        if usage is self.snapshot.nodes:
+            return self.network
+        return ExposureView.of(self.snapshot.on(usage))
+
+
+def _extent(snapshot: Snapshot) -> Extent:
+    count = exposed = 0
+    for _, edges in snapshot.blocks():
+        count += len(edges.target)
+        exposed += np.count_nonzero(np.diff(edges.target, prepend=-1))
+    return Extent(count, int(exposed))
+
+
+def _as_reviews(usage: Usage) -> Reviews:
+    frame = usage.review_frame().drop("length")
+    return Reviews(frame.with_columns(text=pl.lit(None, pl.String)), usage.audit)
