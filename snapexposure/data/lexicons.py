@@ -28,7 +28,7 @@ class _Entry(NamedTuple):
     term: str
 
 
-class _Layout(NamedTuple):
+class _TableLayout(NamedTuple):
     """Which columns of a table hold what."""
 
     name: int
@@ -198,14 +198,14 @@ def _table_entries(rows: list[list[str]]) -> Iterable[_Entry]:
     if "" in headings[1:]:  # A blank first heading is that of a saved index.
         raise DataError(f"Some lines have more cells than there are headings. {_ADD_HEADINGS}")
     if name is not None:
-        return _named_entries(body, _Layout(name, term, _column(headings, _MARK_HEADINGS)))
+        return _named_entries(body, _TableLayout(name, term, _column(headings, _MARK_HEADINGS)))
     marks = [at for at, heading in enumerate(headings) if heading and _holds_marks(body, at)]
     marks = [at for at in marks if at != term]
     if marks:  # A column for each name.
         cells = ((row, at) for at in marks for row in body)
         return [_Entry(rows[0][at], row[term]) for row, at in cells if _is_marked(row[at])]
     if len(headings) == 2 and _repeats(body, 1 - term) and not _holds_numbers(body, 1 - term):
-        return _named_entries(body, _Layout(1 - term, term))
+        return _named_entries(body, _TableLayout(1 - term, term))
     return _own_names(row[term] for row in body)
 
 
@@ -213,17 +213,17 @@ def _column(headings: list[str], known: tuple[str, ...]) -> int | None:
     return next((headings.index(heading) for heading in known if heading in headings), None)
 
 
-def _layout_without_headings(rows: list[list[str]]) -> _Layout:
+def _layout_without_headings(rows: list[list[str]]) -> _TableLayout:
     width = len(rows[0])
     if width == 3 and _holds_marks(rows, 2) and all(row[2] for row in rows):
-        return _Layout(name=1, term=0, mark=2)  # As in the NRC emotion lexicon.
+        return _TableLayout(name=1, term=0, mark=2)  # As in the NRC emotion lexicon.
     names, terms = ({row[at] for row in rows} for at in (0, 1))
     if width == 2 and len(names) < len(terms) and not _holds_numbers(rows, 1):
-        return _Layout(name=0, term=1)
+        return _TableLayout(name=0, term=1)
     raise DataError(f"It is not clear which column holds the terms. {_ADD_HEADINGS}")
 
 
-def _named_entries(rows: list[list[str]], layout: _Layout) -> Iterator[_Entry]:
+def _named_entries(rows: list[list[str]], layout: _TableLayout) -> Iterator[_Entry]:
     for row in rows:
         if not (row[layout.name] and row[layout.term]):
             raise DataError(f"The line {', '.join(row)!r:.60} lacks its name or its term.")

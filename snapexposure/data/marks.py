@@ -85,7 +85,7 @@ class Marks:
         return Marks(tuple(rows), int(np.count_nonzero(keep)))
 
 
-class _Block(NamedTuple):
+class _UseBlock(NamedTuple):
     """The uses in some consecutive reviews."""
 
     start: int
@@ -97,13 +97,13 @@ class _Block(NamedTuple):
         return np.repeat(np.arange(len(self.n_uses), dtype=_POSITION), self.n_uses)
 
 
-def _blocks(used: pl.Series) -> Iterator[_Block]:
+def _blocks(used: pl.Series) -> Iterator[_UseBlock]:
     for start in range(0, len(used), _REVIEWS_AT_ONCE):
         lists = used.slice(start, _REVIEWS_AT_ONCE).to_arrow()
-        yield _Block(start, lists.value_lengths().to_numpy(), lists.flatten().to_numpy())
+        yield _UseBlock(start, lists.value_lengths().to_numpy(), lists.flatten().to_numpy())
 
 
-def _positions(blocks: list[_Block], wanted: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
+def _positions(blocks: list[_UseBlock], wanted: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
     """For each wanted convention, the reviews that use it."""
     reviews, conventions = [], []
     for block in blocks:
@@ -114,7 +114,7 @@ def _positions(blocks: list[_Block], wanted: np.ndarray, counts: np.ndarray) -> 
     return np.split(np.concatenate(reviews)[by_convention], np.cumsum(counts[wanted])[:-1])
 
 
-def _bits(blocks: list[_Block], wanted: np.ndarray) -> np.ndarray:
+def _bits(blocks: list[_UseBlock], wanted: np.ndarray) -> np.ndarray:
     """For each wanted convention, a row of packed bits."""
     n_wanted = np.count_nonzero(wanted)
     row_of = np.where(wanted, np.cumsum(wanted) - 1, n_wanted)  # The others share a spare row.

@@ -76,8 +76,9 @@ def _snippets(corpus: Corpus, convention: Convention, used: np.ndarray) -> list[
     time = corpus.log.time
     texts: list[str] = []
     while len(used) and len(texts) < _SNIPPETS:
-        tied = used[time[used] == time[used[0]]]
-        review = int(tied[corpus.text.gather(tied).arg_min()])  # File order must not choose.
+        earliest = used[time[used] == time[used[0]]]
+        # File order must not choose among simultaneous reviews.
+        review = int(earliest[corpus.text.gather(earliest).arg_min()])
         texts.append(corpus.text[review])
         for owner in (corpus.author, corpus.log.product):
             used = used[owner[used] != owner[review]]

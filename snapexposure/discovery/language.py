@@ -44,7 +44,7 @@ class Language:
         return bool(np.average(is_core, weights=_equal_reviews(review[free])) < _LEAST_CORE_SHARE)
 
     def _read(self, reviews: np.ndarray, about: int) -> tuple[np.ndarray, np.ndarray]:
-        """The review and word of the first tokens of an even sample, which takes ties whole."""
+        """The review and word of the first tokens of an even sample, which splits no time."""
         time = self._time[reviews]
         reviews = reviews[np.isin(time, time[:: 1 + len(reviews) // about])].astype(np.int64)
         first = self._tokens.first

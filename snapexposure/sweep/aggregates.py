@@ -13,14 +13,16 @@ import numpy as np
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.runtime.compiling import kernel
 from snapexposure.sweep.sides import TINY, Scratch, gather, mark
-from snapexposure.sweep.weights import Edges, Senders, add_weights
+from snapexposure.sweep.weights import Inflow, Senders, add_weights
 
 _HUGE = 2.0**512  # Values beyond it are scaled down, exactly, so that no weighted sum overflows.
 
 
-def aggregate_values(column: np.ndarray, how: str, edges: Edges, rule: ExposureRule) -> np.ndarray:
+def aggregate_values(
+    column: np.ndarray, how: str, inflow: Inflow, rule: ExposureRule
+) -> np.ndarray:
     """The aggregate of each review. ``column`` is finite, or NaN where a value is missing."""
-    kind, side, weight = edges
+    kind, side, weight = inflow
     group = side.groups.of_review
     known = mark(side, ~np.isnan(column), Scratch())
     count = known.before_group[:-1] - gather(known.before_group, side.first)

@@ -12,7 +12,7 @@ from snapexposure.runtime.compiling import kernel
 from snapexposure.sweep.aggregates import aggregate_values
 from snapexposure.sweep.fan_out import fan_out_changes
 from snapexposure.sweep.shared import Shared
-from snapexposure.sweep.sides import TINY, Scratch, mark
+from snapexposure.sweep.sides import TINY, Marked, Scratch, mark
 from snapexposure.sweep.weights import Senders, add_weights
 
 _BATCH = 256
@@ -33,28 +33,22 @@ def sweep_convention(
     """Fill ``out``, which has an array for each feature that depends on the convention."""
     plan = shared.plan
     uses = plan.usage.uses(convention)
-    users, products = shared.edges["user"].side, shared.edges["product"].side
-    adopters = {kind: mark(edges.side, uses, scratch, kind) for kind, edges in shared.edges.items()}
-    fan_out = fan_out_changes(
-        users,
-        products,
-        shared.product_group,
-        adopters["user"],
-        adopters["product"],
-        scratch,
-        finished_graph=plan.protocol == "paper",
+    sides = {kind: inflow.side for kind, inflow in shared.inflow.items()}
+    adopters = {kind: mark(side, uses, scratch, kind) for kind, side in sides.items()}
+    is_paper = plan.protocol == "paper"
+    changes = fan_out_changes(
+        sides, adopters, shared.product_group, scratch, finished_graph=is_paper
     )
 
     reviews, incoming = len(uses), []
     sources = uses.copy()
     first_follower = scratch.full("first follower", reviews, reviews, np.int32)
-    for kind, change in zip(("user", "product"), fan_out):
-        (_, side, weight), marked = shared.edges[kind], adopters[kind]
+    for kind in ("user", "product"):
+        side, marked, change = sides[kind], adopters[kind], changes[kind]
         total = scratch.full(f"{kind} weight", len(change))
         add_weights(kind, side, plan.rule, Senders.of(marked.group), total)
-        incoming.append(Incoming(side.groups.of_review, weight, total, change))
-        listed = (marked.review, marked.group, marked.before_group)
-        _link_adopters(*listed, side.first, side.stop, sources, first_follower)
+        incoming.append(Incoming(side.groups.of_review, shared.inflow[kind].weight, total, change))
+        _link_adopters(marked, side.first, side.stop, sources, first_follower)
     sinks_lost = scratch.full("sinks lost", reviews + 1, 0, np.int32)  # The last is for "never".
     np.add.at(sinks_lost, first_follower.take(adopters["user"].review), np.int32(1))
 
@@ -68,21 +62,20 @@ def sweep_convention(
     )
     for name in plan.own_aggregates:
         aggregate = plan.aggregates[name]
-        edges = shared.edges[aggregate.over]
-        out[name][:] = aggregate_values(uses.astype(float), aggregate.how, edges, plan.rule)
+        inflow = shared.inflow[aggregate.over]
+        out[name][:] = aggregate_values(uses.astype(float), aggregate.how, inflow, plan.rule)
 
 
 @kernel(plain_up_to=TINY)
 def _link_adopters(
-    reviews: np.ndarray,
-    groups: np.ndarray,
-    adopters_before: np.ndarray,
+    adopters: Marked,
     first: np.ndarray,
     stop: np.ndarray,
     sources: np.ndarray,
     first_follower: np.ndarray,
 ) -> None:
     """Strike out sources that see an adopter, and note when each is first seen by one."""
+    reviews, groups, adopters_before = adopters.review, adopters.group, adopters.before_group
     never = len(sources)
     for adopter in range(len(reviews)):
         review, group = np.uint64(reviews[adopter]), np.uint64(groups[adopter])
@@ -114,7 +107,7 @@ def _accumulate(
                 out.product_exposure[ahead] = product.from_adopters[by_product]
                 out.fan_out[ahead] = user.change[by_user] + product.change[by_product]
                 user.change[by_user] = product.change[by_product] = 0  # It counts once.
-        # Totals are read only when time moves on, so tied reviews never see each other.
+        # Totals are read only when time moves on, so simultaneous reviews never see each other.
         if review > 0 and time[review] != time[review - 1]:
             prevalence, propagation = adopters / review, _share(adopter_weight, all_weight)
             source_fraction, sink_fraction = _share(sources, adopters), _share(sinks, adopters)

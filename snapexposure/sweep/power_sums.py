@@ -27,7 +27,7 @@ _ROOT_OF_HALF = int(np.float64(0.5**0.5).view(np.int64))
 _TINY = 100
 
 
-class Terms(NamedTuple):
+class PowerTerms(NamedTuple):
     """Each term reaches ``position[first:stop]``, which must rise and lie beyond its pole."""
 
     first: np.ndarray
@@ -48,7 +48,7 @@ class PowerSums:
         # First a sum for each position. Then the points of each block, at the row of its middle.
         self._cells = np.zeros((2 * self._rows, POINTS))
 
-    def add(self, terms: Terms) -> None:
+    def add(self, terms: PowerTerms) -> None:
         arguments = (self._position, terms, self._exponent, self._cells)
         in_chunks(_add_terms, len(terms.first), *arguments)
 
@@ -60,7 +60,12 @@ class PowerSums:
 
 @kernel(plain_up_to=_TINY, fastmath={"contract"}, error_model="numpy")
 def _add_terms(
-    start: int, stop: int, position: np.ndarray, terms: Terms, exponent: float, cells: np.ndarray
+    start: int,
+    stop: int,
+    position: np.ndarray,
+    terms: PowerTerms,
+    exponent: float,
+    cells: np.ndarray,
 ) -> None:
     clearance = 1 + exponent / 4  # In block widths. A steeper power needs more.
     gaps, amounts = np.empty(POINTS), np.empty(POINTS)

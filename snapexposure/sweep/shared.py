@@ -16,7 +16,7 @@ from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.threads import map_in_threads, stop_if_cancelled
 from snapexposure.sweep.aggregates import aggregate_values
 from snapexposure.sweep.sides import TINY, Scratch, Side, gather, mark, product_side, user_side
-from snapexposure.sweep.weights import Edges, Senders, add_weights
+from snapexposure.sweep.weights import Inflow, Senders, add_weights
 
 
 class Plan(NamedTuple):
@@ -35,7 +35,7 @@ class Plan(NamedTuple):
 
 class Shared(NamedTuple):
     plan: Plan
-    edges: Mapping[str, Edges]  # By kind.
+    inflow: Mapping[str, Inflow]  # By kind.
     product_group: np.ndarray  # Of each of the users' members.
     features: Mapping[str, np.ndarray]  # Those that all conventions share, by name.
 
@@ -46,33 +46,33 @@ def compute_shared(plan: Plan, threads: int) -> Shared:
     def together(*steps: Callable[[], Any]) -> list[Any]:
         return list(map_in_threads(lambda step: step(), steps, threads=threads))
 
-    def weighed(kind: str, side: Side) -> Edges:
+    def weighed(kind: str, side: Side) -> Inflow:
         senders, total = Senders.everyone(side), np.zeros(len(side.stop))
         add_weights(kind, side, rule, senders, total)
-        return Edges(kind, side, gather(total, side.groups.of_review))
+        return Inflow(kind, side, gather(total, side.groups.of_review))
 
     def aggregated(aggregate: Aggregate) -> np.ndarray:
         column = usage.numbers(aggregate.column)
-        return aggregate_values(column, aggregate.how, edges[aggregate.over], rule)
+        return aggregate_values(column, aggregate.how, inflow[aggregate.over], rule)
 
     by_product, rank, _ = together(
         lambda: usage.by_product,
         lambda: time_rank(usage.time).astype(np.int32),
         lambda: _load_numba(len(usage)),
     )
-    users, product_edges = together(
+    users, product_inflow = together(
         lambda: user_side(usage.by_user, rank),
         lambda: weighed("product", product_side(by_product, rank, rule.page_size)),
     )
-    features, user_edges, product_group = together(
+    features, user_inflow, product_group = together(
         lambda: _user_bias(usage, users),
         lambda: weighed("user", users),
         lambda: gather(by_product.of_review, users.groups.members),
     )
-    edges = {"user": user_edges, "product": product_edges}
+    inflow = {"user": user_inflow, "product": product_inflow}
     common = {name: one for name, one in plan.aggregates.items() if name not in plan.own_aggregates}
     features |= zip(common, together(*(partial(aggregated, one) for one in common.values())))
-    return Shared(plan, edges, product_group, features)
+    return Shared(plan, inflow, product_group, features)
 
 
 def _load_numba(reviews: int) -> None:

@@ -1,4 +1,4 @@
-"""The weight that reaches each tie group from some senders: features 1, 2 and 6.
+"""The weight that reaches each group from some senders: features 1, 2 and 6.
 
 With every review sending, this is the denominator; with the adopters, the numerator.
 """
@@ -12,13 +12,14 @@ import numpy as np
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.threads import in_chunks
-from snapexposure.sweep.power_sums import PowerSums, Terms
+from snapexposure.sweep.power_sums import PowerSums, PowerTerms
 from snapexposure.sweep.sides import TINY, Side
 
 LONG_HISTORY = 8192
 """Past this many later groups of one user, interpolating beats a division for each."""
 STEPS_A_CALL = 50_000_000
 """The most that a kernel does before Ctrl-C is heard again."""
+_SECOND = 1e9  # Gaps are exact nanoseconds, and weights are per second.
 
 
 class Senders(NamedTuple):
@@ -45,7 +46,7 @@ class Senders(NamedTuple):
         return cls(group.take(starts[:-1]), amount.astype(float))
 
 
-class Edges(NamedTuple):
+class Inflow(NamedTuple):
     """The edges of one kind, and the weight that reaches each review through them."""
 
     kind: str
@@ -66,11 +67,9 @@ def add_weights(
 
 def _add_user_weights(users: Side, senders: Senders, decay: float, total: np.ndarray) -> None:
     time = users.groups.time.view(np.uint64)
-    # Gaps are exact nanoseconds, and weights are per second.
-    scale, longest = 1e9**decay, LONG_HISTORY if decay == 1 else 0
+    longest = LONG_HISTORY if decay == 1 else 0
     if longest:
-        arguments = (*senders, users.stop, time, scale, longest, total)
-        in_chunks(_add_inverse_gaps, len(senders.group), *arguments)
+        in_chunks(_add_inverse_gaps, len(senders.group), senders, users.stop, time, longest, total)
     if np.diff(users.groups.first_of_owner).max(initial=0) > longest:
         sums = PowerSums(time, decay)
 
@@ -78,7 +77,8 @@ def _add_user_weights(users: Side, senders: Senders, decay: float, total: np.nda
             group, amount = senders.group[start:stop], senders.amount[start:stop]
             is_left = users.stop[group] - group > longest
             group, amount = group[is_left], amount[is_left]
-            sums.add(Terms(group + 1, users.stop[group], time[group], scale * amount))
+            scaled = _SECOND**decay * amount
+            sums.add(PowerTerms(group + 1, users.stop[group], time[group], scaled))
 
         in_chunks(add_the_rest, len(senders.group))
         total += sums.finish()
@@ -91,7 +91,7 @@ def _add_product_weights(
     farthest = min(rule.page_size, len(products.group_of_member))
     weight = np.exp(-rule.product_decay * np.arange(1, farthest + 1))
     weight = weight[weight > 0]
-    arguments = (*senders, products.stop, start, weight, total)
+    arguments = (senders, products.stop, start, weight, total)
     chunk = STEPS_A_CALL // (len(weight) + 1) + 1
     in_chunks(_add_page_weights, len(senders.group), *arguments, chunk=chunk)
 
@@ -101,18 +101,16 @@ def _add_product_weights(
 def _add_inverse_gaps(
     start: int,
     stop: int,
-    groups: np.ndarray,
-    amounts: np.ndarray,
+    senders: Senders,
     seen_until: np.ndarray,
     time: np.ndarray,
-    scale: float,
     longest: int,
     total: np.ndarray,
 ) -> None:
     for sender in range(start, stop):
-        group = groups[sender]
+        group = senders.group[sender]
         if seen_until[group] - group <= longest:
-            sent, amount = time[group], scale * amounts[sender]
+            sent, amount = time[group], _SECOND * senders.amount[sender]
             for later in range(np.uint64(group + 1), np.uint64(seen_until[group])):
                 total[later] += amount / (time[later] - sent)
 
@@ -121,17 +119,17 @@ def _add_inverse_gaps(
 def _add_page_weights(
     start: int,
     stop: int,
-    groups: np.ndarray,
-    amounts: np.ndarray,
+    senders: Senders,
     seen_until: np.ndarray,
     reviews_before: np.ndarray,
     weight: np.ndarray,
     total: np.ndarray,
 ) -> None:
     for sender in range(start, stop):
-        first, amount = groups[sender] + 1, amounts[sender]
+        first, amount = senders.group[sender] + 1, senders.amount[sender]
         end, passed = seen_until[first - 1], reviews_before[first]
-        if reviews_before[end] - passed == end - first:  # No ties: the distances are 1, 2, 3...
+        if reviews_before[end] - passed == end - first:
+            # None are simultaneous, so the distances are 1, 2, 3...
             for between in range(min(end - first, len(weight))):
                 total[np.uint64(first) + np.uint64(between)] += amount * weight[between]
             continue

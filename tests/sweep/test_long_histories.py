@@ -8,7 +8,7 @@ from logs import CONVENTIONS, usage_of
 
 import snapexposure as sx
 from snapexposure.sweep import weights
-from snapexposure.sweep.power_sums import PowerSums, Terms
+from snapexposure.sweep.power_sums import PowerSums, PowerTerms
 
 CENTURY = 100 * 365 * 86_400 * 10**9
 
@@ -31,7 +31,9 @@ def largest_error(position, exponent, rng):
     stop = np.where(rng.random(len(sender)) < 0.5, count, rng.integers(sender + 1, count + 1))
     amount = 10 ** rng.uniform(-6, 6, len(sender))
     sums, dense = PowerSums(position, exponent), np.zeros(count)
-    sums.add(Terms(sender.astype(np.int32) + 1, stop.astype(np.int32), position[sender], amount))
+    sums.add(
+        PowerTerms(sender.astype(np.int32) + 1, stop.astype(np.int32), position[sender], amount)
+    )
     for at, end, size in zip(sender, stop, amount):
         dense[at + 1 : end] += size * (position[at + 1 : end] - position[at]) ** -float(exponent)
     return (np.abs(sums.finish() - dense) / np.maximum(dense, 1e-300)).max()
