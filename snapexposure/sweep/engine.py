@@ -9,11 +9,13 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from snapexposure.data.usage import Usage, require_usage
+from snapexposure.exposure.extraction import extract_at
 from snapexposure.exposure.extras import USES, Aggregate, Extra, checked_extra
 from snapexposure.exposure.features import PROTOCOLS, Features, allocate_own_features
 from snapexposure.exposure.names import OWN_FEATURES, SHARED_FEATURES
-from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule, checked_rule
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import Network, snapshot_of
 from snapexposure.runtime.cluster import compute_on_cluster, connect, map_on_cluster
 from snapexposure.runtime.errors import DataError, require_choice
 from snapexposure.runtime.progress import progress_bar
@@ -30,9 +32,9 @@ SHARED_BYTES, THREAD_BYTES = 160, 120  # Working memory for each review.
 
 
 def exposure_features(
-    usage: Usage,
+    usage: Network,
     *,
-    rule: ExposureRule | None = DEFAULT_RULE,
+    rule: ExposureRule | None = None,
     extra: Extra | None = None,
     protocol: str = "causal",
     client: Any = None,
@@ -44,10 +46,12 @@ def exposure_features(
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : Usage or ExposureView
+        From :func:`find_usage`, or a view of that. The sweep knows only the rule, so an edited
+        view is read from its edges, as by :func:`network_features`: more slowly, and not on a
+        cluster.
     rule : ExposureRule, optional
-        Which edges exist, and their weights.
+        Which edges exist, and their weights. A view has its own.
     extra : dict of str to Aggregate or function, optional
         Your own features, by name. An :class:`Aggregate` is as fast as the nine. A function of
         ``(network, review, convention)`` traverses an :class:`ExposureView` in Python, in this
@@ -80,7 +84,11 @@ def exposure_features(
     (1.0, 5.0)
     """
     extra = checked_extra(extra)
-    plan = checked_plan(usage, rule, protocol, extra)
+    snapshot = snapshot_of(usage, rule)
+    if not snapshot.follows_rule():
+        return read_from_edges(snapshot, extra, protocol, progress)
+    plan = checked_plan(snapshot, protocol, extra)
+    usage = plan.usage
     names, reviews = usage.names, len(usage)
     each = sum(name in plan.own_aggregates or name not in plan.aggregates for name in extra)
     with connect(client) as client:
@@ -88,7 +96,7 @@ def exposure_features(
         gathered = 8 * len(own_names(plan)) * len(names) * reviews
         working = working_bytes(plan) if client is None else gathered
         own = allocate_own_features(usage, working_bytes=working + 8 * each * len(names) * reviews)
-        values = extracted(plan, extra, progress=progress)
+        values = extracted(snapshot, extra, progress=progress)
         values |= {name: np.empty((len(names), reviews)) for name in plan.own_aggregates}
 
         def rows_of(index: int) -> dict[str, np.ndarray]:
@@ -104,33 +112,38 @@ def exposure_features(
     return Features(usage, plan.rule, "sweep", shared, own, protocol, extra, values)
 
 
-def checked_plan(usage: Usage, rule: ExposureRule | None, protocol: str, extra: Extra) -> Plan:
-    require_usage(usage)
+def read_from_edges(snapshot: Snapshot, extra: Extra, protocol: str, progress: bool) -> Features:
+    """The features of an edited network, which cannot be swept."""
+    # Imported late, since it loads SciPy, which the sweep does without.
+    from snapexposure.exposure.tabulating import snapshot_features
+
+    return snapshot_features(snapshot, extra=extra, protocol=protocol, progress=progress)
+
+
+def checked_plan(snapshot: Snapshot, protocol: str, extra: Extra) -> Plan:
+    snapshot.require_conventions()
+    usage = snapshot.nodes
     require_choice("protocol", protocol, PROTOCOLS)
     aggregates = {name: one for name, one in extra.items() if isinstance(one, Aggregate)}
     for name, aggregate in aggregates.items():
-        if aggregate.over == "tie":
+        if aggregate.over not in ("user", "product"):
             raise DataError(
-                f"The extra feature {name!r} runs over ties, which only a network has. Use "
-                "network_features(network.with_ties(friends), extra=...)."
+                f"The extra feature {name!r} runs over {aggregate.over!r} edges, and this log has "
+                "only user and product edges. For others, pass a view that has them: "
+                "ExposureView(usage).with_ties(friends), or .with_replies(...)."
             )
         if aggregate.column != USES and np.isinf(usage.numbers(aggregate.column)).any():
             raise DataError(
                 f"The column {aggregate.column!r} holds infinite values, so {name!r} would too. "
                 "Make them null, which leaves them out."
             )
-    return Plan(usage, checked_rule(rule), protocol, aggregates)
+    return Plan(usage, snapshot.rule, protocol, aggregates)
 
 
-def extracted(plan: Plan, extra: Extra, *, progress: bool) -> dict[str, np.ndarray]:
+def extracted(snapshot: Snapshot, extra: Extra, *, progress: bool) -> dict[str, np.ndarray]:
     """The values of the extra features that are functions: shape (conventions, reviews)."""
     functions = {name: one for name, one in extra.items() if not isinstance(one, Aggregate)}
-    if not functions:
-        return {}
-    from snapexposure.exposure.extraction import extract
-    from snapexposure.exposure.view import ExposureView
-
-    return extract(ExposureView(plan.usage, rule=plan.rule), functions, progress=progress)
+    return extract_at(snapshot, functions, np.arange(len(snapshot.nodes)), progress=progress)
 
 
 def own_names(plan: Plan) -> list[str]:
@@ -166,6 +179,8 @@ def shared_on_cluster(client: Any, plan: Plan) -> Any:
     usage, used = plan.usage, {aggregate.column for aggregate in plan.aggregates.values()}
     sent = replace(
         usage,
+        bits=usage.marks,
+        text_hash=None,
         kept=pl.DataFrame([column for column in usage.kept if column.name in used]),
         user_ids=pl.repeat(None, len(usage.user_ids), eager=True),
         product_ids=pl.repeat(None, len(usage.product_ids), eager=True),

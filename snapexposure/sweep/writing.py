@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snapexposure.data.usage import Usage
 from snapexposure.exposure.extras import Extra, checked_extra
 from snapexposure.exposure.features import convention_frame
 from snapexposure.exposure.names import FEATURE_NAMES
-from snapexposure.exposure.rule import DEFAULT_RULE, ExposureRule
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.studied import Network, snapshot_of
 from snapexposure.output.atomic import FilePath, atomic_output, output_path
 from snapexposure.output.export import STREAM_WRITERS, table_suffix
 from snapexposure.runtime.capacity import require_disk, require_memory
@@ -34,10 +34,10 @@ _PART_NAME = r"convention-\d{5}\.parquet"
 
 
 def write_features(
-    usage: Usage,
+    usage: Network,
     path: FilePath,
     *,
-    rule: ExposureRule | None = DEFAULT_RULE,
+    rule: ExposureRule | None = None,
     extra: Extra | None = None,
     protocol: str = "causal",
     client: Any = None,
@@ -50,13 +50,15 @@ def write_features(
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`find_usage`.
+    usage : Usage or ExposureView
+        From :func:`find_usage`, or a view of that. The sweep knows only the rule, so an edited
+        view is read from its edges, as by :func:`network_features`: in this process, which
+        holds its table whole and writes one file.
     path : str or pathlib.Path
         A ``.parquet`` or ``.csv`` file. With ``client`` it must end in ``.parquet``, and it
         becomes a folder with a file for each convention, on a disk that the workers share.
     rule : ExposureRule, optional
-        Which edges exist, and their weights.
+        Which edges exist, and their weights. A view has its own.
     extra : dict of str to Aggregate or function, optional
         Your own features, by name. A function's values are all computed first, and held.
     protocol : {"causal", "paper"}, default "causal"
@@ -85,8 +87,11 @@ def write_features(
     (12, 12)
     """
     extra = checked_extra(extra)
-    plan = engine.checked_plan(usage, rule, protocol, extra)
-    target = output_path(path, sources=usage.audit.paths, folder=True)
+    snapshot = snapshot_of(usage, rule)
+    usage = snapshot.nodes
+    if not snapshot.follows_rule():
+        client = None
+    target = output_path(path, sources=usage.audit.paths, folder=snapshot.follows_rule())
     suffix = table_suffix(path, tuple(STREAM_WRITERS) if client is None else (".parquet",))
     columns, conventions = (*FEATURE_NAMES, *extra), len(usage.names)
     require_disk(
@@ -94,11 +99,15 @@ def write_features(
         target.parent,
         what=f"The feature table of {len(usage):,} reviews and {conventions:,} conventions",
     )
+    if not snapshot.follows_rule():
+        engine.read_from_edges(snapshot, extra, protocol, progress).write(path)
+        return
+    plan = engine.checked_plan(snapshot, protocol, extra)
     ours = client is not None and target.is_dir() and _holds_only_parts(target)
     with connect(client) as client, atomic_output(path, replace_folder=ours) as draft:
         if client is None:
             _require_room(plan)
-        values = engine.extracted(plan, extra, progress=progress)
+        values = engine.extracted(snapshot, extra, progress=progress)
         given = [{name: rows[at] for name, rows in values.items()} for at in range(conventions)]
         if client is None:
             _write_here(plan, columns, given, suffix, draft, progress)

@@ -81,6 +81,7 @@ def test_the_mean_of_the_largest_floats_is_finite():
     [
         ({"x": sx.Aggregate("weight")}, "no numeric column 'weight'; there are: length, rating"),
         ({"x": sx.Aggregate(over="tie")}, "with_ties"),
+        ({"x": sx.Aggregate(over="page")}, "'page' edges, and this log has only user and product"),
         ({"x": sx.Aggregate("price")}, "infinite"),
         ({"fan_out": sx.Aggregate()}, "already has a column"),
         ({"x": "mean"}, "must be an Aggregate or a function"),
