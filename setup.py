@@ -56,8 +56,9 @@ setup(
         "scikit-learn>=1.6",
         "scipy>=1.13",
         f"snap-stanford==6.0.0; {SNAP_PLATFORMS}",
-        "threadpoolctl>=3.1",
+        "threadpoolctl>=3.5",  # Earlier ones do not find the BLAS of NumPy 2.
         "tqdm>=4.66",
+        "tzdata",  # Windows and slim containers have no time zones, and printing a time needs them.
     ],
     extras_require={
         "distributed": DISTRIBUTED,
