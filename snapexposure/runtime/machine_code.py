@@ -6,19 +6,24 @@ import warnings
 from functools import cache
 from typing import Any
 
-from numba import config, njit
+from numba import njit
+
+_CACHE_MEMBERS = ("load_overload", "save_overload", "flush", "cache_path")
 
 
 def cached_njit(function: Any, options: dict[str, Any]) -> Any:
     """A dispatcher for which a damaged or unwritable cache costs only the time to compile."""
-    options = {"nogil": True, "no_cfunc_wrapper": True, **options}
+    options = {"nogil": True, **options}
     try:
         dispatcher = njit(cache=True, **options)(function)
     except RuntimeError:  # The installation and the home folder are both read-only.
         _warn_unsaved("no folder for them is writable")
         return njit(**options)(function)
-    if not config.DISABLE_JIT:
-        dispatcher._cache = _ForgivingCache(dispatcher._cache)
+    # numba does not document this attribute. Without it a cache is unsafe, so none is kept.
+    on_disk = getattr(dispatcher, "_cache", None)
+    if not all(hasattr(on_disk, member) for member in _CACHE_MEMBERS):
+        return njit(**options)(function)
+    dispatcher._cache = _ForgivingCache(on_disk)
     return dispatcher
 
 

@@ -4,6 +4,7 @@ import errno
 import runpy
 import warnings
 
+import numba
 import numpy as np
 import pytest
 
@@ -62,6 +63,24 @@ def test_a_damaged_cache_is_named_and_mended(fresh_kernel, tmp_path, files, dama
         warnings.simplefilter("error")
         assert mended(LARGE) == 2
     assert mended.compiled().stats.cache_hits
+
+
+@pytest.mark.parametrize("changed", [{}, {"_cache": "of another shape"}])
+def test_a_numba_without_the_known_cache_costs_only_time(
+    fresh_kernel, tmp_path, monkeypatch, changed
+):
+    def later_njit(*, cache=False, **options):
+        def decorate(function):
+            dispatcher = numba.njit(cache=cache, **options)(function)
+            return type("Hidden", (), {"__call__": staticmethod(dispatcher), **changed})()
+
+        return decorate if cache else numba.njit(**options)
+
+    fresh_kernel()(LARGE)
+    for file in tmp_path.rglob("*.nbi"):
+        file.write_bytes(b"")
+    monkeypatch.setattr(machine_code, "njit", later_njit)
+    assert fresh_kernel()(LARGE) == 2
 
 
 def test_a_full_disk_costs_only_the_cache(fresh_kernel, monkeypatch):
