@@ -23,7 +23,6 @@ from snapexposure.data.spellings import (
     spellings_in,
     with_boundaries,
 )
-from snapexposure.data.spellings import SPACED_WORD_CHARACTER as SPACED_WORD_CHARACTER
 from snapexposure.data.tokens import slices_of
 from snapexposure.runtime.errors import DataError
 

@@ -6,7 +6,6 @@ import snapexposure as sx
 from snapexposure import Convention
 from snapexposure.data import lexicons
 from snapexposure.data.conventions import as_conventions
-from snapexposure.data.lexicons import read_lexicon
 
 LEXICON = {"praise": ["good", "très bon"], "joy": ["happ*"]}
 LISTED = {term: [term] for term in ["good", "#ipa", ";)", "well, well"]}
@@ -68,7 +67,7 @@ def test_bad_dicts(given, cause):
     ],
 )
 def test_every_layout_gives_the_same_lexicon(tmp_path, name, text):
-    assert read_lexicon(saved(tmp_path, name, text)) == LEXICON
+    assert sx.read_lexicon(saved(tmp_path, name, text)) == LEXICON
 
 
 @pytest.mark.parametrize(
@@ -81,12 +80,12 @@ def test_every_layout_gives_the_same_lexicon(tmp_path, name, text):
     ],
 )
 def test_in_a_plain_list_each_term_is_its_own_name(tmp_path, name, text):
-    assert read_lexicon(saved(tmp_path, name, text)) == LISTED
+    assert sx.read_lexicon(saved(tmp_path, name, text)) == LISTED
 
 
 def test_in_a_dic_a_term_with_no_star_is_a_whole_word(tmp_path):
     text = "%\n01\tpraise\n2\tjoy\n%\ngood\t1\t\nhapp*\t01\t2\nok*\t1\nover the moon 2\n"
-    praise, joy = as_conventions(read_lexicon(saved(tmp_path, "a.dic", text)))
+    praise, joy = as_conventions(sx.read_lexicon(saved(tmp_path, "a.dic", text)))
     texts = ["good", "goodbye", "Happy", "okay", "over the moon"]
     assert praise.matches(texts) == [True, False, True, True, False]
     assert joy.matches(texts) == [False, False, True, False, True]
@@ -94,10 +93,10 @@ def test_in_a_dic_a_term_with_no_star_is_a_whole_word(tmp_path):
 
 def test_whole_words_and_another_encoding(tmp_path):
     path = saved(tmp_path, "a.txt", "été\nhapp*\nA:", "utf-16")
-    found = read_lexicon(path, whole_words=True, encoding="utf-16")
+    found = sx.read_lexicon(path, whole_words=True, encoding="utf-16")
     assert found == {"été": [Convention.word("été")], "happ*": ["happ*"], "A:": ["A:"]}
     with pytest.raises(sx.DataError, match="give its encoding"):
-        read_lexicon(path)
+        sx.read_lexicon(path)
 
 
 @pytest.mark.parametrize(
@@ -119,12 +118,12 @@ def test_whole_words_and_another_encoding(tmp_path):
 )
 def test_an_unclear_file_is_refused_with_the_cause(tmp_path, name, text, cause):
     with pytest.raises(sx.DataError, match=f"{name}: .*{cause}"):
-        read_lexicon(saved(tmp_path, name, text))
+        sx.read_lexicon(saved(tmp_path, name, text))
 
 
 def test_a_missing_or_huge_file_is_refused(tmp_path, monkeypatch):
     with pytest.raises(sx.DataError, match="cannot be read"):
-        read_lexicon(tmp_path / "none.csv")
+        sx.read_lexicon(tmp_path / "none.csv")
     monkeypatch.setattr(lexicons, "SIZE_LIMIT", 3)
     with pytest.raises(sx.DataError, match="at most 3 bytes"):
-        read_lexicon(saved(tmp_path, "a.txt", "good"))
+        sx.read_lexicon(saved(tmp_path, "a.txt", "good"))

@@ -16,7 +16,6 @@ from snapexposure.data import marks, tokens
 from snapexposure.data.lookup import Lookup, _cased_characters
 from snapexposure.data.reviews import text_hashes
 from snapexposure.data.spellings import spellings_in
-from snapexposure.data.vocabulary import common_words
 
 # Odd cases, marks, joiners, scripts with and without spaces, and what patterns give a meaning.
 LETTERS = "aAbBsSſkK\u212aßẞσςΣiIİıǆǅéÉ\u0301\u0345\u200d1_好ーกั"  # noqa: RUF001
@@ -88,7 +87,7 @@ def reviews():
 
 @pytest.fixture(scope="module")
 def lexicon(reviews):
-    words = common_words(reviews, top=300)
+    words = sx.common_words(reviews, top=300)
     return [*words[:40], *words[-30:], "the a", "A:", Convention.regex(r"\.$"), "unheard"]
 
 
