@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed.features [--scale 0.1] [SECTION ...]
 
-It needs the benchmark extra, SNAP for the network section, and about 15 GB of temporary disk.
+It needs about 15 GB of temporary disk. What needs DuckDB, Dask or SNAP is skipped without it.
 Every measurement is a new process. "Cold" includes compiling the kernels; "warm" loads them.
 """
 
@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -77,7 +78,8 @@ class Benchmark:
 
     def features(self):
         ours = self.ours("Nine features, ten conventions", "sweep", self.log())
-        self.peer("DuckDB, feature 1 alone", "duckdb_feature_1", self.log(), ours=ours)
+        if is_installed("duckdb"):
+            self.peer("DuckDB, feature 1 alone", "duckdb_feature_1", self.log(), ours=ours)
 
     def options(self):
         default = self.warm("sweep", self.log())
@@ -111,6 +113,8 @@ class Benchmark:
                 sys.exit("The sweep is not exact to 1e-9.")
 
     def network(self):
+        if not is_installed("snap"):
+            return
         edges = round(5e6 * self.scale)
         ours = self.run("build_network", self.log(), edges)
         print(
@@ -154,6 +158,8 @@ class Benchmark:
         print("100,000 reviews of one product on two days:", describe(self.run("two_days")))
 
     def dask(self):
+        if not is_installed("distributed"):
+            return
         output = self.folder / "features.parquet"
         small, large = (self.run("on_dask", self.log(times=n), output) for n in (1, 4))
         print(f"Two Dask workers: {small.seconds:.1f} s, and {large.seconds:.1f} s at four times")
@@ -163,6 +169,14 @@ class Benchmark:
             fixed = getattr(small, part) - slope * small.reviews
             name = "A worker" if part == "worker" else "The client, with the scheduler"
             print(f"  {name}: {fixed / 1e9:.2f} GB and {slope:.0f} bytes a review")
+
+
+def is_installed(module):
+    found = find_spec(module)
+    if found is None or found.origin is None:  # A mere folder of that name has no origin.
+        print(f"Skipping what needs {module}, which is not installed.")
+        return False
+    return True
 
 
 def describe(measured):

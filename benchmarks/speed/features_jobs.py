@@ -1,4 +1,4 @@
-"""The jobs that speed.py measures, one to a process. Only what is in ``timed`` counts as time."""
+"""The jobs of features.py, one to a process. Only what is in ``timed`` counts as time."""
 
 import json
 import resource
@@ -80,7 +80,7 @@ def one_account(reviews, others, user_decay):
         }
     )
     usage = sx.usage_from_columns(frame, ["cream"])
-    sx.exposure_features(usage.filter(usage.row < 20_000), rule=rule)
+    sx.exposure_features(usage.subset(usage.row < 20_000), rule=rule)
     with timed():
         sx.exposure_features(usage, rule=rule)
 
@@ -110,11 +110,11 @@ def opening_period(log, edges):
     low, high = 0, len(usage) // 2
     while high - low > 100:
         middle = (low + high) // 2
-        if sx.count_edges(usage.filter(np.arange(len(usage)) < middle)) < edges:
+        if sx.count_edges(usage.subset(np.arange(len(usage)) < middle)) < edges:
             low = middle
         else:
             high = middle
-    return usage.filter(np.arange(len(usage)) < high)
+    return usage.subset(np.arange(len(usage)) < high)
 
 
 @contextmanager
@@ -131,7 +131,7 @@ def memory_watched():
 
 def build_network(log, edges):
     usage = opening_period(log, edges)
-    sx.ExposureNetwork(usage.filter(np.arange(len(usage)) < 10))
+    sx.ExposureNetwork(usage.subset(np.arange(len(usage)) < 10))
     with memory_watched(), timed():
         network = sx.ExposureNetwork(usage)
     FIGURES["edges"] = network.graph.GetEdges()
@@ -205,7 +205,7 @@ def on_dask(log, output):
     usage = load(log)
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with Client(n_workers=2, threads_per_worker=1, **local) as client:
-        sx.write_features(usage.filter(usage.row < 1000), output, client=client)
+        sx.write_features(usage.subset(usage.row < 1000), output, client=client)
         with timed():
             sx.write_features(usage, output, client=client)
         FIGURES.update(reviews=len(usage), worker=max(client.run(peak_bytes).values()))

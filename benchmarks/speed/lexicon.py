@@ -3,13 +3,12 @@
 The peer finds the same words as plain substrings, with no boundaries and no table of uses.
 """
 
-import os
 import time
-from pathlib import Path
 
 import polars as pl
 
 import snapexposure as sx
+from benchmarks.real_logs import real_log
 
 COPIES = 8
 
@@ -35,10 +34,10 @@ def cpu_seconds(task, *arguments, **options):
 
 
 def main():
-    if "SNAPEXPOSURE_DATA" not in os.environ:
-        print("Skipped: set SNAPEXPOSURE_DATA to the folder that holds ratebeer.csv.gz.")
+    path = real_log("ratebeer.csv.gz")
+    if path is None:
         return
-    once = sx.read_reviews(Path(os.environ["SNAPEXPOSURE_DATA"]) / "ratebeer.csv.gz")
+    once = sx.read_reviews(path, progress=False)
     words = sx.common_words(once, top=10_000)
     common = list(words.names[:1_000])
     phrases = common_phrases(once, 1_000)

@@ -1,11 +1,10 @@
-"""How many of ten planted innovations discovery puts in its top 20, and what else it lists."""
-
-import argparse
+"""Discovery on planted terms, on real logs, and on those logs with their times shuffled."""
 
 import numpy as np
 import polars as pl
 
 import snapexposure as sx
+from benchmarks.real_logs import real_log
 
 WORLDS = {
     "5,000 reviews": {"n_reviews": 5_000},
@@ -15,6 +14,15 @@ WORLDS = {
 }
 RATE_IN_REAL_TEXT = 0.005
 SLOW_RISE = (0.01, 0.03)
+PLANTING_SEEDS = range(1_000, 1_010)
+SHUFFLING_SEEDS = range(1_000, 1_003)
+REAL_LOGS = (
+    "ratebeer.csv.gz",
+    "electron-commits.parquet",
+    "bitcoin-threads.parquet",
+    "steam.parquet",
+)
+TRENDS = ("take-off", "rising", "falling")
 
 
 def simulated(settings, seed):
@@ -52,22 +60,46 @@ def report(name, logs, **options):
     print(f"| {name} | {figures} |", flush=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", nargs="?", help="a real log to plant innovations in too")
-    parser.add_argument("--logs", type=int, default=10, help="logs a world (default: 10)")
-    arguments = parser.parse_args()
-    seeds = range(1_000, 1_000 + arguments.logs)
+def planted_terms():
+    """How many of ten planted innovations are in the top 20, and what else is listed."""
     print("| World | Found, mean | Found, worst | Other terms | Apart |\n" + "|---" * 5 + "|")
     for name, settings in WORLDS.items():
-        report(name, (simulated(settings, seed) for seed in seeds))
-    if arguments.file:
-        frame = sx.read_reviews(arguments.file).frame
-        report(arguments.file, (planted_in(frame, seed) for seed in seeds))
-        for top in (20, 100):
-            slow = (planted_in(frame, seed, slowly=True) for seed in seeds)
-            report(f"{arguments.file}, rising slowly, top {top}", slow, trend="rising", top=top)
+        report(name, (simulated(settings, seed) for seed in PLANTING_SEEDS))
+    path = real_log("ratebeer.csv.gz")
+    if path is None:
+        return
+    frame = sx.read_reviews(path, progress=False).frame
+    report("RateBeer", (planted_in(frame, seed) for seed in PLANTING_SEEDS))
+    for top in (20, 100):
+        slow = (planted_in(frame, seed, slowly=True) for seed in PLANTING_SEEDS)
+        report(f"RateBeer, rising slowly, top {top}", slow, trend="rising", top=top)
+
+
+def first(table):
+    return ", ".join(table["convention"].head(5))
+
+
+def placebo_terms(reviews, trend, seed):
+    shuffled = reviews.frame.drop("row").with_columns(pl.col("time").shuffle(seed))
+    found = sx.discover_conventions(shuffled, trend=trend, progress=False)
+    return len(found) + len(found.newcomer_terms())
+
+
+def real_terms():
+    paths = [path for path in map(real_log, REAL_LOGS) if path]
+    print("\n| Log | Repeats | Trend | Main list | Apart | In each shuffle |\n" + "|---" * 6 + "|")
+    for path in paths:
+        reviews = sx.read_reviews(path, progress=False)
+        for trend in TRENDS:
+            found = sx.discover_conventions(reviews, trend=trend, progress=False)
+            lists = f"{first(found.to_frame())} | {first(found.newcomer_terms())}"
+            placebo = [placebo_terms(reviews, trend, seed) for seed in SHUFFLING_SEEDS]
+            print(
+                f"| {path.name} | {found.repeat_share:.0%} | {trend} | {lists} | {placebo} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
-    main()
+    planted_terms()
+    real_terms()
