@@ -14,7 +14,6 @@ from importlib import import_module
 
 from snapexposure.cli import edits
 from snapexposure.cli.process import well_behaved
-from snapexposure.runtime.allocators import tune_allocators
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.version import __version__
 
@@ -67,7 +66,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run() -> None:
     """The program. After Ctrl-C it does not wait for a thread that is still compiling."""
-    tune_allocators()
     status = main()
     if status == INTERRUPTED:
         os._exit(status)

@@ -34,7 +34,6 @@ from snapexposure.report.missing import NOT_REQUESTED, SKIPPED, Maybe, attempt
 from snapexposure.report.missing import Missing as Missing
 from snapexposure.report.settings import Settings
 from snapexposure.report.subject import Subject
-from snapexposure.runtime.allocators import release_freed_memory
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.threads import Threads
 from snapexposure.sweep import exposure_features
@@ -89,16 +88,13 @@ def run_analyses(
         taste = start_taste() if len(subject.reviews) < _ADOPTION_ALONE_FROM else None
         found = _usage(subject, conventions, settings, progress)
         network = attempt(subject.on, found["usage"])
-        release_freed_memory()
         found |= _adoption(network, settings, progress)
-        release_freed_memory()
         taste = taste or start_taste()
         if "diffusion" in settings.sections:
             found |= _diffusion(network, settings, progress)
         # These come last, since they alone can fill every core.
         found |= _copying(Analyses(subject, settings, usage=found["usage"]), progress)
         found |= taste.result()
-    release_freed_memory()
     return Analyses(subject, settings, **found)
 
 
