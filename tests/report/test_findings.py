@@ -121,6 +121,25 @@ def test_a_cascade_is_compared_with_its_null(report, shift, words):
     assert f"has {size} users, {words}" in said(report, "Cascades", trees=null)
 
 
+@pytest.mark.parametrize(
+    ("shift", "words"), [(-0.1, "higher than"), (0.1, "lower than"), (0, "about what")]
+)
+def test_exposure_at_first_use_leads_unless_the_null_hardly_moves(report, shift, words):
+    trees = report.analyses.trees
+    exposure = trees.statistics["mean exposure"]
+    null = with_columns(trees, "null_statistics", **{"mean exposure": exposure + shift})
+    sentence = said(report, "Cascades", trees=null)
+    assert f"was {words} chance gives. It averaged {exposure:.1%}" in sentence
+    assert said(report, "Cascades", trees=replace(null, moved=0.05)).startswith("The log cannot")
+
+
+def test_an_effect_beyond_reach_is_said_in_words(report):
+    each = with_columns(report.analyses.influence, detectable=float("inf"))
+    assert "could show no effect of a plausible size" in said(report, "Contagion", influence=each)
+    herding = with_columns(report.analyses.herding, detectable=float("inf"))
+    assert "any plausible size" in said(report, "Ratings", herding=herding)
+
+
 def test_sources_are_named_only_after_adjustment(report):
     spreaders = with_columns(report.analyses.spreaders, p_value=0.001, q_value=0.2)
     assert said(report, "Sources", spreaders=spreaders).startswith("No single user")
@@ -208,7 +227,7 @@ def test_the_evidence_on_diffusion_has_each_number_in_its_place(report):
     assert counts in said(report, "First uses")
     sizes = {"largest size": 10.0 + 10 * (pl.int_range(pl.len()) % 2)}
     null = with_columns(report.analyses.trees, "null_statistics", **sizes)
-    assert "With no contagion it has 10 to 20." in said(report, "Cascades", trees=null)
+    assert "chance gives (10 to 20)." in said(report, "Cascades", trees=null)
 
 
 @pytest.mark.parametrize("helps", [True, False])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import polars as pl
@@ -166,13 +167,14 @@ def _each_term(influence: Influence, caution: str) -> Finding:
     best = tested.sort(pl.col("verdict") != "contagion", "closeness_p_value").row(0, named=True)
     lead = "comes nearest" if best["verdict"] in ("none", "inconclusive") else "is clearest"
     evidence = f"“{best['convention']}” {lead}. {sentences.effects(best, design)}"
-    return Finding("Contagion", joined(*answer), joined(evidence, _reach_of_terms(tested)))
+    reach = _reach_of_terms(tested) if design.cap is None else sentences.reach(best, design)
+    return Finding("Contagion", joined(*answer), joined(evidence, reach))
 
 
 def _reach_of_terms(tested: pl.DataFrame) -> str:
-    typical = tested.select(pl.median("detectable")).item()
-    if typical is None:
-        return ""
+    typical = tested.select(pl.quantile("detectable", 0.5, "lower")).item()
+    if typical == math.inf:
+        return "For most of these terms alone, this log could show no effect of a plausible size."
     return f"A typical term would need an effect of {typical:.2f} to be found four times in five."
 
 

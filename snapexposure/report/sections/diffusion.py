@@ -25,6 +25,7 @@ from snapexposure.report.blocks import (
 from snapexposure.report.missing import Missing
 
 TITLE = "Who passed it to whom?"
+_FEWEST_MOVED = 0.1  # With a smaller share of the uses redrawn, the null is nearly the log itself.
 _PARENTS = {"product": "whose use stood nearest above theirs", "reply": "whose use they answered"}
 
 
@@ -110,23 +111,41 @@ def _first_uses(adoptions: Adoptions) -> Finding:
     evidence = (
         f"The rest came with newcomers, which makes {counted(conversions, 'conversion')} and "
         f"{counted(arrivals, 'arrival')}. If nobody's habit ever changed, chance would give "
-        f"{expected:,.0f} conversions."
+        f"{expected:,.0f} conversions. This counts users and not dates, so it can match chance "
+        "even where a term took off."
     )
     return Finding("First uses", answer, evidence)
 
 
 def _cascades(trees: CascadeTrees) -> Finding:
-    largest = trees.summary().filter(statistic="largest size").row(0, named=True)
-    size, low, high = largest["observed"], largest["null_low"], largest["null_high"]
-    subject = f"The largest cascade of “{trees.convention}” has {counted(int(size), 'user')}"
-    if low is None:
-        return Finding("Cascades", f"{subject}.")
-    verdict = "more than" if size > high else "fewer than" if size < low else "about as many as"
-    evidence = (
-        f"With no contagion it has {low:,.0f} to {high:,.0f}. This is the term that most users "
-        "converted to."
-    )
-    return Finding("Cascades", f"{subject}, {verdict} chance gives.", evidence)
+    """Exposure at first use leads, since it shows copying long before a tree's size does."""
+    rows = {row["statistic"]: row for row in trees.summary().iter_rows(named=True)}
+    exposure, largest = rows["mean exposure"], rows["largest size"]
+    size = f"The largest cascade has {counted(int(largest['observed']), 'user')}"
+    chosen = "This is the term that most users converted to."
+    if None in (exposure["observed"], exposure["null_low"]) or trees.moved < _FEWEST_MOVED:
+        answer = f"The log cannot show whether “{trees.convention}” passes on more than by chance."
+        return Finding("Cascades", answer, f"{size}. {chosen}")
+
+    seen = _against_null(exposure, above="higher than", below="lower than", within="about what")
+    answer = f"Users' exposure to “{trees.convention}” as they took it up was {seen} chance gives."
+    many = _against_null(largest, above="more than", below="fewer than", within="about as many as")
+    evidence = [
+        "It averaged {observed:.1%}, where chance gives {null_low:.1%} to {null_high:.1%}.".format(
+            **exposure
+        ),
+        f"{size}, {many} chance gives ({largest['null_low']:,.0f} to {largest['null_high']:,.0f}).",
+        chosen,
+    ]
+    if exposure["observed"] > exposure["null_high"]:
+        evidence.append("Any cause that neighbours share raises exposure too.")
+    return Finding("Cascades", answer, " ".join(evidence))
+
+
+def _against_null(row: dict[str, float], *, above: str, below: str, within: str) -> str:
+    if row["observed"] > row["null_high"]:
+        return above
+    return below if row["observed"] < row["null_low"] else within
 
 
 def _sources(spreaders: Spreaders) -> Finding:

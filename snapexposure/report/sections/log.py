@@ -23,7 +23,14 @@ def findings(analyses: Analyses) -> list[Finding]:
         f"{counted(len(log), 'review')} by {counted(int(users), 'user')} {preposition} "
         f"{counted(int(products), 'product')}, from {time[0]:%Y-%m-%d} to {time[-1]:%Y-%m-%d}."
     )
-    return [Finding("The log", answer)]
+    return [Finding("The log", answer, _about_nouns(analyses))]
+
+
+def _about_nouns(analyses: Analyses) -> str:
+    column = analyses.reviews.audit.columns.get("product")
+    if analyses.settings.nouns.product == "product" or column is None:
+        return ""
+    return f"A product is a value of the column “{column}”. --nouns chooses these names."
 
 
 def blocks(analyses: Analyses) -> Iterator[Block]:

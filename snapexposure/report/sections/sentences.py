@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any, Union
 
@@ -48,7 +49,9 @@ def reach(row: Row, design: Design) -> str:
     if design.cap is not None:
         return f"No verdict here can be contagion: {design.cap}."
     said = []
-    if row["detectable"] is not None:
+    if row["detectable"] == math.inf:
+        said.append("This log could not show an effect of any plausible size.")
+    elif row["detectable"] is not None:
         effect = _rounded(row["detectable"])
         said.append(f"Were the true effect {effect}, this log would find it four times in five.")
     if row["data_needed"] is not None:
