@@ -123,7 +123,7 @@ def _cascades(trees: CascadeTrees) -> Finding:
     exposure, largest = rows["mean exposure"], rows["largest size"]
     size = f"The largest cascade has {counted(int(largest['observed']), 'user')}"
     chosen = "This is the term that most users converted to."
-    if None in (exposure["observed"], exposure["null_low"]) or trees.moved < _FEWEST_MOVED:
+    if None in (exposure["observed"], exposure["null_low"]) or (trees.moved or 0) < _FEWEST_MOVED:
         answer = f"The log cannot show whether “{trees.convention}” passes on more than by chance."
         return Finding("Cascades", answer, f"{size}. {chosen}")
 
