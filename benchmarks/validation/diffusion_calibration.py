@@ -5,16 +5,15 @@
 With no argument it runs all three. The shuffles are of real logs, and need SNAPEXPOSURE_DATA.
 """
 
-import os
 import sys
 from datetime import timedelta
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 from sklearn.metrics import roc_auc_score
 
 import snapexposure as sx
+from benchmarks.real_logs import real_log
 from snapexposure.data.conventions import as_conventions
 from snapexposure.output.display import text_table
 
@@ -82,14 +81,16 @@ def alarms(view, term, along, seed):
         "shapes_above": above[1:-1].mean(),
         "shapes_below": below[1:-1].mean(),
         "conversions_out": not counts["null_low"] <= counts["conversions"] <= counts["null_high"],
-        "users": (users.filter(pl.col("uses") > 0)["p_value"] < 0.05).mean(),
-        "busy_users": (users.filter(pl.col("uses") >= BUSY)["p_value"] < 0.05).mean(),
+        "users": (users.filter(pl.col("uses") > 0)["p_value"] < 0.05).to_numpy(),
+        "busy_users": (users.filter(pl.col("uses") >= BUSY)["p_value"] < 0.05).to_numpy(),
         "any_spreader": users["q_value"].min() <= 0.05,
     }
 
 
 def means(rows):
-    return pl.DataFrame(rows, infer_schema_length=None).cast(float).mean().row(0, named=True)
+    """Each figure's mean over all the rows, where a row may have several values of it or none."""
+    values = {name: np.hstack([row[name] for row in rows]).astype(float) for name in rows[0]}
+    return {name: np.nanmean(some) if len(some) else None for name, some in values.items()}
 
 
 def real_usage(path, terms):
@@ -109,15 +110,14 @@ def shuffled_within_pages(usage, term, generator):
 
 
 def shuffles():
-    if not os.environ.get("SNAPEXPOSURE_DATA"):
-        print("The real logs are skipped: SNAPEXPOSURE_DATA does not name their folder.")
-        return
-    folder = Path(os.environ["SNAPEXPOSURE_DATA"])
     for name, along, sort, terms in REAL:
-        usage, generator = real_usage(folder / name, terms), np.random.default_rng(FIRST_SEED)
+        path = real_log(name)
+        if path is None:
+            continue
+        usage, generator = real_usage(path, terms), np.random.default_rng(FIRST_SEED)
         friends = None
         if along == "tie":  # The latest tenth has ties enough, and keeps this quick.
-            friends = pl.read_parquet(folder / "ciao-trust.parquet")
+            friends = pl.read_parquet(real_log("ciao-trust.parquet"))
             usage = usage.subset(usage.time >= np.quantile(usage.time, 0.9))
         rows = []
         for term in terms:

@@ -2,24 +2,38 @@
 
 from __future__ import annotations
 
+from itertools import cycle
+from typing import Any, NamedTuple
+
 import numpy as np
-import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.dates import date2num
 from matplotlib.patches import FancyArrowPatch
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
-from snapexposure.adoption import adopter_statistics, cascades
-from snapexposure.data.usage import Usage, require_usage
-from snapexposure.exposure.rule import ExposureRule, checked_rule
-from snapexposure.exposure.table import exposure_edges
+from snapexposure.adoption import cascades
+from snapexposure.adoption.subgraph import statistics_of
+from snapexposure.exposure.edges import Edges
+from snapexposure.exposure.rule import ExposureRule
+from snapexposure.exposure.snapshot import Snapshot
+from snapexposure.exposure.studied import Network, snapshot_of
 from snapexposure.plots import style
 from snapexposure.runtime.errors import DataError, require_count
 
+_FURTHER_COLOURS = (style.GREEN, style.PINK, style.RED, style.SKY)
+
+
+class _Cascade(NamedTuple):
+    is_member: np.ndarray  # For each review.
+    edges: Edges
+
 
 def plot_cascade(
-    usage: Usage,
+    usage: Network,
     convention: str,
     *,
+    along: str | None = None,
     rule: ExposureRule | None = None,
     max_reviews: int = 25,
     ax: Axes | None = None,
@@ -31,12 +45,14 @@ def plot_cascade(
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`~snapexposure.find_usage`.
+    usage : Usage, ExposureView or ExposureNetwork
+        From :func:`~snapexposure.find_usage`, or a network with any edits.
     convention : str
         One of its conventions.
+    along : str, optional
+        Only the edges of this kind; by default all.
     rule : ExposureRule, optional
-        Which edges exist.
+        Which edges a usage has.
     max_reviews : int, default 25
         The most reviews to draw.
     ax : matplotlib.axes.Axes, optional
@@ -52,9 +68,11 @@ def plot_cascade(
     >>> sx.plots.plot_cascade(usage, "cream").get_title(loc="left")
     '4 linked uses of “cream”'
     """
-    require_usage(usage)
     require_count("max_reviews", max_reviews, minimum=2)
-    reviews, edges = _early_cascade(usage, convention, checked_rule(rule), max_reviews)
+    snapshot = snapshot_of(usage, rule)
+    snapshot = snapshot if along is None else snapshot.along(along)
+    is_member, edges = _early_cascade(snapshot, convention, max_reviews)
+    reviews = snapshot.nodes.subset(is_member).review_frame()
     title = f"{len(reviews)} linked uses of “{convention}”"
     ax = style.labelled_axes(ax, x="Date", y="Product", title=title)
     series = style.next_series(ax, convention)
@@ -62,37 +80,46 @@ def plot_cascade(
     ax.plot(
         time, lane, series.marker, color=series.colour, markersize=4, zorder=3, label=series.label
     )
-    place = dict(zip(reviews["row"], zip(date2num(time), lane)))
-    for source, target, kind in edges.select("source", "target", "kind").iter_rows():
+    place = dict(zip(np.flatnonzero(is_member), zip(date2num(time), lane)))
+    looks, names = _looks(snapshot.kinds), snapshot.listing.kinds.names
+    for source, target, code in zip(edges.source, edges.target, edges.kind):
+        kind = names[code]
         arrow = FancyArrowPatch(
             place[source],
             place[target],
             arrowstyle="-|>",
             mutation_scale=8,
             connectionstyle="arc3,rad=-0.12" if kind == "user" else "arc3",
-            **style.KIND_STYLES[kind],
+            **looks[kind],
         )
         ax.add_patch(arrow)
-    for kind, line in () if series.number else style.KIND_STYLES.items():
-        ax.plot([], [], label=f"{kind} edge", **line)
+    for kind, line in () if series.number else looks.items():
+        ax.plot([], [], label=f"{style.shortened(kind, 20)} edge", **line)
     style.date_axis(ax)
     style.legend(ax, columns=3)
     return ax
 
 
 def plot_cascade_sizes(
-    usage: Usage, convention: str, *, rule: ExposureRule | None = None, ax: Axes | None = None
+    usage: Network,
+    convention: str,
+    *,
+    along: str | None = None,
+    rule: ExposureRule | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw how many connected sets of uses there are of each size, on logarithmic axes.
 
     Parameters
     ----------
-    usage : Usage
-        From :func:`~snapexposure.find_usage`.
+    usage : Usage, ExposureView or ExposureNetwork
+        From :func:`~snapexposure.find_usage`, or a network with any edits.
     convention : str
         One of its conventions.
+    along : str, optional
+        Only the edges of this kind; by default all.
     rule : ExposureRule, optional
-        Which edges exist.
+        Which edges a usage has.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default a new figure.
 
@@ -106,10 +133,8 @@ def plot_cascade_sizes(
     >>> sx.plots.plot_cascade_sizes(usage, "cream").lines[0].get_xydata().tolist()
     [[4.0, 1.0]]
     """
-    require_usage(usage)
-    sizes = (
-        cascades(usage, convention, rule=checked_rule(rule)).unique("cascade")["size"].to_numpy()
-    )
+    found = cascades(usage, convention, rule=rule, along=along)
+    sizes = found.unique("cascade")["size"].to_numpy()
     if len(sizes) == 0:
         raise DataError(f"No review uses {convention!r}.")
     title = f"Cascades of “{convention}”"
@@ -123,19 +148,37 @@ def plot_cascade_sizes(
     return ax
 
 
-def _early_cascade(
-    usage: Usage, convention: str, rule: ExposureRule, max_reviews: int
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    largest = adopter_statistics(usage, convention, rule=rule)["largest_component"].to_numpy()
-    if (cascades(usage, convention, rule=rule)["size"] > max_reviews).any():
-        # A review's statistics describe the time before it, so its own time may be the step.
-        usage = usage.subset(usage.time < usage.time[largest <= max_reviews][-1])
-    found = cascades(usage, convention, rule=rule).filter(pl.col("size") > 1)
-    if found.is_empty():
+def _looks(kinds: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    colours = cycle(_FURTHER_COLOURS)
+    return {
+        kind: style.KIND_STYLES.get(kind) or {"color": next(colours), "linestyle": "-"}
+        for kind in kinds
+    }
+
+
+def _early_cascade(snapshot: Snapshot, convention: str, max_reviews: int) -> _Cascade:
+    time, uses = snapshot.nodes.time, snapshot.nodes.uses(convention)
+    # A review's statistics describe the time before it, so its own time may be the step too far.
+    largest_before = statistics_of(snapshot, convention)["largest_component"].to_numpy()
+    last = time[largest_before <= max_reviews].max(initial=np.iinfo(np.int64).min)
+    cascade = _largest_cascade(snapshot, uses & (time <= last))
+    if cascade.is_member.sum() > max_reviews:
+        cascade = _largest_cascade(snapshot, uses & (time < last))
+    if not len(cascade.edges.source):
         raise DataError(f"{convention!r} has no cascade of 2 to {max_reviews} reviews to draw.")
-    rows = found.filter(pl.col("cascade") == pl.col("cascade").get(pl.col("size").arg_max()))["row"]
-    edges = exposure_edges(usage, rule=rule, adopters_of=convention).filter(
-        pl.col("target").is_in(rows.to_list()),
-        pl.col("weight") == pl.col("weight").max().over("target", "kind"),
-    )
-    return usage.filter(np.isin(usage.row, rows.to_numpy())).review_frame(), edges
+    return cascade
+
+
+def _largest_cascade(snapshot: Snapshot, uses: np.ndarray) -> _Cascade:
+    """With only each review's heaviest in-edges of each kind."""
+    edges = snapshot.among(uses)
+    if not len(edges.source):
+        return _Cascade(np.zeros(len(uses), bool), edges)
+    links = (np.ones(len(edges.source), bool), (edges.source, edges.target))
+    _, component = connected_components(coo_array(links, shape=(len(uses), len(uses))))
+    is_member = component == np.bincount(component).argmax()
+    _, place = np.unique(edges.places(), return_inverse=True)
+    heaviest = np.zeros(len(place))
+    np.maximum.at(heaviest, place, edges.weight)
+    is_drawn = is_member[edges.target] & (edges.weight == heaviest[place])
+    return _Cascade(is_member, edges.take(is_drawn))

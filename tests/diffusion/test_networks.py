@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from polars.testing import assert_frame_equal
 
 import snapexposure as sx
@@ -92,3 +93,27 @@ def test_the_threshold_is_the_feature_of_exposure(log):
     both = adopters.join(sx.exposure_features(log.usage()).to_frame(), ["row", "convention"])
     assert len(both) == len(adopters)
     assert both["exposure"].to_list() == pytest.approx(both["product_exposure"].to_list(), abs=1e-6)
+
+
+def test_the_plots_draw_a_subgroup_along_ties(log):
+    view = sx.ExposureView(log.usage()).with_ties(log.friends, window=timedelta(days=300))
+    scope = {"along": "tie", "among": pl.col("row") % 2 == 0}
+    trees = sx.cascade_trees(view, "cream", redraws=2, **scope)
+    drawn = sx.plots.plot_cascade_tree(trees, max_users=500, ax=Figure().subplots())
+    assert len(drawn.lines[0].get_xdata()) == trees.statistics["largest size"]
+    for plot, *arguments in [
+        (sx.plots.plot_tree_sizes, trees),
+        (sx.plots.plot_adoptions, sx.adoptions(view, **scope), "cream"),
+        (sx.plots.plot_spreaders, sx.spreaders(view, **scope)),
+        (sx.plots.plot_user_graph, sx.user_graph(view, **scope)),
+    ]:
+        assert plot(*arguments, ax=Figure().subplots()).has_data()
+
+    sizes = sx.plots.plot_cascade_sizes(view, "cream", along="tie", ax=Figure().subplots())
+    size, count = sizes.lines[0].get_xydata().T
+    assert size @ count == view.usage.uses("cream").sum()
+    whole = sx.plots.plot_cascade(
+        view, "cream", along="tie", max_reviews=999, ax=Figure().subplots()
+    )
+    assert len(whole.lines[0].get_xdata()) == size.max()
+    assert [line.get_label() for line in whole.lines[1:]] == ["tie edge"]
