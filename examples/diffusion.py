@@ -1,4 +1,4 @@
-"""Window a network, add ties, rank users with SNAP, and draw a cascade tree.
+"""Trace a convention on the page and among colleagues, and draw a cascade tree.
 
     python examples/diffusion.py [FILE [CONVENTION [FOLDER]]]
 
@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 import snapexposure as sx
 from snapexposure import plots
-from snapexposure.network import snap_is_installed, tie_exposure
+from snapexposure.network import snap_is_installed
 
 source = sys.argv[1] if len(sys.argv) > 1 else sx.simulate_reviews(4000)
 convention = sys.argv[2] if len(sys.argv) > 2 else "fix:" if len(sys.argv) > 1 else "cream"
@@ -31,27 +31,19 @@ left, right = figure.subplots(1, 2)
 plots.plot_cascade_tree(trees, max_users=30, ax=left)
 plots.plot_tree_sizes(trees, ax=right)
 figure.savefig(folder / "cascade.png")
-print(f"Wrote {folder / 'cascade.png'}")
+print(f"Wrote {folder / 'cascade.png'}\n")
 
-if not snap_is_installed():
-    print("Editing the network and PageRank need SNAP, on Python 3.9.")
-    sys.exit()
+# Two users become colleagues once both have written on three of the same products. The tie carries
+# that date, so it exposes nothing earlier.
+visits = usage.review_frame().drop_nulls("user").group_by("user", "product").agg(pl.min("time"))
+shared = visits.join(visits.rename({"user": "friend", "time": "theirs"}), on="product")
+dates = shared.group_by("user", "friend").agg(time=pl.max_horizontal("time", "theirs").sort())
+colleagues = dates.with_columns(pl.col("time").list.get(2, null_on_oob=True)).drop_nulls()
 
-# The network covers the latest 2,000 reviews. Colleagues wrote on three of the same products before
-# those, so no tie is known from the future.
-since = usage.time[max(len(usage) - 2000, 0)]
-early = (
-    usage.filter(usage.time < since).review_frame().select("user", "product").drop_nulls().unique()
-)
-pairs = early.join(early.rename({"user": "friend"}), on="product").group_by("user", "friend").len()
-colleagues = pairs.filter(pl.col("len") >= 3, pl.col("user") != pl.col("friend"))
-later = usage.filter(usage.time >= since)
+view = sx.ExposureView(usage).with_ties(colleagues, window=timedelta(days=30), kind="colleague")
+print(sx.cascade_trees(view, convention, along="colleague"), end="\n\n")
 
-recent = sx.ExposureNetwork(later).where(pl.col("gap") <= timedelta(days=30))
-network = recent.with_ties(colleagues.select("user", "friend"), window=timedelta(days=7))
-print(network, network.to_frame()["kind"].value_counts(sort=True), sep="\n")
-
-features = sx.network_features(network, extra={"colleagues": tie_exposure})
-print(features.to_frame().group_by("uses").agg(pl.col("colleagues").mean()).sort("uses"))
-
-print("The sources, by SNAP's PageRank:", sx.user_graph(usage).pagerank().head(5), sep="\n")
+links = sx.user_graph(view, along="colleague")
+print(links)
+if snap_is_installed():
+    print("The sources, by SNAP's PageRank:", links.pagerank().head(5), sep="\n")

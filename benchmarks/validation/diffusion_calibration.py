@@ -17,7 +17,7 @@ from benchmarks.real_logs import real_log
 from snapexposure.data.conventions import as_conventions
 from snapexposure.output.display import text_table
 
-SHUFFLES, LOGS, REVIEWS, FIRST_SEED = 40, 20, 60_000, 5000
+SHUFFLES, LOGS, FIRST_SEED = 40, 20, 5000
 BUSY = 20  # Uses.
 
 # File, kind of edge, and the terms of each sort.
@@ -28,19 +28,19 @@ REAL = [
     ("beeradvocate.json.gz", "product", "mixed", ["A:", "butter", "coffee"]),
     ("electron-commits.parquet", "product", "mixed", ["fix:", "docs:", "crash"]),
     ("bitcoin-threads.parquet", "product", "mixed", ["ack", "nit", "taproot"]),
-    ("steam.parquet", "product", "mixed", ["masterpiece", "zombie"]),
+    ("steam.parquet", "product", "product-bound", ["zombie"]),
     ("mail-replies.parquet", "reply", "mixed", ["cheers", "thanks", "dear"]),
     ("ciao.parquet", "tie", "one star", ["one star"]),
 ]
 TIES = {"along": "tie", "friends": 5}
-REPLIES = {"along": "reply", "replies": 0.9, "n_products": 10_000}
+REPLIES = {"along": "reply", "replies": 0.9, "n_products": 5_000}
 WORLDS = {
     "habit": {},
     "strong habits and products": {"habit": 3, "product_effect": 2},
     "88 products, dated by the day": {"daily": True, "n_products": 88},
     "homophily": {"homophily": 2},
     "turnover and fashion": {"cohort_turnover": 2, "trend": 4},
-    "most write once": {"n_users": 100_000, "n_products": 300},
+    "most write once": {"n_users": 50_000, "n_products": 300},
     "ties: like-minded circles": TIES,
     "ties: circles join together": {**TIES, "active_share": 0.3, "circles_join": True},
     "replies: roles": {**REPLIES, "role_effect": 1, "novices_ask": 2},
@@ -127,9 +127,9 @@ def shuffles():
         yield {"log": name, "terms": sort, "shuffles": len(rows), **means(rows)}
 
 
-def logs(**options):
+def logs(reviews=30_000, **options):
     for seed in range(FIRST_SEED, FIRST_SEED + LOGS):
-        yield sx.simulate_reviews(REVIEWS, text=False, innovations=0, rng=seed, **options)
+        yield sx.simulate_reviews(reviews, text=False, innovations=0, rng=seed, **options)
 
 
 def alarms_in(world, contagion):
@@ -139,9 +139,23 @@ def alarms_in(world, contagion):
     return means(rows)
 
 
+def taken_up_alone(usage, seed):
+    """Half the users start on a random day, and from then on use a term in 60% of their reviews."""
+    generator = np.random.default_rng(seed)
+    start = usage.time[0] + 2 * np.ptp(usage.time) * generator.random(len(usage.user_ids))
+    uses = (usage.time > start[usage.user]) & (generator.random(len(usage)) < 0.6)
+    return sx.Usage.of(usage, as_conventions(["kept"]), [uses], usage.audit)
+
+
 def worlds():
     for name, world in WORLDS.items():
         yield {"world": name, **alarms_in(world, contagion=0)}
+    for along in ("product", "tie"):
+        rows = []
+        for seed, log in enumerate(logs(contagion=0, friends=5)):
+            view = network(taken_up_alone(log.usage(), seed), along, log.friends)
+            rows.append(alarms(view, "kept", along, seed))
+        yield {"world": f"users adopt alone and for good, along {along}", **means(rows)}
 
 
 def planted_contagion():
@@ -163,7 +177,7 @@ def recovery(log):
 
 def planted_influencers():
     for influence in (1, 2, 3):
-        planted = logs(contagion=0, influencers=20, influence=influence)
+        planted = logs(60_000, contagion=0, influencers=20, influence=influence)
         yield {"influence": influence, **means([recovery(log) for log in planted])}
 
 

@@ -10,6 +10,7 @@ import pytest
 import snapexposure as sx
 from snapexposure.diffusion.chances import null_chances
 from snapexposure.diffusion.expected import ExpectedAdoptions
+from snapexposure.diffusion.forest import first_uses
 from snapexposure.diffusion.histories import UserTable
 from snapexposure.diffusion.margins import Margins
 from snapexposure.diffusion.redraws import Redraws
@@ -76,6 +77,16 @@ def test_a_brief_craze_and_each_role_keep_their_uses():
     assert (uses & ~last).sum() > 0.4 * uses.sum()
     for part in (in_craze, role == 1):
         assert last[part].sum() == pytest.approx(uses[part].sum(), rel=0.1)
+
+
+def test_users_who_adopt_for_good_adopt_nearly_as_late_in_a_redraw():
+    usage, generator = simulated(10_000), np.random.default_rng(0)
+    start = generator.integers(2 * len(usage), size=len(usage.user_ids))
+    uses = (np.arange(len(usage)) > start[usage.user]) & (generator.random(len(usage)) < 0.6)
+    last = redraws(margins_of(usage), uses, 8)[-1]
+    assert (uses & ~last).sum() > 0.25 * uses.sum()
+    real, redrawn = (first_uses(usage, one).first.mean() for one in (uses, last))
+    assert redrawn == pytest.approx(real, rel=0.12)
 
 
 def test_those_who_write_once_stand_in_only_for_their_like():
