@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import snapexposure as sx
-from snapexposure.cli import inputs, options
+from snapexposure.cli import edits, inputs, options
 
 if TYPE_CHECKING:
     from snapexposure.exposure.view import ExposureView
@@ -20,18 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_file_arguments(parser)
     inputs.add_convention_arguments(parser)
     options.add_rule_arguments(parser)
-    parser.add_argument(
-        "--along",
-        default="product",
-        metavar="KIND",
-        help="the edges to follow: product, tie or reply (default: product)",
-    )
+    edits.add_arguments(parser)
+    edits.add_along_argument(parser)
     parser.add_argument(
         "--among",
         metavar="SQL",
         help="study only these reviews' outcomes, while every review still counts as exposure",
     )
-    parser.set_defaults(by=None)
+    parser.set_defaults(by=None)  # The shared options read it.
     parser.add_argument(
         "--table",
         choices=TABLES,
@@ -47,21 +43,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     options.check_output(arguments)
-    if arguments.output is not None:
-        if arguments.table is None:
-            raise sx.DataError(f"Say which table to write, with --table {' | '.join(TABLES)}.")
-        if arguments.table == "trees" and len(inputs.conventions_from(arguments)) > 1:
-            raise sx.DataError("Trees are written for one convention. Name one, or write links.")
-    view = sx.ExposureView(inputs.load_usage(arguments), rule=options.rule_from(arguments))
+    if arguments.output is not None and arguments.table is None:
+        raise sx.DataError(f"Say which table to write, with --table {' | '.join(TABLES)}.")
+    _require_one_for_trees(arguments, len(inputs.conventions_from(arguments)))
+    among = inputs.subgroup_options(arguments)["among"]
+    scope = {"along": edits.along_from(arguments), "among": among}
+    view = edits.load_view(arguments)
+    _require_one_for_trees(arguments, len(view.conventions))  # Common words are known only now.
     for table in [arguments.table] if arguments.table else TABLES:
-        for result in _results(table, view, arguments):
+        for result in _results(table, view, scope, arguments):
             options.show(result, arguments)
             print()
 
 
-def _results(table: str, view: ExposureView, arguments: argparse.Namespace) -> Iterator[Result]:
-    among = inputs.subgroup_options(arguments)["among"]
-    scope: dict[str, Any] = {"along": arguments.along, "among": among}
+def _require_one_for_trees(arguments: argparse.Namespace, conventions: int) -> None:
+    if arguments.output is not None and arguments.table == "trees" and conventions > 1:
+        raise sx.DataError("Trees are written for one convention. Name one, or write links.")
+
+
+def _results(
+    table: str, view: ExposureView, scope: dict[str, Any], arguments: argparse.Namespace
+) -> Iterator[Result]:
     if table == "adoptions":
         yield sx.adoptions(view, **scope)
     elif table == "trees":

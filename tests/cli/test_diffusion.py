@@ -13,7 +13,7 @@ RULE = sx.ExposureRule(page_size=2, product_decay=0.3)
 @pytest.fixture(scope="module")
 def log(tmp_path_factory):
     path = tmp_path_factory.mktemp("diffusion") / "log.parquet"
-    sx.simulate_reviews(1000).write(path)
+    sx.simulate_reviews(1000, replies=0.9).write(path)
     return path
 
 
@@ -52,8 +52,17 @@ def test_an_output_must_be_one_table(log, tmp_path, capsys, table, cause):
 def test_among_and_along(log, tmp_path, capsys):
     output = tmp_path / "table.parquet"
     command = ["diffusion", str(log), "-c", "cream", "--table", "adoptions", "-o", str(output)]
-    assert main([*command, "--among", "rating > 4", "--along", "user"]) == 0
-    expected = sx.adoptions(sx.find_usage(log, "cream"), among=pl.col("rating") > 4, along="user")
+    assert main([*command, "--among", "rating > 4", "--replies"]) == 0
+    usage = sx.find_usage(sx.read_reviews(log, keep=["id", "parent"]), "cream")
+    view = sx.ExposureView(usage).with_replies()
+    expected = sx.adoptions(view, along="reply", among=pl.col("rating") > 4)
     assert_frame_equal(pl.read_parquet(output), expected.to_frame())
     assert main([*command, "--along", "reply"]) == 1
-    assert "reply" in capsys.readouterr().err
+    assert "needs --replies" in capsys.readouterr().err
+
+
+def test_it_runs_along_the_replies_of_a_mailing_list(real_data, capsys):
+    mails = str(real_data / "mail-replies.parquet")
+    assert main(["diffusion", mails, "-c", "cheers", "--replies", "--redraws", "2"]) == 0
+    printed = capsys.readouterr().out
+    assert printed.count("along reply edges") == printed.count("with_replies") == 4
