@@ -12,6 +12,7 @@ from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+from sklearn.metrics import average_precision_score
 
 import snapexposure as sx
 from snapexposure.adoption import DEFAULT_GROUPS, GROUPS, calibration, classifier
@@ -93,6 +94,31 @@ def score_test_reviews(usage):
         for how, one in [("", scores), (", uncorrected", frozen)]
     ]
     print_table(["Mean probability over the true share", *usage.names, "PR-AUC, log loss"], rows)
+    low, high = interval_of_gain(usage, scores, frozen)
+    print(f"The correction changes extended's mean PR-AUC by {low:+.4f} to {high:+.4f} (95%).")
+
+
+def interval_of_gain(usage, scores, frozen, draws=200):
+    """By resampling users."""
+    users = usage.review_frame().select("row", user=pl.col("user").rank("dense").fill_null(0))
+    tables = [
+        one.predictions(model="extended").join(users, "row").partition_by("convention")
+        for one in (scores, frozen)
+    ]
+    generator, gains = np.random.default_rng(0), []
+    for _ in range(draws):
+        copies = generator.poisson(size=len(usage.user_ids) + 1)
+        areas = [
+            [
+                average_precision_score(
+                    t["uses"], t["probability"], sample_weight=copies[t["user"]]
+                )
+                for t in by_convention
+            ]
+            for by_convention in tables
+        ]
+        gains.append(np.mean(areas[0]) - np.mean(areas[1]))
+    return np.quantile(gains, [0.025, 0.975])
 
 
 def main(folder):

@@ -105,24 +105,31 @@ def _advance(
     totals: _Totals,
     output: _Output,
 ) -> None:
-    """Add a range of reviews to their owners' totals, and write down what the wanted ones saw."""
+    """Add a range of reviews to their owners' totals, and write down what the wanted ones saw.
+
+    The indices are unsigned, which spares each a test of its sign.
+    """
     place = np.searchsorted(output.wanted, start)
-    for review in range(start, stop):
-        owner = reviews.owner[review]
-        simultaneous = reviews.opens[review]
-        is_wanted = output.wanted[place] == review
-        if owner >= 0:
-            for decay in range(len(decays.per_review)):
+    for review in range(np.uint64(start), np.uint64(stop)):
+        is_wanted = output.wanted[place] == np.int64(review)
+        if reviews.owner[review] >= 0:
+            owner = np.uint64(reviews.owner[review])
+            simultaneous = reviews.opens[review]
+            value = values[review]
+            for decay in range(np.uint64(len(decays.per_review))):
                 total = totals.left[owner, decay]
                 if simultaneous:
                     if decays.time_scale[decay] != _NEVER:
-                        total *= reviews.fading[decays.time_scale[decay], review]
-                    totals.seen[owner, decay] = total
+                        total *= reviews.fading[np.uint64(decays.time_scale[decay]), review]
+                    seen = total
                     total *= decays.per_review[decay]
-                if simultaneous > 1:  # A power is slow, and most reviews are alone.
-                    total *= decays.per_review[decay] ** (simultaneous - 1)
-                totals.left[owner, decay] = total + values[review]
+                    if simultaneous > 1:  # Most reviews are alone, and are spared this.
+                        totals.seen[owner, decay] = seen
+                        total *= decays.per_review[decay] ** (simultaneous - 1)
+                else:
+                    seen = totals.seen[owner, decay]
+                totals.left[owner, decay] = total + value
                 if is_wanted:
-                    output.sums[decay, place] = totals.seen[owner, decay]
+                    output.sums[decay, place] = seen
         if is_wanted:
             place += 1

@@ -100,8 +100,9 @@ def _head_start(table: _Table, cost: float) -> np.ndarray:
 
     regression = LogisticRegression(solver="newton-cholesky")
     costs = np.full(len(table.uses), cost)  # The same as C=cost, which scikit-learn is retiring.
-    abandonable(regression.fit, table.standardised(slice(None)), table.uses, costs)
-    return np.append(regression.coef_, regression.intercept_)
+    rough = table.standardised(slice(None)).astype(np.float32)  # liblinear does the polishing.
+    abandonable(regression.fit, rough, table.uses, costs)
+    return np.append(regression.coef_, regression.intercept_).astype(float)
 
 
 def _train(table: _Table, options: str, start: np.ndarray | None) -> tuple[np.ndarray, float]:

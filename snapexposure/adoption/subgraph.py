@@ -101,7 +101,7 @@ def statistics_of(snapshot: Snapshot, convention: str | Convention) -> pl.DataFr
     nodes = snapshot.nodes
     uses = nodes.uses(convention)
     in_degree, forest = _grow(snapshot, uses)
-    adopters = np.searchsorted(nodes.time[uses], nodes.time)
+    adopters = running_total(uses).take(snapshot.moments).astype(int)
     return pl.DataFrame(
         {
             "row": nodes.row,
