@@ -6,8 +6,6 @@ Settings are judged on validation rows. The latest 30% of each log is its test s
 first. Models train on the earliest 70% of what remains, and are scored on the rest.
 """
 
-import os
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -15,6 +13,7 @@ import polars as pl
 from sklearn.metrics import average_precision_score
 
 import snapexposure as sx
+from benchmarks.real_logs import real_log
 from snapexposure.adoption import DEFAULT_GROUPS, GROUPS, calibration, classifier
 
 ROOTS = ["decent", "stick", "cream", "grass", "butter", "skunk"]
@@ -121,20 +120,20 @@ def interval_of_gain(usage, scores, frozen, draws=200):
     return np.quantile(gains, [0.025, 0.975])
 
 
-def main(folder):
+def main():
     earlier = {
-        name: sx.find_usage(sx.read_reviews(folder / file).split()[0], conventions)
+        name: sx.find_usage(sx.read_reviews(path).split()[0], conventions)
         for name, (file, conventions) in LOGS.items()
+        if (path := real_log(file))
     }
-    choose_wander(earlier)
+    if earlier:
+        choose_wander(earlier)
     simulated = sx.simulate_reviews()
-    beers = {name: earlier[name] for name in ("RateBeer", "BeerAdvocate")}
+    beers = {name: earlier[name] for name in ("RateBeer", "BeerAdvocate") if name in earlier}
     choose_groups(beers | {"Simulated": sx.find_usage(simulated.split()[0], simulated.conventions)})
-    score_test_reviews(sx.find_usage(folder / "ratebeer.csv.gz", ROOTS))
+    if "RateBeer" in earlier:
+        score_test_reviews(sx.find_usage(real_log("ratebeer.csv.gz"), ROOTS))
 
 
 if __name__ == "__main__":
-    if "SNAPEXPOSURE_DATA" in os.environ:
-        main(Path(os.environ["SNAPEXPOSURE_DATA"]))
-    else:
-        print("Skipped: set SNAPEXPOSURE_DATA to the folder of real logs.")
+    main()
