@@ -25,6 +25,7 @@ class Unwritten(NamedTuple):
     ids: pl.DataFrame  # Columns user and product.
     known: dict[str, pl.Series]  # Some of the log's kept columns, in its own types.
     time: int
+    first_row: int  # Past every row of the history, so that none is mistaken for a written review.
 
 
 def unwritten_reviews(
@@ -46,7 +47,12 @@ def unwritten_reviews(
     users, products, *others = (
         column if len(column) == count else column.new_from_index(0, count) for column in columns
     )
-    return Unwritten(pl.DataFrame([users, products]), {one.name: one for one in others}, time)
+    return Unwritten(
+        ids=pl.DataFrame([users, products]),
+        known={column.name: column for column in others},
+        time=time,
+        first_row=int(history.row.max(initial=-1)) + 1,
+    )
 
 
 def with_unwritten(past: Usage, reviews: Unwritten) -> Usage:
@@ -62,7 +68,7 @@ def with_unwritten(past: Usage, reviews: Unwritten) -> Usage:
         kept = pl.concat([kept, kept.clear(count).with_columns(**reviews.known)])
     return replace(
         past,
-        row=np.append(past.row, past.row.max(initial=-1) + 1 + np.arange(count)),
+        row=np.append(past.row, reviews.first_row + np.arange(count)),
         user=np.append(past.user, user),
         product=np.append(past.product, product),
         time=np.append(past.time, np.full(count, reviews.time)),

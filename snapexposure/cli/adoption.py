@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import snapexposure as sx
-from snapexposure.cli import extras, inputs, options
+from snapexposure.cli import edits, extras, inputs, options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     inputs.add_convention_arguments(parser)
     inputs.add_subgroup_arguments(parser)
     options.add_rule_arguments(parser)
+    edits.add_arguments(parser)
     options.add_engine_argument(parser)
     extras.add_aggregate_argument(parser)
     options.add_protocol_argument(parser)
@@ -66,11 +67,11 @@ def run(arguments: argparse.Namespace) -> None:
     _check_predictions(arguments)
     parse_cuts(arguments.cut)
     extra = extras.extra_from(arguments)
-    usage = inputs.load_usage(arguments)
+    view = edits.load_view(arguments)
     evaluate = sx.compare_kernels if arguments.compare_kernels else sx.evaluate_adoption
     scores = evaluate(
-        usage,
-        features=options.features_from(usage, arguments, extra=extra),
+        view,
+        features=options.features_from(view, arguments, extra=extra),
         cuts=arguments.cut,
         protocol=arguments.protocol,
         test_share=arguments.test_share,
@@ -83,7 +84,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.conversions:
         scores = scores.conversions()
     if arguments.predictions is not None:
-        write_table(scores.predictions(), arguments.predictions, sources=usage.audit.paths)
+        write_table(scores.predictions(), arguments.predictions, sources=view.usage.audit.paths)
         print(f"Wrote {arguments.predictions}", file=sys.stderr)
     options.show(scores, arguments)
     for model in scores.fitted.values() if arguments.weights else ():

@@ -89,6 +89,20 @@ def test_an_aggregate_is_learned_and_its_weight_printed(run, usage, capsys):
     assert str(scores.fitted["svm"]) in capsys.readouterr().out
 
 
+def test_edits(run, usage, tmp_path, capsys):
+    friends = pl.DataFrame({"user": usage.user_ids[:-1], "friend": usage.user_ids[1:]})
+    ties = tmp_path / "friends.csv"
+    friends.write_csv(ties)
+    found = run(*QUICK, "--ties", str(ties), "--where", "kind <> 'product'", "--weights")
+    view = sx.ExposureView(usage).with_ties(friends).where(pl.col("kind") != "product")
+    assert_frame_equal(found, evaluate(view).to_frame())
+    assert "tie_exposure" in capsys.readouterr().out
+    with pytest.raises(AssertionError):
+        run(*QUICK, "--ties", str(ties), "--predictions", str(ties))
+    assert "is the input" in capsys.readouterr().err
+    assert_frame_equal(pl.read_csv(ties), friends)
+
+
 def test_kernels(run, usage):
     found = run("--compare-kernels", "--among", "strength = 'strong'")
     assert_frame_equal(found, sx.compare_kernels(usage, among=STRONG).to_frame())
