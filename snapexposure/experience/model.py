@@ -250,8 +250,8 @@ class ExperienceModel(Result):
         """Products, from the one that gains most with experience to the one that loses most.
 
         A gain compares the first level with the last for the same users on the same date, so it
-        owes nothing to a changed recipe or to who stays. It is the product's own: a shift that all
-        products share is left out. The paper's schedules cannot tell these causes apart, so they
+        owes nothing to a changed recipe or to who stays. It is the product's own: what the average
+        product gains is left out. The paper's schedules cannot tell these causes apart, so they
         answer from a model with calendar terms, fitted to the same reviews.
 
         Parameters

@@ -49,7 +49,7 @@ class Follower:
 
         offset, fitted_users, fitted_products = self._fitted
         current = Parameters(
-            offset + site[0],
+            offset + site[kernels.MEAN],
             fitted_users + users.change[:, None],
             fitted_products + products.change[:, None],
         )

@@ -16,7 +16,8 @@ from snapexposure.experience.parameters import Parameters
 from snapexposure.runtime.compiling import kernel
 
 STAGES = 16  # Of a user's history. Each has twice the ratings of the one before.
-_MEAN, _VARIANCE = 0, 1
+MEAN, VARIANCE = 0, 1  # The entries of ``State.site``.
+_USER, _PRODUCT = 0, 1  # The rows of ``slopes``.
 _kernel = kernel(plain_up_to=500, error_model="numpy")
 _step = kernel(error_model="numpy", inline="always")
 
@@ -93,15 +94,14 @@ def follow(events: Events, fitted: Parameters, drift: Drift, state: State, out: 
         if is_rating:
             _move_on(u, p, time, drift, state)
 
-        shared = events.added[r] + site[_MEAN]
+        shared = events.added[r] + site[MEAN]
         if days.day[u] == time // DAY:
             shared += days.mean[u]
         expected = _expect(u, p, shared, fitted, state, by_level, slopes)
-        out.level[r], out.value[r] = levels.reached[u], expected
-        out.unknown_user[r], out.unknown_product[r] = (
-            users.ratings[u] == 0,
-            products.ratings[p] == 0,
-        )
+        out.value[r] = expected
+        out.level[r] = levels.reached[u]
+        out.unknown_user[r] = users.ratings[u] == 0
+        out.unknown_product[r] = products.ratings[p] == 0
 
         if is_rating:
             variance = _learn(u, p, events.rating[r] - expected, slopes, drift.noise, state)
@@ -123,13 +123,15 @@ def _lift(levels: Levels, user: int, lowest: int) -> None:
 def _move_on(u: int, p: int, time: int, drift: Drift, state: State) -> None:
     """Let time pass for the site, a product and a user, up to a rating."""
     users, products, days, levels, site = state
-    site[_VARIANCE] += drift.site_step
+    site[VARIANCE] += drift.site_step
     if time > products.latest[p]:
         if products.ratings[p] > 0:
             products.variance[p, 0] += drift.product_day * (time / DAY - products.latest[p] / DAY)
         products.latest[p] = time
     if u >= 0 and days.day[u] != time // DAY:
-        days.day[u], days.mean[u], days.variance[u] = time // DAY, 0.0, drift.day
+        days.day[u] = time // DAY
+        days.mean[u] = 0.0
+        days.variance[u] = drift.day
     if u >= 0 and time > users.latest[u]:
         users.latest[u] = time
         users.variance[u, 0] += drift.user_step
@@ -175,11 +177,11 @@ def _expect(
     """The rating to expect, over the user's possible levels.
 
     ``by_level`` gets it at each of them, and ``slopes`` how it moves with each of the user's terms
-    (row 0) and the product's (row 1).
+    and the product's.
     """
     of_user, of_product, chances = state.users.change, state.products.change, state.levels.chances
     for j in range(1, slopes.shape[1]):
-        slopes[0, j], slopes[1, j] = 0.0, 0.0
+        slopes[_USER, j], slopes[_PRODUCT, j] = 0.0, 0.0
     expected = 0.0
     for e in range(len(by_level)):
         if chances[u, e] == 0:
@@ -190,8 +192,8 @@ def _expect(
             taste = fitted.user[u, e, j] + of_user[u, j]
             quality = fitted.product[p, e, j] + of_product[p, j]
             value += taste * quality
-            slopes[0, j] += chances[u, e] * quality
-            slopes[1, j] += chances[u, e] * taste
+            slopes[_USER, j] += chances[u, e] * quality
+            slopes[_PRODUCT, j] += chances[u, e] * taste
         by_level[e] = value
         expected += chances[u, e] * value
     return expected
@@ -201,20 +203,20 @@ def _expect(
 def _learn(u: int, p: int, error: float, slopes: np.ndarray, noise: float, state: State) -> float:
     """Share an error among the terms behind it, and return the variance that it had."""
     users, products, days, _, site = state
-    variance = noise + site[_VARIANCE] + days.variance[u]
+    variance = noise + site[VARIANCE] + days.variance[u]
     for j in range(slopes.shape[1]):
-        variance += users.variance[u, j] * slopes[0, j] ** 2
-        variance += products.variance[p, j] * slopes[1, j] ** 2
+        variance += users.variance[u, j] * slopes[_USER, j] ** 2
+        variance += products.variance[p, j] * slopes[_PRODUCT, j] ** 2
 
-    share = site[_VARIANCE] / variance
-    site[_MEAN] += share * error
-    site[_VARIANCE] *= 1 - share
-    _correct(products, p, slopes, 1, error, variance)
+    share = site[VARIANCE] / variance
+    site[MEAN] += share * error
+    site[VARIANCE] *= 1 - share
+    _correct(products, p, slopes, _PRODUCT, error, variance)
     if u >= 0:  # A rating with no user is its author's only one.
         share = days.variance[u] / variance
         days.mean[u] += share * error
         days.variance[u] *= 1 - share
-        _correct(users, u, slopes, 0, error, variance)
+        _correct(users, u, slopes, _USER, error, variance)
     return variance
 
 

@@ -1,7 +1,6 @@
 """What is known as a pass begins, and how fast it goes stale. All of it comes from the model.
 
 The shares of the noise's variance below were chosen on validation ratings of six real logs.
-Halving or doubling one moves the error by a few tenths of a percent.
 """
 
 from __future__ import annotations

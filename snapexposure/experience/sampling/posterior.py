@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snapexposure.data.timeline import time_rank
 from snapexposure.experience.calendar import Calendar
 from snapexposure.experience.clocks import Clocks
 from snapexposure.experience.parameters import Parameters
@@ -24,7 +25,7 @@ from snapexposure.runtime.threads import CORES, Threads
 _BIAS_SWEEPS, _UNIFORM_SWEEPS, _HANDING_SWEEPS, _RELEASE_SWEEPS = 4, 4, 10, 2
 _GAIN_SWEEPS = 16
 _FEWEST_KEPT, _MOST_KEPT, _RATINGS_TIMES_KEPT = 20, 50, 2e7
-FEW_PRODUCTS = 50
+_FEW_PRODUCTS, _IN_STEP = 50, 0.5
 _RECENT_USERS, _RECENT_PRODUCTS = 0.3, 0.1
 _MOST_SAY = 100  # In ratings. No one product may decide what a new one is like.
 _LATEST_STRETCH = (0.91, 0.93, 0.95, 0.97, 0.99)  # Quantiles of the training ratings' times.
@@ -82,7 +83,7 @@ def sample(
             if not handed:
                 gains.record()
         found = [gains.with_bounds()]
-        if levels > 1 and ratings.n_products < FEW_PRODUCTS:
+        if _levels_may_pass_for_drift(ratings, clocks, levels):
             found += [_rival_gains(new_chain(), learn, curve) for curve in ("levels", "calendar")]
     parameters = _parameters(chain, means, levels)
     return Posterior(
@@ -105,11 +106,20 @@ def _burn_in(chain: Chain, learn: bool, favoured: str | None = None) -> bool:
     return chain.run(_HANDING_SWEEPS, handing=learn, favoured=favoured)
 
 
+def _levels_may_pass_for_drift(ratings: Ratings, clocks: Clocks, levels: int) -> bool:
+    """Whether there are few products, and users' levels rise in step with the date."""
+    if ratings.n_products >= _FEW_PRODUCTS:
+        return False
+    level, date = clocks.uniform_path(levels)[clocks.tick], time_rank(ratings.time)
+    covariance = np.mean((level - level.mean()) * (date - date.mean()))
+    return bool(covariance > _IN_STEP * level.std() * date.std())
+
+
 def _rival_gains(chain: Chain, learn: bool, favoured: str) -> np.ndarray:
     """The gains of a chain in which one of the products' two curves had a head start.
 
-    With few products, levels can pass for a drift and a drift for levels, and a chain keeps to
-    whichever it found first. Its own draws would never show that doubt.
+    Where levels and drift can pass for each other, a chain keeps to whichever it found first.
+    Its own draws would never show that doubt.
     """
     gains = Gains(chain)
     handed = _burn_in(chain, learn, favoured)
