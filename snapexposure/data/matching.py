@@ -90,9 +90,9 @@ def find_usage(
         if isinstance(source, Reviews):
             _require_no_options(source, options)
             source.require("text", _ANALYSIS)
-            used = _match_reviews(source.frame["text"], matcher, progress)
-            marks = Marks.of_lists(used, len(wanted))
-            return Usage.of(source.log, wanted, marks, source.audit, source.text_hash)
+            found = _match_reviews(source.frame["text"], matcher, progress)
+            marks = Marks.of_lists(found[_USED], len(wanted))
+            return Usage.of(source.log, wanted, marks, source.audit, found[_HASH].to_numpy())
         reduce = partial(_matched, matcher, client is not None)
         frame, ids, kept, audit = load_log(source, options, reduce, (), client, progress)
     if not audit.has_text:
@@ -193,8 +193,8 @@ def _flagged(text: pl.Series, length: pl.Series, flags: list[pl.Series]) -> list
 
 
 def _lists_of_flags(uses: np.ndarray) -> pl.Series:
-    conventions = np.flatnonzero(uses.T) % len(uses)
-    starts = np.r_[0, np.cumsum(uses.sum(axis=0))]
+    reviews, conventions = np.divmod(np.flatnonzero(uses.T), len(uses))
+    starts = np.r_[0, np.bincount(reviews, minlength=uses.shape[1]).cumsum()]
     return _lists(starts, conventions, len(uses))
 
 
@@ -203,16 +203,17 @@ def _lists(starts: np.ndarray, conventions: np.ndarray, n_conventions: int) -> p
     return pl.Series(_USED, pa.LargeListArray.from_arrays(starts.astype(np.int64), numbers))
 
 
-def _match_reviews(text: pl.Series, matcher: _Matcher, progress: bool) -> pl.Series:
-    def match(some: pl.Series) -> pl.Series:
+def _match_reviews(text: pl.Series, matcher: _Matcher, progress: bool) -> pl.DataFrame:
+    def match(some: pl.Series) -> pl.DataFrame:
         # Sorting left the texts scattered in memory. A copy is searched eight times as fast.
-        return matcher.match(some + "")
+        copy = some + ""
+        return pl.DataFrame([matcher.match(copy), text_hashes(copy).alias(_HASH)])
 
     parts = []
     with progress_bar("Matching", total=len(text), progress=progress, unit="review") as bar:
-        for used in map_in_threads(match, slices_of(text)):
-            parts.append(used)
-            bar.update(len(used))
+        for found in map_in_threads(match, slices_of(text)):
+            parts.append(found)
+            bar.update(len(found))
     return pl.concat(parts, rechunk=False)
 
 

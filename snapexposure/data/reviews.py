@@ -266,7 +266,7 @@ def text_hashes(text: pl.Series, *, portable: bool = False) -> pl.Series:
     """32 bits of each text. The quick hash changes with polars, in which workers may differ."""
     if portable:
         return pl.Series(map(zlib.crc32, text.fill_null("").cast(pl.Binary)), dtype=pl.UInt32)
-    return text.fill_null("").hash(seed=0).cast(pl.UInt32, wrap_numerical=True)
+    return text.hash(seed=0).cast(pl.UInt32, wrap_numerical=True)
 
 
 def require_reviews(reviews: object) -> None:
