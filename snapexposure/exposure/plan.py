@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.data.timeline import stable_order
+from snapexposure.data.timeline import Groups, page_start, running_total, stable_order
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.edges import KIND_TYPE, NO_DISTANCE, Edges, gaps, spans
 from snapexposure.exposure.kinds import PRODUCT, USER, Kinds
@@ -93,9 +93,9 @@ class EdgePlan(Listing):
     @cached_property
     def runs(self) -> dict[int, Runs]:
         def of_kind(code: int) -> Runs:
-            if code == USER:
-                return _runs(self._usage.user, None, self._usage.time, self._keep)
-            return _runs(self._usage.product, self._rule.page_size, self._usage.time, self._keep)
+            usage, page_size = self._usage, self._rule.page_size
+            runs = _user_runs(usage) if code == USER else _product_runs(usage, page_size)
+            return runs if self._keep is None else _among(runs, self._keep)
 
         codes = self._codes.tolist()
         return dict(zip(codes, list(map_in_threads(of_kind, codes))))
@@ -132,27 +132,34 @@ def _inverse(order: np.ndarray) -> np.ndarray:
     return place
 
 
-def _runs(
-    owner: np.ndarray, page_size: int | None, time: np.ndarray, keep: np.ndarray | None
-) -> Runs:
-    order = stable_order(owner)
-    owner, time = owner[order], time[order]
-    new_owner = (np.diff(owner, prepend=np.int32(-1)) != 0) | (owner < 0)
-    new_group = new_owner | (np.diff(time, prepend=time[:1]) != 0)
-    position = np.arange(len(order), dtype=np.int32)
-    start = np.maximum.accumulate(position * new_owner)
-    group_start = np.maximum.accumulate(position * new_group)
-    group_bounds = np.append(position[new_group], np.int32(len(order)))
-    group_stop = group_bounds[new_group.cumsum(dtype=np.int32)]
-    if page_size is not None:
-        # The page reaches back page_size reviews, and on to the start of that review's group.
-        start = group_start[np.maximum(group_start - page_size, start)]
+def _user_runs(usage: Usage) -> Runs:
+    groups = usage.by_user
+    has_simultaneous = len(groups.owner) < len(usage)
+    # A user's simultaneous reviews are held by product, and edges are listed by position.
+    members = stable_order(groups.of_review) if has_simultaneous else groups.members
+    return _runs(groups, members, groups.first_of_owner[groups.owner])
 
-    place = _inverse(order) if keep is None else _inverse(order)[keep]
-    start, group_start, group_stop = start[place], group_start[place], group_stop[place]
-    if keep is None:
-        return Runs(order, start, group_start, group_start, group_stop)
-    kept = keep[order]
-    kept_before = kept.cumsum() - kept
-    nodes = (keep.cumsum() - 1)[order[kept]]
-    return Runs(nodes, kept_before[start], kept_before[group_start], group_start, group_stop)
+
+def _product_runs(usage: Usage, page_size: int) -> Runs:
+    groups = usage.by_product
+    return _runs(groups, groups.members, page_start(groups, page_size))
+
+
+def _runs(groups: Groups, members: np.ndarray, earliest_seen: np.ndarray) -> Runs:
+    before, group = groups.reviews_before, groups.of_review
+    group_start = before.take(group)
+    start = before.take(earliest_seen).take(group)
+    return Runs(members, start, group_start, group_start, before[1:].take(group))
+
+
+def _among(runs: Runs, keep: np.ndarray) -> Runs:
+    """The runs of the chosen reviews alone, which are numbered afresh."""
+    is_kept = keep[runs.nodes]
+    kept_before, number = running_total(is_kept), keep.cumsum() - 1
+    return Runs(
+        nodes=number[runs.nodes[is_kept]],
+        start=kept_before[runs.start[keep]],
+        stop=kept_before[runs.stop[keep]],
+        group_start=runs.group_start[keep],
+        group_stop=runs.group_stop[keep],
+    )
