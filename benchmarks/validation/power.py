@@ -109,7 +109,7 @@ def detectable_real(rng, draws):
     """Real words and ratings: each one's detectable effect is planted by influence_power."""
     for name, file in TEXT_LOGS.items():
         reviews = real(file)
-        words = sx.common_words(reviews, top=300, progress=False)[1::2]
+        words = sx.common_words(reviews, top=300, progress=False)[1::4]
         table = sx.influence_test(sx.find_usage(reviews, words, progress=False)).to_frame()
         for low, high in [(0, 1), (1, 2), (2, 5)]:
             band = table.filter(pl.col("detectable").is_between(low, high, closed="right"))
@@ -156,7 +156,7 @@ def data_needed(rng, draws):
             usage = sx.simulate_reviews(size, **world, rng=rng).usage()
             return sx.influence_test(usage).to_frame().row(0, named=True)
 
-        growths = [row_at(8_000)["data_needed"] for _ in range(draws // 2)]
+        growths = [row_at(8_000)["data_needed"] for _ in range(draws // 3)]
         growths = [growth for growth in growths if growth is not None]
         verdicts = [row_at(round(8_000 * growth))["verdict"] for growth in growths]
         yield {
@@ -178,56 +178,53 @@ COMPARED_WORLDS = {
 
 
 def comparisons(rng, draws):
-    """Categories and groups with a known difference, in 2 x ``draws`` logs a world."""
+    """Categories and groups with a known difference. In every other log, novices copy double."""
+    truth = pl.col("truth")
+    figures = {
+        "logs": pl.count("difference"),
+        "mean": pl.mean("difference"),
+        "covers": truth.is_between("low", "high").mean(),
+        "direction_mean": pl.mean("direction_difference"),
+        "direction_covers": truth.is_between("direction_low", "direction_high").mean(),
+        "both_pass": (pl.col("p_value") <= LEVEL).mean(),
+    }
     for name, world in COMPARED_WORLDS.items():
-        rows = [row for _ in range(2 * draws) for row in compared(world, "numbers" in name, rng)]
-        truth = pl.col("truth")
-        table = (
-            pl.DataFrame(rows)
-            .group_by("of", "truth", maintain_order=True)
-            .agg(
-                mean=pl.mean("difference"),
-                covers=truth.is_between("low", "high").mean(),
-                direction_mean=pl.mean("direction_difference"),
-                direction_covers=truth.is_between("direction_low", "direction_high").mean(),
-                called_different=(pl.col("verdict") == "differ").mean(),
-            )
-        )
+        rows = []
+        for draw in range(draws):
+            rows += compared(world, "numbers" in name, novice_copying=1 + draw % 2, rng=rng)
+        table = pl.DataFrame(rows).group_by("of", "truth").agg(**figures).sort("of", "truth")
         yield from ({"world": name, **row} for row in table.iter_rows(named=True))
 
 
-def compared(world, of_numbers, rng):
-    """Two logs. In the first only the categories differ, and in the second only the groups."""
-    effect = 0.15 if of_numbers else 0.6
-    kinds = {"common": ["A:", "cream"], "rare": ["grass"], "inert": ["decent"]}
-    effects = {"A:": effect, "cream": effect, "grass": effect, "decent": 0}
-    is_novice = pl.int_range(pl.len()).over("user") < 10
-
-    def tested(effects, novice_copying, by):
-        if of_numbers:
-            planted = {
-                "n_conventions": 1,
-                "scores": {f"{name}'": effects[name] for name in effects},
-            }
-        else:
-            rates = dict(zip(effects, [0.3, 0.2, 0.08, 0.15]))
-            planted = {"n_conventions": len(effects), "contagion": effects, "base_rate": rates}
-        reviews = sx.simulate_reviews(
-            30_000, **planted, **world, **QUIET, novice_copying=novice_copying, rng=rng
-        )
-        outcome = list(reviews.settings.scores) or None
-        along = reviews.settings.along
-        return sx.influence_test(network_of(reviews), outcome=outcome, along=along, by=by)
-
+def compared(world, of_numbers, *, novice_copying, rng):
+    """The differences in one log, each with its truth."""
     if of_numbers:
-        kinds = {kind: [f"{name}'" for name in names] for kind, names in kinds.items()}
-    by_kind = tested(effects, 1, None).pooled(categories=kinds).compare().to_frame()
-    yield {"of": "categories", "truth": 0.0, **by_kind.row(0, named=True)}
-    yield {"of": "categories", "truth": effect, **by_kind.row(1, named=True)}
-    for novice_copying in (1, 2):
-        influence = tested({"A:": effect, "cream": effect}, novice_copying, is_novice)
-        row = influence.pooled().compare(reference=False).to_frame().drop("first", "second")
-        yield {"of": "novices", "truth": effect * (novice_copying - 1), **row.row(0, named=True)}
+        effect, names = 0.15, ["first", "second", "third", "fourth"]
+        planted = {"n_conventions": 1, "scores": dict.fromkeys(names[:3], effect) | {names[3]: 0}}
+    else:
+        effect, names = 0.6, ["A:", "cream", "grass", "decent"]
+        planted = {
+            "n_conventions": len(names),
+            "contagion": dict.fromkeys(names[:3], effect),
+            "base_rate": dict(zip(names, [0.3, 0.2, 0.08, 0.15])),
+        }
+    reviews = sx.simulate_reviews(
+        30_000, **planted, **world, **QUIET, novice_copying=novice_copying, rng=rng
+    )
+    influence = sx.influence_test(
+        network_of(reviews),
+        outcome=names if of_numbers else None,
+        along=reviews.settings.along,
+        by=pl.int_range(pl.len()).over("user") < 10,
+    )
+    pooled = influence.pooled(categories={"common": names[:2], "rare": names[2], "inert": names[3]})
+    kinds = pooled.compare().to_frame().filter(group=False, first="common")
+    groups = pooled.compare(between="groups", reference=False).to_frame().filter(category="common")
+    both = pl.concat(table.drop("^(group|category|first|second)$") for table in (kinds, groups))
+    return both.with_columns(
+        of=pl.Series(["categories", "categories", "novices"]),
+        truth=pl.Series([0.0, effect, effect * (novice_copying - 1)]),
+    ).to_dicts()
 
 
 MIXTURES = {
@@ -241,7 +238,7 @@ def ranking(rng, draws):
     timing = RealTiming(TEXT_LOGS["RateBeer"], rng)
     for name, mixture in MIXTURES.items():
         rows = []
-        for _ in range(max(draws // 20, 1)):
+        for _ in range(max(draws // 50, 1)):
             rates, truth = np.exp(rng.uniform(np.log(0.002), np.log(0.2), 200)), mixture(rng, 200)
             table = timing.tested(rates, truth).with_columns(truth=truth).drop_nulls("effect")
             rows += [ranked(table, order) for order in ("effect", "z", "shrunk_effect")]

@@ -381,7 +381,7 @@ def _simulate(world: World) -> SimulatedReviews:
     }
     if world.text:
         columns["text"] = write_text(activity, uses, ratings.rating, streams.text)
-    reviews = read_reviews(pl.DataFrame(columns), progress=False)
+    reviews = read_reviews(pl.DataFrame(columns), real_users=True, progress=False)
     row, time = reviews.frame["row"], reviews.frame["time"]
 
     scores = plant_scores(activity, world, streams.scores, society)

@@ -168,3 +168,8 @@ def test_innovations_start_when_they_say():
 def test_bad_options_are_refused(option):
     with pytest.raises(sx.DataError, match=f"{next(iter(option))}|memory"):
         sx.simulate_reviews(**{"n_reviews": 50, **option})
+
+
+def test_one_user_may_write_most_of_a_log():
+    frame = plain(4_000, n_users=40, user_spread=5, rng=1).frame
+    assert frame["user"].value_counts()["count"].max() > 0.6 * len(frame)
