@@ -9,7 +9,7 @@ import numpy as np
 
 from snapexposure.influence.factors import Factor
 from snapexposure.influence.layout import ROUNDS, Layout, UserSums
-from snapexposure.influence.residuals import Residuals
+from snapexposure.influence.residuals import REAL, Residuals
 from snapexposure.runtime.compiling import kernel
 
 _USER_RIDGE = 3.0  # In reviews: users' habits are taken to have a third of the noise's variance.
@@ -25,44 +25,47 @@ class NumberFit:
     def __init__(self, layout: Layout, controls: Sequence[Factor], numbers: np.ndarray) -> None:
         self._layout = layout
         self._is_known = ~np.isnan(numbers)
-        self._weight = self._is_known.take(layout.listing)
+        self._present = self._is_known.astype(REAL)
+        self._weight = self._present.take(layout.listing)
         user = layout.user._replace(ridge=_USER_RIDGE)
         self._factors = [*controls, layout.period, layout.product, user]
-        self._counts = [
-            _totals(self._weight, self._weight, one.codes, one.size) for one in self._factors
-        ]
+        self._counts = [_totals(self._weight, one.codes, one.size) for one in self._factors]
 
-        mean = np.mean(numbers, where=self._is_known)
-        centred = np.where(self._is_known, numbers - mean, 0)
-        stranger, own_effect, users, pull = self._fitted(centred)
-        revisits = UserSums(pull[layout.revisits], self._weight[layout.revisits])
-        habit = own_effect.copy()
-        habit[layout.revisit_listings] = layout.effects_elsewhere(users, revisits)
+        known = numbers[self._is_known]
+        self._mean, self._spread = float(known.mean()), float(known.std()) or 1.0
+        values = np.zeros(len(numbers), REAL)
+        values[self._is_known] = (known - self._mean) / self._spread
+        fit = self._fitted(values)
+        self._stranger = fit.stranger
 
-        self.stranger = mean + stranger
-        excess = centred - stranger
-        residual = (excess - own_effect) * self._is_known
-        noise = np.sqrt(residual @ residual / np.count_nonzero(self._is_known))
-        scale = self._is_known / (noise or 1)
-        self.residual = residual * scale
-        self.excess = excess * scale
-        self.habit = habit * scale
+        revisits = UserSums(fit.pull[layout.revisits], self._weight[layout.revisits])
+        habit = fit.own_effect.copy()
+        habit[layout.revisit_listings] = layout.effects_elsewhere(fit.users, revisits)
+        excess = values - fit.stranger
+        residual = (excess - fit.own_effect) * self._present
+        noise = float(np.sqrt(residual @ residual / len(known))) or 1.0
+        scale = self._present / noise
+        self.residual, self.excess, self.habit = residual * scale, excess * scale, habit * scale
         self.variance = self._variance_by_place()
+
+    @property
+    def stranger(self) -> np.ndarray:
+        return self._mean + self._spread * self._stranger.astype(float)
 
     def residuals(self, at: np.ndarray | slice) -> Residuals:
         if isinstance(at, slice):
             return Residuals(self.residual, self.variance)
         variance = self.variance[at]
-        residual = _centred(self.residual[at], variance > 0)
+        residual = _centred(self.residual[at], self._present[at])
         return Residuals(residual, variance * (residual @ residual / variance.sum()))
 
     def absorbing(self, exposure: np.ndarray) -> np.ndarray:
-        centred = _centred(exposure, self._is_known)
+        centred = _centred(exposure.astype(REAL, copy=False), self._present)
         fit = self._fitted(centred)
         return centred - fit.stranger - fit.own_effect
 
     def push(self, exposure: np.ndarray, counted: Residuals) -> np.ndarray:
-        return _centred(exposure, counted.variance > 0)
+        return _centred(exposure, np.sign(counted.variance))
 
     def _fitted(self, values: np.ndarray) -> _Additive:
         """Penalised least squares, one factor at a time. The last is the user."""
@@ -70,27 +73,28 @@ class NumberFit:
         given = values.take(layout.listing)
         left = given.copy()
         effects = [np.zeros(factor.size) for factor in self._factors]
-        moved, change = self._factors[0].codes, np.zeros(self._factors[0].size)
+        move = _Move(self._factors[0].codes, np.zeros(self._factors[0].size, REAL))
         for _ in range(ROUNDS):
             for factor, count, effect in zip(self._factors, self._counts, effects):
-                surplus = _move_and_total(left, weight, (moved, change), factor.codes, factor.size)
-                moved, change = factor.codes, factor.step(effect, surplus, count)
-                effect += change
-        # The users' last step was never applied, so this undoes only the ones before it.
-        left += (effect - change).take(factor.codes)
-        pull = left * weight
-        users = UserSums(_totals(left, weight, factor.codes, factor.size), count + factor.ridge)
-        own_effect = _leave_out(layout.fitted_as, factor.codes, users, UserSums(pull, weight))
-        return _Additive((given - left).take(layout.fitted_as), own_effect, users, pull)
+                surplus = _move_and_total(left, weight, move, factor.codes, factor.size)
+                step = factor.step(effect, surplus, count)
+                effect += step
+                move = _Move(factor.codes, step.astype(REAL))
+
+        # Put back the users' effects, of which the last step was never taken off.
+        back = _Move(factor.codes, (step - effect).astype(REAL))
+        pulls = _move_and_total(left, weight, back, factor.codes, factor.size)
+        users, reviews = UserSums(pulls, count + factor.ridge), UserSums(left * weight, weight)
+        by_listing = _leave_out(layout.fitted_as, given - left, factor.codes, users, reviews)
+        return _Additive(*by_listing, users, reviews.pull)
 
     def _variance_by_place(self) -> np.ndarray:
         """People agree far more about some products than about others."""
-        place = self._layout.place
-        size = int(place[-1]) + 1
-        squares = _totals(self.residual**2, self._is_known, place, size)
-        counts = _totals(self._is_known, self._is_known, place, size)
+        bounds = self._layout.place_bounds
+        squares = np.add.reduceat(self.residual**2, bounds[:-1])
+        counts = np.add.reduceat(self._present, bounds[:-1])
         variance = (squares + _VARIANCE_PRIOR) / (counts + _VARIANCE_PRIOR)
-        return variance.take(place) * self._is_known
+        return np.repeat(variance, np.diff(bounds)) * self._present
 
 
 class _Additive(NamedTuple):
@@ -103,42 +107,53 @@ class _Additive(NamedTuple):
     """Each fitted review's part of its user's sum."""
 
 
-def _centred(values: np.ndarray, is_known: np.ndarray) -> np.ndarray:
-    return (values - np.mean(values, where=is_known)) * is_known
+class _Move(NamedTuple):
+    """A change in one factor's effects."""
+
+    codes: np.ndarray
+    change: np.ndarray
+
+
+def _centred(values: np.ndarray, present: np.ndarray) -> np.ndarray:
+    return (values - values @ present / present.sum()) * present
 
 
 @kernel()
-def _totals(values: np.ndarray, weight: np.ndarray, codes: np.ndarray, size: int) -> np.ndarray:
+def _totals(values: np.ndarray, codes: np.ndarray, size: int) -> np.ndarray:
     totals = np.zeros(size)
     for review in range(len(values)):
-        totals[codes[review]] += values[review] * weight[review]
+        totals[codes[review]] += values[review]
     return totals
 
 
 @kernel()
 def _move_and_total(
-    left: np.ndarray,
-    weight: np.ndarray,
-    step: tuple[np.ndarray, np.ndarray],
-    codes: np.ndarray,
-    size: int,
+    left: np.ndarray, weight: np.ndarray, move: _Move, codes: np.ndarray, size: int
 ) -> np.ndarray:
     """Take one factor's step off what is left, and total that by the next factor's codes."""
-    moved, change = step
+    moved, change = move
     totals = np.zeros(size)
     for review in range(len(left)):
-        left[review] -= change[moved[review]]
-        totals[codes[review]] += left[review] * weight[review]
+        now = left[review] - change[moved[review]]
+        left[review] = now
+        totals[codes[review]] += now * weight[review]
     return totals
 
 
 @kernel(error_model="numpy")
 def _leave_out(
-    fitted_as: np.ndarray, user: np.ndarray, users: UserSums, reviews: UserSums
-) -> np.ndarray:
-    own_effect = np.empty(len(fitted_as))
+    fitted_as: np.ndarray,
+    stranger: np.ndarray,
+    user: np.ndarray,
+    users: UserSums,
+    reviews: UserSums,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each listing's fit with no user effect, and that effect without the review."""
+    listed_stranger = np.empty(len(fitted_as), REAL)
+    own_effect = np.empty(len(fitted_as), REAL)
     for listing in range(len(fitted_as)):
         review = fitted_as[listing]
+        listed_stranger[listing] = stranger[review]
         pull = users.pull[user[review]] - reviews.pull[review]
         own_effect[listing] = pull / (users.weight[user[review]] - reviews.weight[review])
-    return own_effect
+    return listed_stranger, own_effect

@@ -12,7 +12,7 @@ from snapexposure.influence.estimate import Evidence, weigh
 from snapexposure.influence.listed import ListedEdges
 from snapexposure.influence.logistic import ChanceFit
 from snapexposure.influence.pages import Pages
-from snapexposure.influence.residuals import Fit, Residuals
+from snapexposure.influence.residuals import Fit, Residuals, index_of
 from snapexposure.runtime.compiling import kernel
 
 
@@ -55,7 +55,7 @@ class Counted:
         self, counted: np.ndarray, clusters: Clusters, comparison: Comparison, top_share: float
     ) -> None:
         """``top_share`` is the share of exposure that the nearest neighbour has."""
-        self.at = slice(None) if counted.all() else np.flatnonzero(counted)
+        self.at = index_of(counted)
         self._cluster, self._n_clusters = clusters.of_review[self.at], clusters.size
         self._comparison, self._top_share = comparison, top_share
 
@@ -92,8 +92,15 @@ def _add_by_cluster(
     push: np.ndarray,
     sums: np.ndarray,
 ) -> None:
+    """A cluster's reviews mostly come in a run, which is quicker to add up apart."""
     value, variance = signal
+    score = information = response = 0.0
     for review in range(len(cluster)):
-        sums[cluster[review], 0] += value[review] * residuals.residual[review]
-        sums[cluster[review], 1] += variance[review] * residuals.variance[review]
-        sums[cluster[review], 2] += value[review] * push[review]
+        score += value[review] * residuals.residual[review]
+        information += variance[review] * residuals.variance[review]
+        response += value[review] * push[review]
+        if review + 1 == len(cluster) or cluster[review + 1] != cluster[review]:
+            sums[cluster[review], 0] += score
+            sums[cluster[review], 1] += information
+            sums[cluster[review], 2] += response
+            score = information = response = 0.0

@@ -74,12 +74,10 @@ class PageCloseness:
         self._successors = _quick_successors(pages, pages.group[counted])
 
     def signal(self, fit: Fit, counted: Residuals) -> Signal:
-        totals = Residuals(self._pages.totals(fit.residual), self._pages.totals(fit.variance))
-        return Signal(
-            self.pairs.weighted_sums(self.contrast, fit.residual, totals.residual),
-            self.pairs.weighted_sums(self.contrast, fit.variance, totals.variance, squared=True),
-            Drift(*_drift_sums(self._successors, totals, counted)),
-        )
+        everyone = Residuals(fit.residual, fit.variance)
+        totals = Residuals(*map(self._pages.totals, everyone))
+        nearby = self.pairs.weighted_sums(self.contrast, everyone, totals)
+        return Signal(*nearby, Drift(*_drift_sums(self._successors, totals, counted)))
 
 
 class EditedCloseness:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from snapexposure.data.log import Log
+from snapexposure.data.usage import Usage
 
 
 class Copies(NamedTuple):
@@ -27,18 +28,21 @@ class Copies(NamedTuple):
 
 
 def find_copies(log: Log) -> Copies:
-    """Listings on different products with one user, time, length and rating.
+    """Listings on different products with one user, time, text and rating.
 
-    Wording is left out on purpose: to choose reviews by their outcome would bias the test.
+    Of the text a usage keeps only a hash, or where it was loaded with a network, the length.
     """
-    ties = log.by_user
-    tied = np.flatnonzero(np.diff(ties.reviews_before)[ties.of_review] > 1)
+    groups = log.by_user
+    together = np.flatnonzero(np.diff(groups.reviews_before)[groups.of_review] > 1)
     page_length = np.bincount(log.product)
     # The sum of a page's times breaks a draw without regard to ids or file order.
     by_length = np.lexsort((np.bincount(log.product, log.time), -page_length))
-    tied = tied[np.argsort(np.argsort(by_length)[log.product[tied]], kind="stable")]
-    keys = [np.nan_to_num(log.rating[tied], nan=np.inf), log.length[tied], ties.of_review[tied]]
-    listing, original = _matches(tied, keys)
+    together = together[np.argsort(np.argsort(by_length)[log.product[together]], kind="stable")]
+    rating = np.nan_to_num(log.rating[together], nan=np.inf)
+    keys = [rating, log.length[together], groups.of_review[together]]
+    if isinstance(log, Usage) and log.text_hash is not None:
+        keys.append(log.text_hash[together])
+    listing, original = _matches(together, keys)
 
     # Without text such a match is often chance, so most of the page must repeat one other page.
     size = len(page_length)
@@ -47,8 +51,9 @@ def find_copies(log: Log) -> Copies:
     variant, home = np.divmod(pairs[repeated > np.maximum(page_length[pairs // size] / 2, 1)], size)
     family = np.arange(size)
     family[variant] = home
-    has_text = log.length[tied] > 0
-    listing, original = _matches(tied, [*keys, np.where(has_text, -1, family[log.product[tied]])])
+    has_text = log.length[together] > 0
+    keys.append(np.where(has_text, -1, family[log.product[together]]))
+    listing, original = _matches(together, keys)
 
     is_copy = log.product[listing] != log.product[original]
     listed = is_copy | np.isin(listing, original[is_copy])

@@ -13,7 +13,7 @@ from snapexposure.influence.contrast import page_contrast
 from snapexposure.influence.estimate import Evidence, weigh
 from snapexposure.influence.pages import Pages, full_page_shares
 from snapexposure.influence.pairs import PairBlock, Pairs, reach_of
-from snapexposure.influence.residuals import Fit
+from snapexposure.influence.residuals import Fit, index_of
 from snapexposure.influence.study import THREADS, Study
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.progress import progress_bar
@@ -69,7 +69,7 @@ class _PairSums:
         self, study: Study, pages: Pages, group: int, pooled: Evidence, positions: int
     ) -> None:
         counted = study.subgroups.code[pages.groups.members] == group
-        self._at = slice(None) if counted.all() else np.flatnonzero(counted)
+        self._at = index_of(counted)
         self._pairs = Pairs(pages, counted, max(reach_of(study.rule), 2 * positions))
         self._ignores_time = study.design.by_likeness
         self.shares = full_page_shares(pages.rule, positions)

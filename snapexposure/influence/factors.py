@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ _BANDS = 64
 _MOST_CATEGORIES = 12  # A number with no more values than this has a free effect for each.
 _CLASS_SIZE = 20
 _LEAST_REPEATS = 100
+_SAMPLE = 100_000
 _ALL_BUT = 0.75
 _ROUNDING = 1e-9
 _ALWAYS_THERE = ("row", "user", "product", "time")
@@ -44,9 +46,7 @@ class Factor(NamedTuple):
         """Newton's step for each level, from how far its outcomes are above the fit."""
         if not self.bands:
             return (surplus - self.ridge * effect) / (curvature + self.ridge)
-        differences = np.diff(np.eye(self.size)[: self.bands], axis=0)
-        penalty = _SMOOTHING * differences.T @ differences
-        penalty += np.diag(np.where(np.arange(self.size) < self.bands, _ROUNDING, self.ridge))
+        penalty = _band_penalty(self.size, self.bands)
         return np.linalg.solve(np.diag(curvature) + penalty, surplus - penalty @ effect)
 
 
@@ -102,17 +102,23 @@ def named_control(usage: Usage, name: str) -> Control:
 
 def explained_share(numbers: np.ndarray, classes: np.ndarray) -> float:
     """The share of some numbers' variance that lies between classes. NaN is missing."""
+    step = len(numbers) // _SAMPLE + 1
+    numbers, classes = numbers[::step], classes[::step]
     is_known = ~np.isnan(numbers)
     if not is_known.any():
         return 0.0
     classes = classes[is_known]
-    values = standardised(numbers[is_known]).clip(-3, 3)  # One outlier must not hide the rest.
+    centred = numbers[is_known] - numbers[is_known].mean()
+    limit = 3 * centred.std()
+    values = centred.clip(-limit, limit)  # One outlier must not hide the rest.
     return _explained(np.bincount(classes, values), np.bincount(classes), squares=values @ values)
 
 
-def standardised(values: np.ndarray) -> np.ndarray:
-    centred = values - values.mean()
-    return centred / (centred.std() or 1)
+@lru_cache(64)
+def _band_penalty(size: int, bands: int) -> np.ndarray:
+    differences = np.diff(np.eye(size)[:bands], axis=0)
+    ridge = np.where(np.arange(size) < bands, _ROUNDING, RIDGE)
+    return _SMOOTHING * differences.T @ differences + np.diag(ridge)
 
 
 def _explained(sums: np.ndarray, sizes: np.ndarray, *, squares: float) -> float:

@@ -55,9 +55,10 @@ class Layout:
         self.product = Factor.of(log.product[self.reviews])
         self.user = Factor.of(authors[self.reviews])
 
-        self.place = places(log, is_original[members])
-        """Each listing's product, or in a log of few products, its stretch of the page."""
-        again, visit = repeat_visits(authors[members[originals]], self.place[originals])
+        place = places(log, is_original[members])
+        self.place_bounds = np.flatnonzero(np.diff(place.astype(int), prepend=-1, append=-1))
+        """Where each *place* begins: a product's page or, among few long pages, a stretch of it."""
+        again, visit = repeat_visits(authors[members[originals]], place[originals])
         self.revisits = self.fitted_as[originals[again]]
         """The fitted reviews whose user has another in the same place."""
         self._visit = visit

@@ -9,11 +9,13 @@ import numpy as np
 
 from snapexposure.influence.factors import RIDGE, Factor
 from snapexposure.influence.layout import ROUNDS, Layout, UserSums
-from snapexposure.influence.residuals import Residuals
+from snapexposure.influence.residuals import REAL, Residuals
 from snapexposure.runtime.compiling import kernel
 
 _LONGEST_STEP = 1.5  # Newton's step overshoots where a convention is rare.
 _MOST_FLATTENING = 1.5
+_ROUNDING = 1e-12
+_ONE = REAL(1)  # A bare 1 would make a kernel divide in 64 bits.
 
 
 class ChanceFit(NamedTuple):
@@ -35,8 +37,8 @@ class ChanceFit(NamedTuple):
     def residuals(self, at: np.ndarray | slice) -> Residuals:
         if isinstance(at, slice):
             return Residuals(self.residual, self.variance)
-        uses = self.uses.take(at)
-        return _residuals(uses, _levelled(self.chance.take(at), uses))
+        uses = self.uses[at]
+        return _residuals(uses, _levelled(self.chance[at], uses))
 
     def absorbing(self, exposure: np.ndarray) -> np.ndarray:
         return exposure
@@ -50,8 +52,7 @@ class ChanceFit(NamedTuple):
         They vary by what is unknown of the user, and by drift.
         """
         variance = counted.variance
-        unknown = np.einsum("i,i,i", variance, variance, self.doubt[at])
-        unknown += drift * (variance @ variance)
+        unknown = (variance * variance) @ (self.doubt[at] + float(drift))
         return min(1 + float(unknown / variance.sum()), _MOST_FLATTENING)
 
 
@@ -77,7 +78,7 @@ def fit_chances(layout: Layout, controls: Sequence[Factor], uses: np.ndarray) ->
     """Fit whether each listing uses a convention."""
     used = uses.take(layout.listing)
     if used.all() or not used.any():
-        return ChanceFit(uses, uses.astype(float), *np.zeros((5, len(uses))))
+        return ChanceFit(uses, uses.astype(REAL), *np.zeros((5, len(uses)), REAL))
     odds, users = _fitted(used, [*controls, layout.period, layout.product, layout.user])
     fitted = _Fitted(used, odds, layout.user.codes)
 
@@ -98,17 +99,18 @@ def _fitted(used: np.ndarray, factors: Sequence[Factor]) -> tuple[np.ndarray, _U
     at = np.flatnonzero(used)
     counts = [np.bincount(factor.codes[at], minlength=factor.size) for factor in factors]
     effects = [np.zeros(factor.size) for factor in factors]
-    odds = np.full(len(used), len(at) / (len(used) - len(at)))
-    moved, change = factors[0].codes, np.ones(factors[0].size)
+    odds = np.full(len(used), len(at) / (len(used) - len(at)), REAL)
+    moved, change = factors[0].codes, np.ones(factors[0].size, REAL)
     for _ in range(ROUNDS):
         for factor, count, effect in zip(factors, counts, effects):
             expected, variance = _move_and_total(odds, moved, change, factor.codes, factor.size)
             step = factor.step(effect, count - expected, variance)
             effect += step.clip(-_LONGEST_STEP, _LONGEST_STEP, out=step)
-            moved, change = factor.codes, np.exp(step)
+            moved, change = factor.codes, np.exp(step, dtype=REAL)
     expected, variance = _move_and_total(odds, moved, change, factor.codes, factor.size)
     pull = count - expected + variance * effect
-    return odds, _Users(effect, np.exp(-effect), pull, variance + RIDGE)
+    by_user = np.array([effect, np.exp(-effect), pull, variance + RIDGE], REAL)
+    return odds, _Users(*by_user)
 
 
 def _effects_elsewhere(layout: Layout, fitted: _Fitted, users: _Users) -> np.ndarray:
@@ -116,7 +118,7 @@ def _effects_elsewhere(layout: Layout, fitted: _Fitted, users: _Users) -> np.nda
     residual, variance = _residuals(used, odds / (1 + odds))
     revisits = UserSums(residual + variance * users.effect[user], variance)
     effects = layout.effects_elsewhere(UserSums(users.pull, users.weight), revisits)
-    return effects.astype(np.float32)
+    return effects.astype(REAL)
 
 
 def _residuals(uses: np.ndarray, chance: np.ndarray) -> Residuals:
@@ -129,11 +131,11 @@ def _levelled(chance: np.ndarray, uses: np.ndarray) -> np.ndarray:
     """Move all the log-odds alike, in place, until the chances about add up to the uses."""
     count = np.count_nonzero(uses)
     for _ in range(2 * ROUNDS):
-        total = chance.sum()
-        step = (count - total) / (total - chance @ chance)
-        if not abs(step) >= 0.01:
+        total = float(chance.sum())
+        step = (count - total) / max(total - float(chance @ chance), _ROUNDING)
+        if abs(step) < 0.01:
             break
-        _multiply_odds(chance, np.exp(np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)))
+        _multiply_odds(chance, REAL(np.exp(np.clip(step, -_LONGEST_STEP, _LONGEST_STEP))))
     return chance
 
 
@@ -141,7 +143,7 @@ def _levelled(chance: np.ndarray, uses: np.ndarray) -> np.ndarray:
 def _multiply_odds(chance: np.ndarray, ratio: float) -> None:
     for review in range(len(chance)):
         raised = chance[review] * ratio
-        chance[review] = raised / (raised + 1 - chance[review])
+        chance[review] = raised / (raised + _ONE - chance[review])
 
 
 @kernel(error_model="numpy")
@@ -153,7 +155,7 @@ def _move_and_total(
     for review in range(len(odds)):
         now = odds[review] * change[moved[review]]
         odds[review] = now
-        against = 1 / (1 + now)
+        against = _ONE / (_ONE + now)
         totals[codes[review], 0] += now * against
         totals[codes[review], 1] += now * against * against
     return totals[:, 0], totals[:, 1]
@@ -164,20 +166,20 @@ def _leave_out(
     fitted_as: np.ndarray, fitted: _Fitted, users: _Users
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each listing's odds with no user effect, that effect without the review, and its variance."""
-    stranger_odds = np.empty(len(fitted_as))
-    # Exponentials are many times faster in 32 bits, and precise enough.
-    own_effect = np.empty(len(fitted_as), np.float32)
-    doubt = np.empty(len(fitted_as))
+    stranger_odds = np.empty(len(fitted_as), REAL)
+    own_effect = np.empty(len(fitted_as), REAL)
+    doubt = np.empty(len(fitted_as), REAL)
+    used, odds, user_of = fitted
+    effect, undo, total_pull, total_weight = users
     for listing in range(len(fitted_as)):
         review = fitted_as[listing]
-        user = fitted.user[review]
-        against = 1 / (1 + fitted.odds[review])
-        variance = against * (1 - against)
-        residual = fitted.used[review] - (1 - against)
-        pull = residual + variance * users.effect[user]
-        stranger_odds[listing] = fitted.odds[review] * users.undo[user]
-        doubt[listing] = 1 / (users.weight[user] - variance)
-        own_effect[listing] = (users.pull[user] - pull) * doubt[listing]
+        user = user_of[review]
+        chance = odds[review] / (_ONE + odds[review])
+        variance = chance * (_ONE - chance)
+        pull = REAL(used[review]) - chance + variance * effect[user]
+        stranger_odds[listing] = odds[review] * undo[user]
+        doubt[listing] = _ONE / (total_weight[user] - variance)
+        own_effect[listing] = (total_pull[user] - pull) * doubt[listing]
     return stranger_odds, own_effect, doubt
 
 
@@ -186,13 +188,13 @@ def _chances(
     uses: np.ndarray, stranger_odds: np.ndarray, user_ratio: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each listing's chance, and how far its use and that chance are above a stranger's."""
-    chance = np.empty(len(uses))
-    excess = np.empty(len(uses))
-    habit = np.empty(len(uses))
+    chance = np.empty_like(stranger_odds)
+    excess = np.empty_like(stranger_odds)
+    habit = np.empty_like(stranger_odds)
     for listing in range(len(uses)):
-        stranger = stranger_odds[listing] / (1 + stranger_odds[listing])
+        stranger = stranger_odds[listing] / (_ONE + stranger_odds[listing])
         odds = stranger_odds[listing] * user_ratio[listing]
-        chance[listing] = odds / (1 + odds)
-        excess[listing] = uses[listing] - stranger
+        chance[listing] = odds / (_ONE + odds)
+        excess[listing] = REAL(uses[listing]) - stranger
         habit[listing] = chance[listing] - stranger
     return chance, excess, habit

@@ -76,8 +76,8 @@ def tallies(outcome: np.ndarray, log: Log, subgroups: Subgroups, sizes: list[int
         counts = _counts(subgroups, outcome)
         return [Tally(uses, _too_rare(uses, size)) for uses, size in zip(counts, sizes)]
     is_known = ~np.isnan(outcome)
-    lowest = outcome.min(where=is_known, initial=np.inf)
-    highest = outcome.max(where=is_known, initial=-np.inf)
+    lowest = np.fmin.reduce(outcome, initial=np.inf)
+    highest = np.fmax.reduce(outcome, initial=-np.inf)
     above, below = _counts(subgroups, outcome > lowest), _counts(subgroups, outcome < highest)
     known = _counts(subgroups, is_known)
     reasons = [_too_even(*counts) for counts in zip(known, map(min, above, below))]
@@ -86,6 +86,8 @@ def tallies(outcome: np.ndarray, log: Log, subgroups: Subgroups, sizes: list[int
 
 
 def _counts(subgroups: Subgroups, chosen: np.ndarray) -> list[int]:
+    if len(subgroups) == 1:
+        return [int(np.count_nonzero(chosen & (subgroups.code == 0)))]
     code = subgroups.code.compress(chosen)
     return np.bincount(code + 1, minlength=len(subgroups) + 1)[1:].tolist()
 

@@ -175,14 +175,14 @@ class _Fading(NamedTuple):
         return cls.before(mirrored, rule)._replace(step=-1)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        sums = np.empty(len(values))
+        sums = np.empty_like(values)
         _fade(self, values[:: self.step], sums[:: self.step])
         return sums
 
 
 @kernel()
 def _fade(fading: _Fading, values: np.ndarray, sums: np.ndarray) -> None:
-    running = np.empty(len(values))
+    running = np.empty_like(values)
     total = 0.0
     for at in range(len(values)):
         if fading.first[at] == at:
@@ -195,7 +195,7 @@ def _fade(fading: _Fading, values: np.ndarray, sums: np.ndarray) -> None:
 
 @kernel()
 def _group_totals(values: np.ndarray, group: np.ndarray, size: int) -> np.ndarray:
-    totals = np.zeros(size)
+    totals = np.zeros(size, values.dtype)
     for review in range(len(values)):
         totals[np.uint64(group[review])] += values[review]
     return totals

@@ -19,6 +19,7 @@ from snapexposure.data.timeline import page_distance, page_start, pairs_back_to
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.influence.contrast import PairEnds, block_cuts
 from snapexposure.influence.pages import Pages
+from snapexposure.influence.residuals import Residuals
 from snapexposure.runtime.capacity import require_memory
 from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.threads import map_in_threads
@@ -101,18 +102,16 @@ class Pairs:
         cuts = block_cuts(product, self._runs.first_entry)
         return map_in_threads(lambda cut: job(self._block(n_pairs, *cut)), cuts)
 
-    def weighted_sums(
-        self, weights: np.ndarray, source: np.ndarray, totals: np.ndarray, *, squared: bool = False
-    ) -> np.ndarray:
-        """For each counted review, the sum over its pairs of the entry's weight times the source.
+    def weighted_sums(self, weights: np.ndarray, source: Residuals, totals: Residuals) -> Residuals:
+        """For each counted review, the weighted sum of its pairs' residuals, and its variance.
 
-        ``totals`` are the groups' sums of the source.
+        ``weights`` has a value for each entry, and ``totals`` has the groups' sums of the source.
         """
-        sums = _sum_runs(self._runs, weights, squared, totals).take(self._run_of_target)
-        own, sets = self._own, self._pages.own
-        own_weights = weights[own.entry] ** (2 if squared else 1)
-        own_terms = own_weights * sets.totals(source)[own.earlier]
-        sums[own.target] -= np.bincount(own.later, own_terms, len(sets.group))[own.target_set]
+        by_run = _sum_runs(self._runs, weights, totals)
+        sums = Residuals(*(column.take(self._run_of_target) for column in by_run))
+        own_weights = weights[self._own.entry]
+        sums.residual[self._own.target] -= self._own_sums(own_weights, source.residual)
+        sums.variance[self._own.target] -= self._own_sums(own_weights**2, source.variance)
         return sums
 
     def add_products(self, by_entry: np.ndarray, source: np.ndarray, target: np.ndarray) -> None:
@@ -123,6 +122,11 @@ class Pairs:
         set_targets = np.bincount(own.target_set, target[own.target], len(sets.group))
         own_terms = sets.totals(source)[own.earlier] * set_targets[own.later]
         np.subtract.at(by_entry, own.entry, own_terms.astype(by_entry.dtype))
+
+    def _own_sums(self, weights: np.ndarray, source: np.ndarray) -> np.ndarray:
+        own, sets = self._own, self._pages.own
+        terms = weights * sets.totals(source)[own.earlier]
+        return np.bincount(own.later, terms, len(sets.group))[own.target_set]
 
     def _own_pairs(self, counted: np.ndarray, first_partner: np.ndarray) -> _OwnPairs:
         sets, runs = self._pages.own, self._runs
@@ -163,18 +167,19 @@ class Pairs:
 
 
 # In both kernels, unsigned positions spare a check for negative ones.
-@kernel(fastmath={"reassoc"})
-def _sum_runs(runs: _Runs, weights: np.ndarray, squared: bool, source: np.ndarray) -> np.ndarray:
-    sums = np.empty(len(runs.group))
+@kernel()
+def _sum_runs(runs: _Runs, weights: np.ndarray, source: Residuals) -> tuple[np.ndarray, np.ndarray]:
+    residuals = np.empty(len(runs.group), source.residual.dtype)
+    variances = np.empty_like(residuals)
     for run in range(len(runs.group)):
         entry_to_partner = runs.first_partner[run] - runs.first_entry[run]
-        total = 0.0
+        residual = variance = 0.0
         for entry in range(runs.first_entry[run], runs.first_entry[run + 1]):
-            weight = weights[np.uint64(entry)]
-            value = source[np.uint64(entry + entry_to_partner)]
-            total += (weight * weight if squared else weight) * value
-        sums[run] = total
-    return sums
+            weight, partner = weights[np.uint64(entry)], np.uint64(entry + entry_to_partner)
+            residual += weight * source.residual[partner]
+            variance += weight * weight * source.variance[partner]
+        residuals[run], variances[run] = residual, variance
+    return residuals, variances
 
 
 @kernel()

@@ -6,12 +6,22 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+REAL = np.float32
+"""For a value of each review: the time goes into moving them. Sums are kept in 64 bits."""
+
 
 class Residuals(NamedTuple):
     """Some reviews' outcomes less what was expected. Both are 0 where a number is missing."""
 
     residual: np.ndarray
     variance: np.ndarray
+
+
+def index_of(counted: np.ndarray) -> np.ndarray | slice:
+    """The quickest way to choose these reviews: NumPy copies long runs of a mask in one piece."""
+    if counted.all():
+        return slice(None)
+    return counted if counted.mean() > 0.9 else np.flatnonzero(counted)
 
 
 class Fit(Protocol):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import snapexposure as sx
 from snapexposure.influence import closeness, contrast, pairs
 from snapexposure.influence.pages import Pages, centred_on_pages
+from snapexposure.influence.residuals import Residuals
 
 reviews = st.lists(
     st.tuples(
@@ -89,11 +90,11 @@ def test_groups_give_the_sums_over_single_pairs(rows, rule, reach, block_pairs):
         patch.setattr(closeness, "reach_of", lambda rule: reach)
         test = closeness.PageCloseness(pages, chosen)
     expected = naive_contrast(log, chosen, rule, reach)[chosen]
-    for power in (1, 2):
-        found = test.pairs.weighted_sums(
-            test.contrast, values, pages.totals(values), squared=power == 2
-        )
-        np.testing.assert_allclose(found, expected**power @ values, atol=1e-6)
+    totals = pages.totals(values)
+    found = test.pairs.weighted_sums(
+        test.contrast, Residuals(values, values), Residuals(totals, totals)
+    )
+    np.testing.assert_allclose(found, [expected @ values, expected**2 @ values], atol=1e-6)
     products = np.zeros(len(test.contrast), np.float32)
     test.pairs.add_products(products, values, values[chosen])
     assert products @ test.contrast == pytest.approx(values[chosen] @ expected @ values, abs=1e-5)
