@@ -10,11 +10,10 @@ import numpy as np
 import polars as pl
 
 import snapexposure as sx
-from snapexposure.influence.checks import Outcomes, Wording
-from snapexposure.influence.pages import Pages
-from snapexposure.influence.pairs import reach_of
-from snapexposure.influence.residuals import NoContagionModel
-from snapexposure.influence.study import MIN_PRODUCTS, MIN_USES
+from snapexposure.influence.checks import Exposed
+from snapexposure.influence.outcomes import MIN_USES
+from snapexposure.influence.study import MIN_CLUSTERS, study_of
+from snapexposure.influence.testbed import Testbed
 from snapexposure.output.display import text_table
 
 NAMES = ["A:", "cream", "grass", "decent", "stick", "skunk"]
@@ -39,15 +38,13 @@ def estimates(seed):
         rng=rng,
         **(MIX if seed % 2 else {}),
     ).usage()
-    rule = sx.ExposureRule()
-    model, pages = NoContagionModel(usage), Pages(usage, rule)
-    outcomes = Outcomes(pages, np.ones(len(usage), bool), reach_of(rule))
-    contrast = outcomes.contrast()
-    for name in NAMES:
-        uses = usage.uses(name)
+    study = study_of(usage)
+    testbed = Testbed(study.snapshot, study.design, study.model(), study.subgroups.masks())
+    for name, uses in study.outcomes.items():
         if 0 < uses.sum() < len(uses):
-            estimate, *_ = outcomes.evidence(Wording.of(model.fit(uses), pages), contrast)
-            yield CONTAGION[name], int(uses.sum()), estimate.products, estimate.p_value() <= 0.05
+            exposed = Exposed.of(testbed.model.fit(uses), testbed.neighbours)
+            closeness = testbed.subgroups[0].checked(exposed).closeness
+            yield CONTAGION[name], int(uses.sum()), closeness.products, closeness.p_value() <= 0.05
 
 
 def summary(results, column, edges):
@@ -72,8 +69,8 @@ def main():
     print(f"With at least {MIN_USES} uses:")
     enough_uses = results.filter(pl.col("uses") >= MIN_USES)
     print(text_table(summary(enough_uses, "products", [0, 3, 5, 10, 20, 40])))
-    print(f"\nWith at least {MIN_PRODUCTS} effective products:")
-    enough_products = results.filter(pl.col("products") >= MIN_PRODUCTS)
+    print(f"\nWith at least {MIN_CLUSTERS} effective clusters:")
+    enough_products = results.filter(pl.col("products") >= MIN_CLUSTERS)
     print(text_table(summary(enough_products, "uses", [1, 25, 50, 100, 200, 400])))
 
 

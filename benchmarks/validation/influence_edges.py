@@ -106,8 +106,11 @@ SUITES = {
             "answers follow questions": partial(replies, **ROLES),
             "people choose by topic": partial(replies, **TOPICS),
             "both": partial(replies, **ROLES, **TOPICS),
+            "both, for a word of questions": partial(
+                replies, **{**ROLES, "role_effect": -1}, **TOPICS
+            ),
         },
-        logs=100,
+        logs=50,
     ),
     "edits": Suite(
         {
@@ -211,7 +214,7 @@ def run_suite(suite, logs, saved):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", choices=SUITES, action="append", help="(default: all)")
-    parser.add_argument("--logs", type=int, help="logs a world (default: 100 to 400, by suite)")
+    parser.add_argument("--logs", type=int, help="logs a world (default: 50 to 400, by suite)")
     parser.add_argument("--first", type=int, default=0, help="skip this many of each world's seeds")
     parser.add_argument("--rows", type=Path, help="keep each log's rows in this file, and resume")
     arguments = parser.parse_args()

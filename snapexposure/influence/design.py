@@ -12,7 +12,7 @@ from snapexposure.influence.clusters import has_few_long_pages
 from snapexposure.influence.contrast import GAP_BIN
 from snapexposure.runtime.errors import DataError
 
-# benchmarks/validation/influence_edges.py shows how often replies would be misjudged.
+# benchmarks/validation/influence_real.py shows how often replies would be misjudged.
 _REPLY_CAP = "people choose what to answer, and answers follow questions, which looks like copying"
 _EVEN_STEPS = 2 / 3
 _SAMPLE = 2_000
