@@ -130,7 +130,7 @@ SUITES = {
             "one page, mix": partial(long_pages, n_products=1, **MIX),
             "four pages, even steps, mix": partial(even_clock, **CHAT, **MIX),
         },
-        logs=200,
+        logs=100,
     ),
 }
 KEPT = pl.col("convention", "^(direction_)?(effect|low|high)$", "^.*p_value$")

@@ -4,6 +4,7 @@ import pytest
 from scipy.stats import binom
 
 import snapexposure as sx
+from snapexposure.influence.shuffles import _next_by_user
 
 FUNCTION_WORDS = (  # noqa: SIM905
     "the a an and or but of to in on at for with from by as is are was be it this that not no i "
@@ -99,3 +100,28 @@ def test_function_words_are_not_contagious_in_real_threads(real_data, words):
     placebo = sx.placebo_test(sx.read_reviews(real_data / "bitcoin-threads.parquet"), words=words)
     assert (placebo.n_tested, placebo.n_allowed, placebo.holds) == (40, 4, True)
     assert "no sign of being fooled" in repr(placebo)
+
+
+def test_a_number_that_herds_has_a_placebo_that_does_not():
+    reviews = sx.simulate_reviews(8_000, herding=0.4, text=False)
+    assert sx.influence_test(reviews, outcome="rating").to_frame()["verdict"].item() == "contagion"
+    placebo = sx.placebo_test(reviews, outcome="rating", shuffles=10)
+    assert (placebo.n_tested, placebo.holds) == (10, True)
+    assert placebo.to_frame()["effect"].mean() == pytest.approx(0, abs=0.03)
+    assert "tested shuffles pass" in repr(placebo)
+
+
+def test_a_shuffle_takes_each_value_from_another_review_by_the_same_user():
+    user = np.random.default_rng(0).integers(40, size=80)
+    source, is_only = _next_by_user(user), np.bincount(user)[user] == 1
+    assert sorted(source) == list(range(80)) and (source != np.arange(80)).all()
+    assert (user[source] == user)[~is_only].all() and is_only[source[is_only]].all()
+
+
+@pytest.mark.parametrize("options", [{"words": 3}, {"outcome": "rating", "shuffles": 3}])
+def test_the_placebo_runs_along_the_edges_of_a_view(options):
+    reviews = sx.simulate_reviews(5_000, friends=5)
+    view = sx.ExposureView(reviews).with_ties(reviews.friends)
+    placebo = sx.placebo_test(view, along="tie", max_reviews=4_500, **options)
+    assert (placebo.n_tested, placebo.influence.along) == (3, "tie")
+    assert "with_ties" in repr(placebo)

@@ -93,6 +93,18 @@ def test_a_copy_has_the_same_user_time_length_and_rating_and_counts_on_the_longe
     assert counted(rows, pl.col("product") == "red") == [0, 6]
 
 
+def test_a_text_of_its_own_is_no_copy():
+    texts = {"red": "Fits", "blue": "Fits", "green": "Itch"}
+    frame = pl.DataFrame({"user": "ann", "product": list(texts), "time": 1, "text": texts.values()})
+    assert sx.influence_test(sx.find_usage(frame, "fit")).n_copies == 1
+    assert sx.influence_test(sx.read_reviews(frame), outcome="length").n_copies == 1
+
+
+def test_only_real_reviews_with_one_text_are_copies(real_data):
+    usage = sx.find_usage(real_data / "ratebeer.csv.gz", "cream")
+    assert np.count_nonzero(~find_copies(usage).once(np.ones(len(usage), bool))) == 68
+
+
 def test_without_text_most_of_a_page_must_repeat_another():
     def page(product, users):
         return [(user, product, 1 + ord(user), None, 4) for user in users]
