@@ -33,3 +33,7 @@ print(
     f"\n{placebo.n_passed} of {placebo.n_tested} ordinary words pass, "
     f"and chance allows {placebo.n_allowed}."
 )
+
+# The same test takes a number: do earlier ratings sway later ones?
+if reviews.frame["rating"].count():
+    print("", sx.influence_test(reviews, outcome="rating"), sep="\n")

@@ -38,6 +38,7 @@ RISE = (0.07, 0.13)
 WIDEST = 0.05
 WINDOW = timedelta(days=30)
 PLANTINGS = 100
+MEAN = pl.col("rating").mean()
 
 
 def print_row(*cells):
@@ -87,10 +88,10 @@ def edge_shares(network, along):
     return vstack(blocks, format="csr")
 
 
-def with_herding(reviews, shares, effect):
-    """A column ``herded``: each rating, plus that share of its sources' herded excess."""
+def with_herding(reviews, shares, effect, usual):
+    """A column ``herded``: each rating, plus that share of its sources' excess over ``usual``."""
     rating = pl.col("rating")
-    excess = reviews.frame.select(rating - rating.mean().over("product"))["rating"].to_numpy()
+    excess = reviews.frame.select(rating - usual)["rating"].to_numpy()
     added = np.zeros(len(excess))
     for _ in range(8):  # Each round passes the effect one step further.
         added = effect * (shares @ (np.nan_to_num(excess) + added))
@@ -116,7 +117,9 @@ def ratings():
         if not (path := real_log(name)):
             continue
         reviews = sx.read_reviews(path, **options)
-        reviews = with_herding(reviews, edge_shares(reviews, "product"), ADDED)
+        reviews = with_herding(
+            reviews, edge_shares(reviews, "product"), ADDED, MEAN.over("product")
+        )
         real, herded = (
             only_row(sx.influence_test(reviews, outcome=one)) for one in ("rating", "herded")
         )
@@ -157,7 +160,8 @@ def ties():
         view = sx.ExposureView(reviews).with_ties(pairs, window=WINDOW)
         shares = edge_shares(view, "tie")
         plain = regression(reviews, shares)
-        view = view.on(with_herding(reviews, shares, 2 * ADDED))
+        # Most of Ciao's products have so few ratings that their mean would take up the excess.
+        view = view.on(with_herding(reviews, shares, 2 * ADDED, MEAN))
         del shares
         real, herded = (
             sx.influence_test(view, outcome=["rating", "herded"], along="tie").to_frame().to_dicts()

@@ -85,8 +85,10 @@ class NumberFit:
         back = _Move(factor.codes, (step - effect).astype(REAL))
         pulls = _move_and_total(left, weight, back, factor.codes, factor.size)
         users, reviews = UserSums(pulls, count + factor.ridge), UserSums(left * weight, weight)
-        by_listing = _leave_out(layout.fitted_as, given - left, factor.codes, users, reviews)
-        return _Additive(*by_listing, users, reviews.pull)
+        stranger, own_effect = _leave_out(
+            layout.fitted_as, given - left, factor.codes, users, reviews
+        )
+        return _Additive(stranger, own_effect, users, reviews.pull)
 
     def _variance_by_place(self) -> np.ndarray:
         """People agree far more about some products than about others."""

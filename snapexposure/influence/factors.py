@@ -81,12 +81,11 @@ def length_control(length: np.ndarray) -> Control:
 def named_control(usage: Usage, name: str) -> Control:
     """A number comes in smoothed bands, and anything else in categories. Null is a level."""
     column = _column(usage, name)
-    is_number = column.dtype.is_numeric() or column.dtype.is_temporal()
-    if not is_number or column.n_unique() <= _MOST_CATEGORIES:
+    if not column.dtype.is_numeric() or column.n_unique() <= _MOST_CATEGORIES:
         labels = column.cast(pl.String)
         category = labels.rank("dense").fill_null(0).to_numpy().astype(np.intp)
         return Control.of(name, Factor.of(category), category)
-    values = column.to_physical().cast(pl.Float64).to_numpy()
+    values = column.cast(pl.Float64).to_numpy()
     is_known = ~np.isnan(values)
 
     def classes(count: int) -> np.ndarray:
@@ -152,6 +151,8 @@ def _column(usage: Usage, name: str) -> pl.Series:
         column = usage.kept[name]
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             raise DataError(f"The control {name!r} needs one plain value for each review.")
+        if column.dtype.is_temporal():
+            return column.to_physical()
         return column.fill_nan(None) if column.dtype.is_float() else column
     if name in usage.names:
         return pl.Series(usage.uses(name))

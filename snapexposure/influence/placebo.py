@@ -97,13 +97,12 @@ class Placebo(Result):
         Returns
         -------
         polars.DataFrame
-            ``group`` if there is one, ``convention``, ``uses``, ``effect``, the three p-values and
-            ``passed``.
+            ``group`` if there is one, ``convention`` (for a number, ``outcome``), ``uses``,
+            ``effect``, the three p-values and ``passed``.
         """
         p_values = "closeness_p_value", "direction_p_value", "p_value"
-        return self.to_frame().select(
-            "^group$", "convention", "uses", "effect", *p_values, "passed"
-        )
+        name = pl.col("convention").alias("outcome" if self._of_numbers else "convention")
+        return self.to_frame().select("^group$", name, "uses", "effect", *p_values, "passed")
 
     @property
     def _of_numbers(self) -> bool:

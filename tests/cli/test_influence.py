@@ -12,6 +12,7 @@ SETTINGS = [
     (["--product-decay", "0.4"], {"rule": sx.ExposureRule(product_decay=0.4)}),
     (["--among", "odd"], {"among": pl.col("odd")}),
     (["--by", "odd"], {"by": "odd"}),
+    (["--control", "odd"], {"controls": ["odd"]}),
 ]
 
 
@@ -64,3 +65,32 @@ def test_the_placebo_draws_forty_words_and_leaves_out_the_conventions(run):
     words = run("--placebo")["convention"]
     assert len(words) == 40
     assert words[0] not in run("--placebo", "--word", words[0])["convention"]
+
+
+def test_a_number_needs_no_convention(run, reviews, capsys):
+    expected = sx.influence_test(reviews, outcome=["rating", "odd"], controls="length")
+    words = ["--outcome", "rating", "--outcome", "odd", "--control", "length"]
+    assert_frame_equal(run(*words), expected.to_frame())
+    placebo = sx.placebo_test(reviews, outcome="rating", shuffles=2)
+    assert_frame_equal(run("--outcome", "rating", "--placebo", "2"), placebo.to_frame())
+    run("--outcome", "rating", "--curve", "1")
+    assert "excess that passes on" in capsys.readouterr().out
+
+
+def test_edits_and_ties_reach_the_test(run, reviews, tmp_path):
+    friends = sx.simulate_reviews(4_000, friends=5, text=False).friends
+    friends.write_csv(tmp_path / "friends.csv")
+    view = sx.ExposureView(sx.find_usage(reviews, "A:"))
+    along_ties = sx.influence_test(view.with_ties(friends), along="tie").to_frame()
+    words = ["-c", "A:", "--ties", str(tmp_path / "friends.csv"), "--along", "tie"]
+    assert_frame_equal(run(*words), along_ties)
+    recent = sx.influence_test(view.where(pl.col("gap") <= 200 * 86_400)).to_frame()
+    assert_frame_equal(run("-c", "A:", "--window", "200d"), recent)
+
+
+def test_groups_are_compared_and_effects_planted(run, reviews):
+    usage = sx.find_usage(reviews, "A:")
+    compared = sx.pooled_influence(usage, by="odd").compare().to_frame()
+    assert_frame_equal(run("-c", "A:", "--by", "odd", "--compare"), compared)
+    power = sx.influence_power(usage, effects=[2]).to_frame()
+    assert_frame_equal(run("-c", "A:", "--power", "2"), power)

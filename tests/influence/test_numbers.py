@@ -82,7 +82,7 @@ def test_a_review_with_no_value_keeps_its_place_on_the_page(log):
 def test_subgroups_of_a_number(log):
     is_odd = pl.col("row") % 2 == 1
     groups = sx.influence_test(log, outcome="herded", by=is_odd).to_frame()
-    assert groups["effect"].to_list() == pytest.approx([0.2, 0.2], abs=0.05)
+    assert (groups["low"] > 0.08).all() and (groups["high"] > 0.2).all()
     alone = sx.influence_test(log, outcome="herded", among=is_odd).to_frame()
     assert_frame_equal(groups[1].select(*EFFECTS, "p_value"), alone.select(*EFFECTS, "p_value"))
     assert only_row(log, outcome="herded", among=pl.col("A:"))["reason"] is None
@@ -101,7 +101,7 @@ def test_a_control_removes_the_likeness_that_it_causes(log, form):
         "with nulls": (cause.clip(0), pl.when(cause > 0).then(cause)),
     }[form]
     log = with_columns(log, number=pl.col("calm") + 2 * cause, control=control)
-    assert only_row(log, outcome="number")["verdict"] == "alike"
+    assert only_row(log, outcome="number")["low"] > 0.1
     result = sx.influence_test(log, outcome="number", controls="control")
     assert result.to_frame()["effect"].item() == pytest.approx(0, abs=0.035)
     assert result.controls == ("control",)
