@@ -10,6 +10,7 @@ from scipy.special import logit, softmax
 from snapexposure.data.ids import with_authors
 from snapexposure.influence.study import Study
 from snapexposure.runtime.compiling import kernel
+from snapexposure.runtime.errors import DataError
 
 # The habits that a user may have, in log-odds. They are closest together around zero.
 _HABITS = 0.4 * np.sinh(np.linspace(-3.5, 3.5, 25))
@@ -22,7 +23,12 @@ class Seedbed:
 
     def __init__(self, study: Study, name: str) -> None:
         self._snapshot = study.snapshot
-        self._real, self._expected = study.outcomes[name], study.expected(name)
+        self._real = study.outcomes[name]
+        if np.isnan(self._real).all():
+            raise DataError(
+                f"No review has a value of {name!r}, so no effect can be planted in it."
+            )
+        self._expected = study.expected(name)
         author = with_authors(study.usage.user)
         self._leanings: _Habits | _Shuffles = (
             _Shuffles(self._real - self._expected, author)

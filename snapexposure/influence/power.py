@@ -18,6 +18,7 @@ from snapexposure.influence import printing
 from snapexposure.influence.planting import Seedbed
 from snapexposure.influence.study import Measure, Study, study_of
 from snapexposure.influence.verdicts import LARGEST_SHARE, LEVEL
+from snapexposure.output.display import counted
 from snapexposure.output.result import Result
 from snapexposure.runtime.errors import DataError, require_between, require_count
 from snapexposure.runtime.progress import progress_bar
@@ -131,8 +132,8 @@ class InfluencePower(Result):
                 if names
                 else []
             ),
-            f"effect: {printing.unit_of(self._study.design)}, planted {self.draws:,} times on this "
-            f"log's users, products and times (seed {self.seed}).",
+            f"effect: {printing.unit_of(self._study.design)}, planted on this log's users, "
+            f"products and times in {counted(self.draws, 'draw')} (seed {self.seed}).",
             "power: how often it was called contagion, which needs both tests, with its "
             f"{100 * self.confidence:g}% interval.",
             *printing.settings(self._study),

@@ -274,4 +274,4 @@ def _shrunk_effects(frame: pl.DataFrame) -> pl.Series:
 
 
 def _by_group(frame: pl.DataFrame) -> list[pl.DataFrame]:
-    return frame.partition_by("group") if "group" in frame.columns else [frame]
+    return frame.partition_by("group") if "group" in frame.columns and len(frame) else [frame]

@@ -66,6 +66,14 @@ def test_missing_numbers_stay_missing():
     assert np.isnan(planted).tolist() == frame["rating"].is_null().to_list()
 
 
+def test_nothing_can_be_planted_where_no_review_has_a_value(usage):
+    with pytest.raises(sx.DataError, match="No review has a value of 'A:'"):
+        sx.influence_power(usage.filter(pl.lit(False)))
+    unrated = sx.read_reviews(sx.example_reviews().frame.drop("rating"))
+    with pytest.raises(sx.DataError, match="rating"):
+        sx.influence_power(unrated, outcome="rating")
+
+
 def test_the_pool_has_more_power_and_leads_the_printout_and_the_plot(usage):
     power = sx.influence_power(usage, effects=[0.6, 0.1], draws=20)
     assert power.to_frame()["effect"].to_list() == [0.1, 0.6] * 2
