@@ -45,7 +45,7 @@ class Pool(NamedTuple):
         return row
 
 
-class Choice(NamedTuple):
+class Membership(NamedTuple):
     """Some outcomes in one subgroup."""
 
     group: int
@@ -74,13 +74,13 @@ class Ledger:
         if self._room >= 0:
             self._remembered[name] = measures
 
-    def pools(self, choices: Sequence[Choice], *, progress: bool) -> list[Pool]:
-        pools = [Pool()] * len(choices)
-        wanted = {name for choice in choices for name in choice.names}
+    def pools(self, memberships: Sequence[Membership], *, progress: bool) -> list[Pool]:
+        pools = [Pool()] * len(memberships)
+        wanted = {name for membership in memberships for name in membership.names}
         for name, measures in self._measures(wanted, progress):
-            for at, choice in enumerate(choices):
-                if name in choice.names:
-                    pools[at] = pools[at].including(name, measures[choice.group])
+            for at, membership in enumerate(memberships):
+                if name in membership.names:
+                    pools[at] = pools[at].including(name, measures[membership.group])
         return pools
 
     def _measures(self, wanted: set[str], progress: bool) -> Iterator[tuple[str, list[Measure]]]:

@@ -9,7 +9,7 @@ import numpy as np
 from snapexposure.simulation.world import World
 
 
-class Friendships(NamedTuple):
+class CircleTies(NamedTuple):
     """An entry a tie, sorted by user: the user reads the friend."""
 
     user: np.ndarray
@@ -21,10 +21,10 @@ def circle_of(user: np.ndarray, world: World) -> np.ndarray:
     return user // world.circle_size
 
 
-def draw_friendships(world: World, rng: np.random.Generator) -> Friendships:
+def draw_friendships(world: World, rng: np.random.Generator) -> CircleTies:
     """Each user names some others of their circle, or all of them in a small circle."""
     if not world.friends:
-        return Friendships(np.empty(0, int), np.empty(0, int))
+        return CircleTies(np.empty(0, int), np.empty(0, int))
     users = np.arange(world.n_users)[:, None]
     seats = np.arange(min(world.circle_size, world.n_users))
     members = circle_of(users, world) * world.circle_size + seats
@@ -35,4 +35,4 @@ def draw_friendships(world: World, rng: np.random.Generator) -> Friendships:
     ties = np.column_stack([user, members[user, seat]])
     if world.mutual:
         ties = np.unique(np.vstack([ties, ties[:, ::-1]]), axis=0)
-    return Friendships(user=ties[:, 0], friend=ties[:, 1])
+    return CircleTies(user=ties[:, 0], friend=ties[:, 1])

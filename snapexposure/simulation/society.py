@@ -8,9 +8,9 @@ import numpy as np
 
 from snapexposure.runtime.capacity import require_memory
 from snapexposure.simulation.activity import DAY, Activity
-from snapexposure.simulation.circles import Friendships, draw_friendships
+from snapexposure.simulation.circles import CircleTies, draw_friendships
 from snapexposure.simulation.pages import PAGE_WEIGHTS, PageOrder
-from snapexposure.simulation.threads import NO_PARENT, Threads, draw_threads
+from snapexposure.simulation.threads import NO_PARENT, Posts, draw_threads
 from snapexposure.simulation.world import World
 
 _BYTES_AN_EDGE = 80
@@ -29,12 +29,12 @@ class Society(NamedTuple):
     """How the reviews of a log stand to one another."""
 
     pages: PageOrder
-    friendships: Friendships
+    friendships: CircleTies
     language: np.ndarray
     """Of each review."""
     openness: np.ndarray
     """How much each review copies, where 1 is the planted effect."""
-    threads: Threads | None
+    threads: Posts | None
     links: Links | None
     """The edges that copying follows. None stands for the whole page, which needs no list."""
 
@@ -87,7 +87,7 @@ def _page_links(pages: PageOrder) -> Links:
     return Links(pages.review[place], target, PAGE_WEIGHTS[between])
 
 
-def _tie_links(activity: Activity, friendships: Friendships, window: float) -> Links:
+def _tie_links(activity: Activity, friendships: CircleTies, window: float) -> Links:
     user, seconds = activity.user, activity.seconds
     bounds = np.searchsorted(friendships.user, np.arange(user.max() + 2))
     reader, tie = _ranges(bounds[user], bounds[user + 1])
@@ -105,7 +105,7 @@ def _tie_links(activity: Activity, friendships: Friendships, window: float) -> L
     return Links(histories[place] % size, reader[reading], np.ones(len(place)))
 
 
-def _reply_links(threads: Threads) -> Links:
+def _reply_links(threads: Posts) -> Links:
     replies = np.flatnonzero(threads.parent != NO_PARENT)
     return Links(threads.parent[replies], replies, np.ones(len(replies)))
 

@@ -17,7 +17,7 @@ _TOPIC_FROM_TRAIT = 0.7
 _TOPIC_FROM_PARENT = 0.8
 
 
-class Threads(NamedTuple):
+class Posts(NamedTuple):
     """An entry a post, in time order."""
 
     parent: np.ndarray
@@ -40,7 +40,7 @@ class _Authors(NamedTuple):
 
 def draw_threads(
     pages: PageOrder, trait: np.ndarray, world: World, rng: np.random.Generator
-) -> Threads:
+) -> Posts:
     size = len(trait)
     authors = _Authors(
         wants_to_reply=rng.random(size) < world.replies,
@@ -48,13 +48,13 @@ def draw_threads(
         whim=rng.standard_normal(size),
         lot=rng.random(size),
     )
-    by_place = Threads(np.full(size, NO_PARENT), np.empty(size), np.zeros(size, bool))
+    by_place = Posts(np.full(size, NO_PARENT), np.empty(size), np.zeros(size, bool))
     _converse(pages, authors, float(world.topic_choice), by_place)
-    return Threads(*map(pages.in_time_order, by_place))
+    return Posts(*map(pages.in_time_order, by_place))
 
 
 @kernel()
-def _converse(pages: PageOrder, authors: _Authors, topic_choice: float, posts: Threads) -> None:
+def _converse(pages: PageOrder, authors: _Authors, topic_choice: float, posts: Posts) -> None:
     """Fill in the posts, one after another."""
     for place in range(len(pages.review)):
         end = pages.moment_start[place]
