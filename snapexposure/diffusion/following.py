@@ -26,7 +26,7 @@ class Sums(NamedTuple):
     steps: np.ndarray  # Each review's part of the variance, times its share.
 
 
-class Outcome(NamedTuple):
+class Surprises(NamedTuple):
     """One convention's uses beside their chances. An entry for each review, in time order."""
 
     uses: np.ndarray
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
     what another review there loses of its chance, for each unit of its variance."""
 
 
-class _Authors(NamedTuple):
+class _UsersReviews(NamedTuple):
     """Reviews user by user, and then page by page in time order."""
 
     first: np.ndarray  # Where each user's start; then the total.
@@ -44,7 +44,7 @@ class _Authors(NamedTuple):
     group: np.ndarray
 
 
-class _Readers(NamedTuple):
+class _ReadingGroups(NamedTuple):
     """An entry for each group of simultaneous reviews on a page."""
 
     incoming: np.ndarray  # The weight of the edges into one of its reviews.
@@ -70,7 +70,7 @@ class Followers:
         order = groups.members[stable_order(self._log.user[groups.members])]
         user, product = self._log.user[order], self._log.product[order]
         first = np.searchsorted(user, np.arange(len(self._log.user_ids) + 1))
-        self._authors = _Authors(first, order, groups.of_review[order])
+        self._authors = _UsersReviews(first, order, groups.of_review[order])
 
         opens = (np.diff(user, prepend=-1) != 0) | (np.diff(product, prepend=-1) != 0)
         self._visit = np.empty(len(order), np.intp)  # A code for the user and the page together.
@@ -79,7 +79,7 @@ class Followers:
         if scope.page is not None:
             in_chunks(_add_incoming, len(self._incoming), scope.page, self._incoming)
 
-    def outcome(self, uses: np.ndarray, chance: np.ndarray) -> Outcome:
+    def surprises(self, uses: np.ndarray, chance: np.ndarray) -> Surprises:
         residual, variance = uses - chance, chance * (1 - chance)
         using = np.flatnonzero(uses)
         visit, product = self._visit[using], self._log.product[using]
@@ -91,28 +91,28 @@ class Followers:
         taken[using] = (own_excess / others_variance).clip(-1, 1)  # No chance leaves 0 to 1.
         moments = np.column_stack([residual, variance, variance * (1 - 2 * chance)])
         moments[~self._scope.chosen] = 0
-        return Outcome(uses, moments, taken)
+        return Surprises(uses, moments, taken)
 
-    def sums(self, outcomes: Sequence[Outcome]) -> list[Sums]:
-        """Any edges that must be listed are listed once for all the outcomes."""
+    def sums(self, conventions: Sequence[Surprises]) -> list[Sums]:
+        """Any edges that must be listed are listed once for all the conventions."""
         user, product, page = self._log.user, self._log.product, self._scope.page
-        totals = np.zeros((len(outcomes), len(self._log.user_ids), len(Sums._fields)))
+        totals = np.zeros((len(conventions), len(self._log.user_ids), len(Sums._fields)))
         if page is not None:
-            for outcome, total in zip(outcomes, totals):
-                arguments = (page, self._authors, self._readers(outcome), outcome, total)
+            for surprises, total in zip(conventions, totals):
+                arguments = (page, self._authors, self._readers(surprises), surprises, total)
                 in_chunks(_follow_on_page, len(total), *arguments, chunk=_USERS_AT_ONCE)
         else:
             for _, edges in self._scope.edges.blocks():
                 listed = _Listed(edges.source, edges.target, edges.shares())
-                for outcome, total in zip(outcomes, totals):
-                    _follow_listed(listed, user, product, outcome, total)
+                for surprises, total in zip(conventions, totals):
+                    _follow_listed(listed, user, product, surprises, total)
         return [Sums(*total.T) for total in totals]
 
-    def _readers(self, outcome: Outcome) -> _Readers:
+    def _readers(self, surprises: Surprises) -> _ReadingGroups:
         count = len(self._incoming)
-        moments = np.zeros((count, outcome.moments.shape[1]))
-        _add_rows(self._log.by_product.of_review, outcome.moments, moments)
-        return _Readers(self._incoming, moments, np.zeros(count))
+        moments = np.zeros((count, surprises.moments.shape[1]))
+        _add_rows(self._log.by_product.of_review, surprises.moments, moments)
+        return _ReadingGroups(self._incoming, moments, np.zeros(count))
 
 
 @kernel(plain_up_to=300)
@@ -136,9 +136,9 @@ def _follow_on_page(
     start: int,
     stop: int,
     page: GroupedPage,
-    authors: _Authors,
-    readers: _Readers,
-    outcome: Outcome,
+    authors: _UsersReviews,
+    readers: _ReadingGroups,
+    surprises: Surprises,
     totals: np.ndarray,
 ) -> None:
     before = page.reviews_before
@@ -146,7 +146,7 @@ def _follow_on_page(
         first, last = authors.first[user], authors.first[user + 1]
         # A reader may see several uses by this user, so their shares are added up first.
         for at in range(first, last):
-            if outcome.uses[authors.review[at]]:
+            if surprises.uses[authors.review[at]]:
                 group = authors.group[at]
                 for later in range(group + 1, page.stop[group]):
                     weight = page.weight[before[later] - before[group + 1]]
@@ -154,14 +154,14 @@ def _follow_on_page(
 
         own, uncounted = first, 0
         for at in range(first, last):
-            if not outcome.uses[authors.review[at]]:
+            if not surprises.uses[authors.review[at]]:
                 continue
-            group, taken = authors.group[at], outcome.taken[authors.review[at]]
+            group, taken = authors.group[at], surprises.taken[authors.review[at]]
             for later in range(max(uncounted, group + 1), page.stop[group]):
                 moments = _row(readers.moments, later)
                 while own < last and authors.group[own] <= later:
                     if authors.group[own] == later:  # Nobody follows themselves.
-                        moments = _less(moments, _row(outcome.moments, authors.review[own]))
+                        moments = _less(moments, _row(surprises.moments, authors.review[own]))
                     own += 1
                 _count(totals, user, readers.share[later], moments, taken)
                 readers.share[later] = 0.0
@@ -170,7 +170,7 @@ def _follow_on_page(
 
 @kernel(plain_up_to=300)
 def _follow_listed(
-    edges: _Listed, user: np.ndarray, product: np.ndarray, outcome: Outcome, totals: np.ndarray
+    edges: _Listed, user: np.ndarray, product: np.ndarray, surprises: Surprises, totals: np.ndarray
 ) -> None:
     share, taken = np.zeros(len(totals)), np.zeros(len(totals))  # All zero between targets.
     first = 0
@@ -178,15 +178,17 @@ def _follow_listed(
         target, last = edges.target[first], first
         while last < len(edges.target) and edges.target[last] == target:
             source = edges.source[last]
-            if outcome.uses[source] and user[source] >= 0 and user[source] != user[target]:
+            if surprises.uses[source] and user[source] >= 0 and user[source] != user[target]:
                 share[user[source]] += edges.share[last]
                 if product[source] == product[target]:
-                    taken[user[source]] = outcome.taken[source]
+                    taken[user[source]] = surprises.taken[source]
             last += 1
         for source in edges.source[first:last]:
             author = user[source]
-            if outcome.uses[source] and author >= 0:
-                _count(totals, author, share[author], _row(outcome.moments, target), taken[author])
+            if surprises.uses[source] and author >= 0:
+                _count(
+                    totals, author, share[author], _row(surprises.moments, target), taken[author]
+                )
                 share[author] = 0.0
                 taken[author] = 0.0
         first = last

@@ -35,7 +35,7 @@ class Forest(NamedTuple):
     is_chosen: np.ndarray  # By among=.
 
 
-class _Links(NamedTuple):
+class _PossibleLinks(NamedTuple):
     """Ways in which first uses could have come about."""
 
     review: np.ndarray
@@ -75,19 +75,22 @@ class Linker:
             for edges in self._scope.edges_into(found.first):
                 add_exposure(exposure, found.first, edges, uses)
                 candidates.append(self._strongest(edges, uses, place))
-        links = _Links(*map(np.concatenate, zip(*candidates)))
+        links = self._best(_PossibleLinks(*map(np.concatenate, zip(*candidates))), place)
 
+        adopter = place[self._log.user[found.first]]
+        greatest = np.zeros(len(links.review))
+        np.maximum.at(greatest, adopter, exposure)
+        is_chosen = np.zeros(len(links.review), bool)
+        is_chosen[adopter[self._scope.chosen[found.first]]] = True
+        return Forest(links.review, links.parent, links.distance, greatest, is_chosen)
+
+    def _best(self, links: _PossibleLinks, place: np.ndarray) -> _PossibleLinks:
+        """For each adopter: the strongest, then the nearest, then from the earliest adopter."""
         adopter = place[self._log.user[links.review]]
         product = self._product_rank[self._log.product[links.review]]
         order = np.lexsort((product, links.parent, links.distance, -links.strength, adopter))
         best = order[np.diff(adopter[order], prepend=-1) != 0]
-        links = _Links(*(column[best] for column in links))
-
-        adopter = place[self._log.user[found.first]]
-        greatest, is_chosen = np.zeros(len(best)), np.zeros(len(best), bool)
-        np.maximum.at(greatest, adopter, exposure)
-        is_chosen[adopter[self._scope.chosen[found.first]]] = True
-        return Forest(links.review, links.parent, links.distance, greatest, is_chosen)
+        return _PossibleLinks(*(column[best] for column in links))
 
     def _places(self, first: np.ndarray) -> np.ndarray:
         """For each user who adopts, their position in the forest."""
@@ -98,7 +101,9 @@ class Linker:
         place[adopters] = np.arange(len(adopters))
         return place
 
-    def _nearest_on_page(self, page: GroupedPage, found: FirstUses, place: np.ndarray) -> _Links:
+    def _nearest_on_page(
+        self, page: GroupedPage, found: FirstUses, place: np.ndarray
+    ) -> _PossibleLinks:
         """Every use before a first use is someone else's, so the last such group has the parent."""
         groups = self._log.by_product
         # In this order a group's first adopter comes last in it.
@@ -111,9 +116,9 @@ class Linker:
         is_seen = (page.start[later] <= earlier) & (earlier < later)
         parent = stride - 1 - remainder[is_seen]
         distance = page_distance(groups, earlier[is_seen], later[is_seen])
-        return _Links(found.first[is_seen], parent, page.weight[distance - 1], distance)
+        return _PossibleLinks(found.first[is_seen], parent, page.weight[distance - 1], distance)
 
-    def _strongest(self, edges: Edges, uses: np.ndarray, place: np.ndarray) -> _Links:
+    def _strongest(self, edges: Edges, uses: np.ndarray, place: np.ndarray) -> _PossibleLinks:
         """On a page weights are compared, which is nearness unless edited; elsewhere, shares."""
         strength = edges.weight if self._scope.origin == "product" else edges.shares()
         passing = np.flatnonzero(uses[edges.source] & (strength > 0))
@@ -125,13 +130,15 @@ class Linker:
         is_best = strength == greatest[run]
         best = passing[is_best]
         parent = place[self._log.user[edges.source[best]]]
-        return _Links(target[is_best], parent, strength[is_best], edges.distance[best])
+        return _PossibleLinks(target[is_best], parent, strength[is_best], edges.distance[best])
 
 
-def _unlinked(first: np.ndarray) -> _Links:
+def _unlinked(first: np.ndarray) -> _PossibleLinks:
     """Any first use may be a seed's, if nothing stronger is found."""
     count = len(first)
-    return _Links(first, np.full(count, SEED), np.full(count, -1.0), np.full(count, NO_DISTANCE))
+    return _PossibleLinks(
+        first, np.full(count, SEED), np.full(count, -1.0), np.full(count, NO_DISTANCE)
+    )
 
 
 def adopter_frame(log: Log, forest: Forest) -> pl.DataFrame:

@@ -95,15 +95,15 @@ def _follow_each(scope: Scope, progress: bool) -> list[_Followed]:
     sample = slice(None, None, len(log) // max(sampled, 1) + 1)
 
     def follow(batch: tuple[str, ...]) -> list[_Followed]:
-        outcomes = [
-            followers.outcome(uses, null_chances(margins, uses)) for uses in map(log.uses, batch)
+        conventions = [
+            followers.surprises(uses, null_chances(margins, uses)) for uses in map(log.uses, batch)
         ]
         found = []
-        for outcome, sums in zip(outcomes, followers.sums(outcomes)):
+        for surprises, sums in zip(conventions, followers.sums(conventions)):
             users = np.flatnonzero((sums.variance > 0) | (sums.spread != 0))
             kept = Sums(*(column[users] for column in sums))
-            residuals = outcome.moments[sample, 0].astype(np.float32)
-            found.append(_Followed(users, kept, outcome.uses[sample].copy(), residuals))
+            residuals = surprises.moments[sample, 0].astype(np.float32)
+            found.append(_Followed(users, kept, surprises.uses[sample].copy(), residuals))
         return found
 
     # Edges are listed in threads already, and are worth listing once for several conventions.

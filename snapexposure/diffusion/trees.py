@@ -22,6 +22,7 @@ from snapexposure.runtime.progress import progress_bar
 from snapexposure.runtime.randomness import Rng, seed_from
 from snapexposure.runtime.threads import map_in_threads
 
+_FEW_MOVED = 0.1
 _STATISTICS = (
     "adopters",
     "share with a parent",
@@ -145,13 +146,15 @@ class CascadeTrees(Result):
         return f"Cascade trees of {self.convention!r} ({where})"
 
     def _notes(self) -> list[str]:
-        notes = ["A parent is a likely source, never a proven one."]
+        notes = []
         if self.moved is not None:
-            notes[:0] = [
+            warning = " That is too few to show much." if self.moved < _FEW_MOVED else ""
+            notes = [
                 f"null: the same figure on {len(self.null_statistics)} redraws with no contagion.",
-                f"A redraw keeps each user's and product's total, and moves {self.moved:.0%} of "
-                "the uses.",
+                "A redraw keeps each user's and product's total.",
+                f"It moves {self.moved:.0%} of the uses.{warning}",
             ]
+        notes.append("A parent is a likely source, never a proven one.")
         return notes + setting_notes(self.along, self.edits, self.is_subgroup)
 
     def _sources(self) -> tuple[str, ...]:

@@ -188,7 +188,7 @@ def test_spread_and_its_moments(both_ways, case):
     chance = np.random.default_rng(0).random(len(log))
     residual, variance = np.array([bool(r.uses) for r in log]) - chance, chance * (1 - chance)
     followers = Followers(Scope(case.view, None, rule=None, **case.options))
-    (found,) = followers.sums([followers.outcome(usage.uses(TERM), chance[usage.row])])
+    (found,) = followers.sums([followers.surprises(usage.uses(TERM), chance[usage.row])])
     expected = np.zeros((4, len(usage.user_ids)))
     for target in case.chosen:
         on_page = np.array([r.product == log[target].product for r in log])

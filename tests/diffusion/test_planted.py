@@ -132,6 +132,13 @@ def test_a_shuffle_within_real_pages_stays_in_the_range(ratebeer, term):
     assert np.mean(outside) <= 0.2
 
 
+def test_a_log_whose_totals_settle_everything_says_so(calm):
+    always_or_never = calm.review_frame()[:, 1:4].with_columns(x=calm.user % 3 == 0)
+    trees = sx.cascade_trees(sx.usage_from_columns(always_or_never, ["x"]), "x", redraws=4)
+    assert "too few" in str(trees)
+    assert "too few" not in str(sx.cascade_trees(calm, "cream", redraws=4))
+
+
 def test_a_term_that_nobody_uses_gives_empty_answers():
     usage = sx.find_usage(sx.example_reviews(), ["absent"])
     assert sx.adoptions(usage).summary().row(0) == ("absent", 3, *[0] * 6)
