@@ -28,8 +28,9 @@ _START, _TOKEN_END, _END = "S", "T", "E"
 class Lookup:
     """Many patterns, prepared once for any number of texts.
 
-    Each piece of a root or word gives a *key*: a string that a piece of text holds, once
-    both are folded and marked. A *search* is one distinct spelling or raw pattern.
+    Pieces are folded to one case and marked, so "Creamy, " becomes "ScreamyT, E". A term's pieces
+    give *keys*, which are looked for inside those: "Scream" for the root, "ScreamT" for the word.
+    A *search* is one distinct spelling or raw pattern, and may serve several patterns' *columns*.
     """
 
     def __init__(self, patterns: Sequence[str]) -> None:

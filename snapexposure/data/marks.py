@@ -135,7 +135,7 @@ def _is_packed(row: np.ndarray) -> bool:
 
 
 def _row(flags: np.ndarray) -> np.ndarray:
-    if _is_rare(np.count_nonzero(flags), len(flags)):
+    if _is_rare(int(np.count_nonzero(flags)), len(flags)):
         return np.flatnonzero(flags).astype(_POSITION)
     return np.packbits(flags)
 

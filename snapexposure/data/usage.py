@@ -170,7 +170,15 @@ class Usage(Log, Result):
         )
 
     def summary(self) -> pl.DataFrame:
-        return self.counts()
+        if len(self.names) <= _NAMES_LISTED:
+            return self.counts()
+        commonest = self.counts().sort("reviews", descending=True, maintain_order=True)
+        return commonest.head(_NAMES_LISTED)
+
+    def _notes(self) -> list[str]:
+        if len(self.names) <= _NAMES_LISTED:
+            return []
+        return [f"These are the commonest of {len(self.names):,} conventions; counts() has all."]
 
     @cached_property
     def _indices(self) -> dict[str, int]:

@@ -89,9 +89,9 @@ def write_features(
     extra = checked_extra(extra)
     snapshot = snapshot_of(usage, rule)
     usage = snapshot.nodes
-    if not snapshot.follows_rule():
-        client = None
-    target = output_path(path, sources=usage.audit.paths, folder=snapshot.follows_rule())
+    is_swept = snapshot.follows_rule()
+    client = client if is_swept else None
+    target = output_path(path, sources=usage.audit.paths, folder=is_swept)
     suffix = table_suffix(path, tuple(STREAM_WRITERS) if client is None else (".parquet",))
     columns, conventions = (*FEATURE_NAMES, *extra), len(usage.names)
     require_disk(
@@ -99,7 +99,7 @@ def write_features(
         target.parent,
         what=f"The feature table of {len(usage):,} reviews and {conventions:,} conventions",
     )
-    if not snapshot.follows_rule():
+    if not is_swept:
         engine.read_from_edges(snapshot, extra, protocol, progress).write(path)
         return
     plan = engine.checked_plan(snapshot, protocol, extra)

@@ -134,6 +134,12 @@ def test_terms_that_nobody_uses_take_no_memory(reviews):
     assert sum(row.nbytes for row in usage.marks.rows) == 0
 
 
+def test_only_the_commonest_of_many_conventions_are_printed(reviews, lexicon):
+    _, _, first, *rest = str(sx.find_usage(reviews, lexicon[::-1])).splitlines()
+    assert (first.split()[0], len(rest)) == (r"\.$", 30)  # Every review ends in a full stop.
+    assert "of 74 conventions" in rest[-1]
+
+
 def test_one_name_may_have_thousands_of_terms(reviews):
     terms = [*(Convention.word(f"unheard{number}") for number in range(3_000)), "cream"]
     usage = sx.find_usage(reviews, {"many": terms, "cream": "cream"})
