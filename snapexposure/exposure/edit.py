@@ -9,7 +9,7 @@ from snapexposure.exposure.fingerprints import Fingerprint
 from snapexposure.exposure.listing import Listing
 
 
-class Setting(NamedTuple):
+class Circumstances(NamedTuple):
     """What an edit must know of the network that it is made to, besides its edges."""
 
     known: tuple[str, ...] = ()
@@ -24,7 +24,7 @@ class Edited(NamedTuple):
 
 class Edit(ABC):
     @abstractmethod
-    def apply(self, listing: Listing, setting: Setting) -> Edited: ...
+    def apply(self, listing: Listing, circumstances: Circumstances) -> Edited: ...
 
     @abstractmethod
     def fingerprint(self) -> Fingerprint: ...

@@ -11,7 +11,7 @@ from snapexposure.data.ids import NO_CODE, as_codes, given_ids
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.adding import Added
 from snapexposure.exposure.edges import UNDATED, edges_of_kind
-from snapexposure.exposure.edit import Edit, Edited, Setting
+from snapexposure.exposure.edit import Circumstances, Edit, Edited
 from snapexposure.exposure.fingerprints import Fingerprint
 from snapexposure.exposure.listing import EdgeList, Listing
 from snapexposure.runtime.errors import DataError, require_type
@@ -48,7 +48,7 @@ class Replies(Edit):
                 f"{parents.drop_nulls().first()!r}, and ids like {ids.drop_nulls().first()!r}."
             )
 
-    def apply(self, listing: Listing, setting: Setting) -> Edited:
+    def apply(self, listing: Listing, circumstances: Circumstances) -> Edited:
         nodes = listing.nodes
         if self.kind in listing.kinds.present:
             raise DataError(f"The network already has edges of kind {self.kind!r}. Give a kind=.")
@@ -56,7 +56,7 @@ class Replies(Edit):
         answers = self._answers(nodes)
         is_found = answers.parent != NO_CODE
         source, target = answers.parent[is_found], answers.post[is_found]
-        if setting.is_mirrored:  # With the clock turned round, a post follows its answers.
+        if circumstances.is_mirrored:  # With the clock turned round, a post follows its answers.
             order = np.lexsort((target, source))
             source, target = target[order], source[order]
         is_earlier = (nodes.time[source] < nodes.time[target]) & (nodes.time[target] != UNDATED)

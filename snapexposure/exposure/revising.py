@@ -11,7 +11,7 @@ import polars as pl
 
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.edges import BAD_WEIGHT, MAX_WEIGHT, Edges, unfit_edge
-from snapexposure.exposure.edit import Edit, Edited, Setting
+from snapexposure.exposure.edit import Circumstances, Edit, Edited
 from snapexposure.exposure.fingerprints import Fingerprint, expression_fingerprint
 from snapexposure.exposure.formula import Formula
 from snapexposure.exposure.listing import EdgeList, Layer, Listing
@@ -49,13 +49,15 @@ class Revision(Edit):
         """Most mistakes show in the first few edges, and are better found now than later."""
         edited.into(np.arange(min(_TRIAL_REVIEWS, len(edited.nodes))))
 
-    def apply(self, listing: Listing, setting: Setting) -> Edited:
+    def apply(self, listing: Listing, circumstances: Circumstances) -> Edited:
         if not isinstance(self._given, pl.Expr):
-            return self._with_listed_values(listing, setting)
-        formula = Formula(self._given, listing, method=self.method, is_mirrored=setting.is_mirrored)
+            return self._with_listed_values(listing, circumstances)
+        formula = Formula(
+            self._given, listing, method=self.method, is_mirrored=circumstances.is_mirrored
+        )
         printed = re.sub(r"dyn \w+: ", "", str(self._given))  # Polars prints 4 as "dyn int: 4".
         words = f"{self.method}({' '.join(printed.split())})"
-        reason = formula.foresight(setting.known)
+        reason = formula.foresight(circumstances.known)
         foresight = reason and f"{words} {reason}"
         if formula.stays_within("target"):
             return Edited(_Revised(listing, self, formula), words, foresight)
@@ -66,12 +68,12 @@ class Revision(Edit):
             raise DataError(message) from error
         return Edited(self._stored(listing, edges, formula.values(edges)), words, foresight)
 
-    def _with_listed_values(self, listing: Listing, setting: Setting) -> Edited:
+    def _with_listed_values(self, listing: Listing, circumstances: Circumstances) -> Edited:
         given, words = self._given, f"{self.method}(a value for each edge)"
         if self._listed_for is None:
             self._listed_for = listing.nodes
         if listing.nodes is not self._listed_for:
-            other = "the mirrored log" if setting.is_mirrored else "another log"
+            other = "the mirrored log" if circumstances.is_mirrored else "another log"
             raise DataError(f"{words} cannot be made again on {other}. Write it as an expression.")
         expected = f"{self.method} takes a polars expression, or a value for each"
         if np.ndim(given) != 1:

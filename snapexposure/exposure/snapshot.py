@@ -13,7 +13,7 @@ from snapexposure.data.reviews import Reviews
 from snapexposure.data.timeline import time_rank
 from snapexposure.data.usage import Usage, packed
 from snapexposure.exposure.edges import Edges
-from snapexposure.exposure.edit import Edit, Setting
+from snapexposure.exposure.edit import Circumstances, Edit
 from snapexposure.exposure.fingerprints import Fingerprint
 from snapexposure.exposure.listing import Listing
 from snapexposure.exposure.plan import EdgePlan
@@ -132,7 +132,7 @@ class Snapshot:
         return self if self.kinds == (kind,) else replace(self, listing=self.listing.only(code))
 
     def edited(self, edit: Edit) -> Snapshot:
-        done = edit.apply(self.listing, Setting(self.known))
+        done = edit.apply(self.listing, Circumstances(self.known))
         edit.check(done.listing)
         return replace(
             self,
@@ -145,16 +145,16 @@ class Snapshot:
 
     def on(self, usage: Usage, reviews: Reviews | None = None) -> Snapshot:
         """The same rule and edits, on another log."""
-        again = self._made_again(usage, Setting(self.known), "on another log")
+        again = self._made_again(usage, Circumstances(self.known), "on another log")
         return replace(again, reviews=reviews)
 
     def mirrored(self) -> Snapshot:
         """The same rule and edits with the clock turned round, and so the reviews in reverse."""
-        setting = Setting(self.known, is_mirrored=True)
+        circumstances = Circumstances(self.known, is_mirrored=True)
         purpose = "with the clock turned round, as the test of direction needs"
-        return self._made_again(_mirrored(self.nodes), setting, purpose)
+        return self._made_again(_mirrored(self.nodes), circumstances, purpose)
 
-    def _made_again(self, usage: Usage, setting: Setting, purpose: str) -> Snapshot:
+    def _made_again(self, usage: Usage, circumstances: Circumstances, purpose: str) -> Snapshot:
         if self.steps is None:
             raise DataError(
                 f"This network's edits ({'; '.join(self.edits)}) cannot be made again {purpose}. A "
@@ -165,7 +165,7 @@ class Snapshot:
         listing: Listing = EdgePlan(usage, self.rule)
         words = []
         for step in self.steps:
-            done = step.apply(listing, setting)
+            done = step.apply(listing, circumstances)
             listing = done.listing
             words.append(done.words)
         again = replace(self, listing=listing, edits=tuple(words), reviews=None)

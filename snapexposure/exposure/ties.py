@@ -11,7 +11,7 @@ import numpy as np
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.adding import Added
 from snapexposure.exposure.edges import Edges, edges_of_kind, spans
-from snapexposure.exposure.edit import Edit, Edited, Setting
+from snapexposure.exposure.edit import Circumstances, Edit, Edited
 from snapexposure.exposure.feeds import FeedBuilder, Feeds, earliest_seen
 from snapexposure.exposure.fingerprints import Fingerprint
 from snapexposure.exposure.friends import (
@@ -58,7 +58,7 @@ class Ties(Edit):
     def check(self, edited: Listing) -> None:
         require_some_user(self._table, edited.nodes.user_ids)
 
-    def apply(self, listing: Listing, setting: Setting) -> Edited:
+    def apply(self, listing: Listing, circumstances: Circumstances) -> Edited:
         kinds = listing.kinds.including(self.kind, "tie")
         if self.kind in listing.kinds.present and "weight" in self._table.columns:
             raise DataError(
@@ -67,7 +67,9 @@ class Ties(Edit):
             )
         pairs = friendships(self._table, listing.nodes.user_ids, mutual=self.mutual)
         own_kind = kinds.only(kinds.code(self.kind))
-        ties = _TieListing(listing.nodes, own_kind, pairs, self, is_mirrored=setting.is_mirrored)
+        ties = _TieListing(
+            listing.nodes, own_kind, pairs, self, is_mirrored=circumstances.is_mirrored
+        )
         return Edited(Added(listing, ties, kinds), self._words(len(pairs.user)))
 
     def _words(self, pairs: int) -> str:
