@@ -47,7 +47,7 @@ def usage_of(reviews, conventions=CONVENTIONS):
             "text": [f"{i:03} {' '.join(sorted(r.uses))}" for i, r in enumerate(reviews)],
         }
     )
-    return sx.find_usage(sx.read_reviews(frame), conventions)
+    return sx.find_usage(sx.read_reviews(frame, real_users=True), conventions)
 
 
 def assert_is(network, reviews, links, rows=None):
