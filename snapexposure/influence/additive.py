@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.influence.factors import Factor
+from snapexposure.influence.factors import Factor, centred_sum
 from snapexposure.influence.layout import ROUNDS, Layout, UserSums
 from snapexposure.influence.residuals import REAL, Residuals
 from snapexposure.runtime.compiling import kernel
@@ -41,8 +41,9 @@ class NumberFit:
         revisits = UserSums(fit.pull[layout.revisits], self._weight[layout.revisits])
         habit = fit.own_effect.copy()
         habit[layout.revisit_listings] = layout.effects_elsewhere(fit.users, revisits)
-        excess = values - fit.stranger
-        residual = (excess - fit.own_effect) * self._present
+        residual = (values - fit.stranger - fit.own_effect) * self._present
+        of_controls = centred_sum(controls, fit.effects, len(self._weight)).take(layout.fitted_as)
+        excess = values - fit.stranger + of_controls
         noise = float(np.sqrt(residual @ residual / len(known))) or 1.0
         scale = self._present / noise
         self.residual, self.excess, self.habit = residual * scale, excess * scale, habit * scale
@@ -88,7 +89,7 @@ class NumberFit:
         stranger, own_effect = _leave_out(
             layout.fitted_as, given - left, factor.codes, users, reviews
         )
-        return _Additive(stranger, own_effect, users, reviews.pull)
+        return _Additive(stranger, own_effect, users, reviews.pull, effects)
 
     def _variance_by_place(self) -> np.ndarray:
         """People agree far more about some products than about others."""
@@ -107,6 +108,7 @@ class _Additive(NamedTuple):
     users: UserSums
     pull: np.ndarray
     """Each fitted review's part of its user's sum."""
+    effects: list[np.ndarray]
 
 
 class _Move(NamedTuple):

@@ -37,7 +37,7 @@ class Exposed(NamedTuple):
         if isinstance(fit, ChanceFit) and isinstance(neighbours, ListedEdges):
             # A word is there to be copied whatever put it there, so on another page it also matters
             # what a neighbour happened to review. Of a number, only the excess passes on.
-            exposure += neighbours.exposure_elsewhere(fit.stranger - fit.uses.mean())
+            exposure += neighbours.exposure_elsewhere(fit.uses - fit.excess - fit.uses.mean())
             lean += neighbours.product_lean(fit.uses - fit.habit)
         return cls(fit, fit.absorbing(exposure), lean)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ import polars as pl
 
 from snapexposure.data.timeline import periods
 from snapexposure.data.usage import Usage
+from snapexposure.influence.residuals import REAL
+from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.errors import DataError
 
 RIDGE = 1.0  # A standard normal prior on the effect of each user, product, period and category.
@@ -69,6 +72,21 @@ class Control(NamedTuple):
             return explained_share(outcome, self.classes) > _ALL_BUT
         uses = np.bincount(self.classes[outcome], minlength=len(self.class_sizes))
         return _explained(uses, self.class_sizes, squares=uses.sum()) > _ALL_BUT
+
+
+def centred_sum(factors: Sequence[Factor], effects: Sequence[np.ndarray], size: int) -> np.ndarray:
+    """What some factors' effects add to each review, beyond what they add to the average one."""
+    total = np.zeros(size, REAL)
+    for factor, effect in zip(factors, effects):
+        _add_effect(total, factor.codes, effect.astype(REAL))
+    total -= total.mean()
+    return total
+
+
+@kernel()
+def _add_effect(total: np.ndarray, codes: np.ndarray, effect: np.ndarray) -> None:
+    for review in range(len(total)):
+        total[review] += effect[codes[review]]
 
 
 def length_control(length: np.ndarray) -> Control:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from snapexposure.influence.factors import RIDGE, Factor
+from snapexposure.influence.factors import RIDGE, Factor, centred_sum
 from snapexposure.influence.layout import ROUNDS, Layout, UserSums
 from snapexposure.influence.residuals import REAL, Residuals
 from snapexposure.runtime.compiling import kernel
@@ -25,14 +25,11 @@ class ChanceFit(NamedTuple):
     chance: np.ndarray
     residual: np.ndarray
     variance: np.ndarray
+    stranger: np.ndarray
     excess: np.ndarray
     habit: np.ndarray
     doubt: np.ndarray
     """The variance, in log-odds, of what the other reviews leave unknown of the user's effect."""
-
-    @property
-    def stranger(self) -> np.ndarray:
-        return self.uses - self.excess
 
     def residuals(self, at: np.ndarray | slice) -> Residuals:
         if isinstance(at, slice):
@@ -72,30 +69,34 @@ class _Fitted(NamedTuple):
     used: np.ndarray
     odds: np.ndarray
     user: np.ndarray
+    undo_controls: np.ndarray
+    """What would give the odds of a review with ordinary values of the controls."""
 
 
 def fit_chances(layout: Layout, controls: Sequence[Factor], uses: np.ndarray) -> ChanceFit:
     """Fit whether each listing uses a convention."""
     used = uses.take(layout.listing)
     if used.all() or not used.any():
-        return ChanceFit(uses, uses.astype(REAL), *np.zeros((5, len(uses)), REAL))
-    odds, users = _fitted(used, [*controls, layout.period, layout.product, layout.user])
-    fitted = _Fitted(used, odds, layout.user.codes)
+        certain, nothing = uses.astype(REAL), np.zeros(len(uses), REAL)
+        return ChanceFit(uses, certain, nothing, nothing, certain, nothing, nothing, nothing)
+    fitted, users = _fitted(used, layout, controls)
+    stranger, usual, own_effect, doubt = _leave_out(layout.fitted_as, fitted, users)
+    excess = np.subtract(uses, usual, out=usual)
 
-    stranger_odds, own_effect, doubt = _leave_out(layout.fitted_as, fitted, users)
-    again = layout.revisit_listings
-    effect_elsewhere = _effects_elsewhere(layout, fitted, users)
-    chance, excess, habit = _chances(uses, stranger_odds, np.exp(own_effect, out=own_effect))
-    _, _, habit[again] = _chances(uses[again], stranger_odds[again], np.exp(effect_elsewhere))
+    chance = _with_odds_times(stranger, np.exp(own_effect, out=own_effect))
+    habit, again = chance - stranger, layout.revisit_listings
+    elsewhere = _with_odds_times(stranger[again], np.exp(_effects_elsewhere(layout, fitted, users)))
+    habit[again] = elsewhere - stranger[again]
 
     # Where past habits foretell less than the prior says, users differ less than it says.
-    doubt *= np.clip(habit @ excess / (habit @ habit + RIDGE), 0, 1)
+    doubt *= np.clip(habit @ (uses - stranger) / (habit @ habit + RIDGE), 0, 1)
     chance = _levelled(chance, uses)
-    return ChanceFit(uses, chance, *_residuals(uses, chance), excess, habit, doubt)
+    return ChanceFit(uses, chance, *_residuals(uses, chance), stranger, excess, habit, doubt)
 
 
-def _fitted(used: np.ndarray, factors: Sequence[Factor]) -> tuple[np.ndarray, _Users]:
-    """Each review's odds, by Newton steps on one factor at a time. The last is the user."""
+def _fitted(used: np.ndarray, layout: Layout, controls: Sequence[Factor]) -> tuple[_Fitted, _Users]:
+    """Each review's odds, by Newton steps on one factor at a time."""
+    factors = [*controls, layout.period, layout.product, layout.user]
     at = np.flatnonzero(used)
     counts = [np.bincount(factor.codes[at], minlength=factor.size) for factor in factors]
     effects = [np.zeros(factor.size) for factor in factors]
@@ -107,14 +108,17 @@ def _fitted(used: np.ndarray, factors: Sequence[Factor]) -> tuple[np.ndarray, _U
             step = factor.step(effect, count - expected, variance)
             effect += step.clip(-_LONGEST_STEP, _LONGEST_STEP, out=step)
             moved, change = factor.codes, np.exp(step, dtype=REAL)
-    expected, variance = _move_and_total(odds, moved, change, factor.codes, factor.size)
-    pull = count - expected + variance * effect
-    by_user = np.array([effect, np.exp(-effect), pull, variance + RIDGE], REAL)
-    return odds, _Users(*by_user)
+
+    user, user_effect = layout.user, effects[-1]
+    expected, variance = _move_and_total(odds, moved, change, user.codes, user.size)
+    pull = counts[-1] - expected + variance * user_effect
+    users = _Users(*np.array([user_effect, np.exp(-user_effect), pull, variance + RIDGE], REAL))
+    undo_controls = np.exp(-centred_sum(controls, effects, len(used)))
+    return _Fitted(used, odds, user.codes, undo_controls), users
 
 
 def _effects_elsewhere(layout: Layout, fitted: _Fitted, users: _Users) -> np.ndarray:
-    used, odds, user = (column[layout.revisits] for column in fitted)
+    used, odds, user, _ = (column[layout.revisits] for column in fitted)
     residual, variance = _residuals(used, odds / (1 + odds))
     revisits = UserSums(residual + variance * users.effect[user], variance)
     effects = layout.effects_elsewhere(UserSums(users.pull, users.weight), revisits)
@@ -128,22 +132,23 @@ def _residuals(uses: np.ndarray, chance: np.ndarray) -> Residuals:
 
 
 def _levelled(chance: np.ndarray, uses: np.ndarray) -> np.ndarray:
-    """Move all the log-odds alike, in place, until the chances about add up to the uses."""
+    """The chances, with all their log-odds moved alike until they about add up to the uses."""
     count = np.count_nonzero(uses)
     for _ in range(2 * ROUNDS):
         total = float(chance.sum())
         step = (count - total) / max(total - float(chance @ chance), _ROUNDING)
         if abs(step) < 0.01:
             break
-        _multiply_odds(chance, REAL(np.exp(np.clip(step, -_LONGEST_STEP, _LONGEST_STEP))))
+        chance = _with_odds_times(
+            chance, REAL(np.exp(np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)))
+        )
     return chance
 
 
 @kernel(error_model="numpy")
-def _multiply_odds(chance: np.ndarray, ratio: float) -> None:
-    for review in range(len(chance)):
-        raised = chance[review] * ratio
-        chance[review] = raised / (raised + _ONE - chance[review])
+def _with_odds_times(chance: np.ndarray, ratio: Any) -> np.ndarray:
+    """The ratio is one number, or one for each chance."""
+    return chance * ratio / (chance * ratio + (_ONE - chance))
 
 
 @kernel(error_model="numpy")
@@ -164,37 +169,33 @@ def _move_and_total(
 @kernel(error_model="numpy")
 def _leave_out(
     fitted_as: np.ndarray, fitted: _Fitted, users: _Users
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each listing's odds with no user effect, that effect without the review, and its variance."""
-    stranger_odds = np.empty(len(fitted_as), REAL)
-    own_effect = np.empty(len(fitted_as), REAL)
-    doubt = np.empty(len(fitted_as), REAL)
-    used, odds, user_of = fitted
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Take each listing's user, and then its controls, out of the fit.
+
+    This gives a stranger's chance, that chance with ordinary controls, the user's effect without
+    the review, and the variance of that effect.
+    """
+    used, odds, user_of, undo_controls = fitted
     effect, undo, total_pull, total_weight = users
+    stranger = np.empty(len(fitted_as), REAL)
+    usual = np.empty_like(stranger)
+    own_effect = np.empty_like(stranger)
+    doubt = np.empty_like(stranger)
     for listing in range(len(fitted_as)):
         review = fitted_as[listing]
         user = user_of[review]
-        chance = odds[review] / (_ONE + odds[review])
+        stranger_odds = odds[review] * undo[user]
+        stranger[listing] = _as_chance(stranger_odds)
+        usual[listing] = _as_chance(stranger_odds * undo_controls[review])
+
+        chance = _as_chance(odds[review])
         variance = chance * (_ONE - chance)
         pull = REAL(used[review]) - chance + variance * effect[user]
-        stranger_odds[listing] = odds[review] * undo[user]
         doubt[listing] = _ONE / (total_weight[user] - variance)
         own_effect[listing] = (total_pull[user] - pull) * doubt[listing]
-    return stranger_odds, own_effect, doubt
+    return stranger, usual, own_effect, doubt
 
 
-@kernel(error_model="numpy")
-def _chances(
-    uses: np.ndarray, stranger_odds: np.ndarray, user_ratio: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each listing's chance, and how far its use and that chance are above a stranger's."""
-    chance = np.empty_like(stranger_odds)
-    excess = np.empty_like(stranger_odds)
-    habit = np.empty_like(stranger_odds)
-    for listing in range(len(uses)):
-        stranger = stranger_odds[listing] / (_ONE + stranger_odds[listing])
-        odds = stranger_odds[listing] * user_ratio[listing]
-        chance[listing] = odds / (_ONE + odds)
-        excess[listing] = REAL(uses[listing]) - stranger
-        habit[listing] = chance[listing] - stranger
-    return chance, excess, habit
+@kernel(error_model="numpy", inline="always")
+def _as_chance(odds: Any) -> Any:
+    return odds / (_ONE + odds)

@@ -40,7 +40,10 @@ class Fit(Protocol):
 
     @property
     def excess(self) -> np.ndarray:
-        """The outcome, less a stranger's."""
+        """The outcome, less what its product and period explain: what there is to copy.
+
+        What the controls explain stays in, as a word is no less seen for being in a long review.
+        """
 
     @property
     def habit(self) -> np.ndarray:

@@ -121,6 +121,29 @@ def test_no_outcome_is_controlled_for_what_makes_it(log):
     assert table["effect"].to_list() == pytest.approx([0.2, 0.2], abs=0.04)
 
 
+def test_what_a_control_put_into_a_review_is_copied_too():
+    """Users who write at length use the word less for their length, so habit says less of use."""
+    rng, shape = np.random.default_rng(0), (1_500, 40)
+    user = rng.integers(1_000, size=shape)
+    verbosity, liking = rng.normal(size=(2, 1_000))[:, user]
+    log_length = verbosity + rng.normal(size=shape)
+    number = log_length - verbosity + liking + rng.logistic(size=shape)
+    uses = number > 0
+    for at in range(1, shape[1]):
+        uses[:, at] = number[:, at] + uses[:, at - 1] > 0
+    for at in range(1, shape[1]):
+        number[:, at] += 0.2 * number[:, at - 1]
+    time = np.sort(rng.integers(10**9, 2 * 10**9, shape))
+    columns = {"user": user, "product": np.indices(shape)[0], "time": time, "x": uses}
+    columns |= {"number": number, "size": log_length}
+    frame = pl.DataFrame({name: values.ravel() for name, values in columns.items()})
+    usage = sx.usage_from_columns(frame, "x", keep=["number", "size"])
+    options = {"controls": "size", "rule": sx.ExposureRule(page_size=1)}
+    assert only_row(usage, **options)["direction_effect"] == pytest.approx(1, abs=0.3)
+    row = only_row(usage, outcome="number", **options)
+    assert row["direction_effect"] == pytest.approx(0.2, abs=0.05)
+
+
 @pytest.mark.parametrize(
     ("column", "reason"),
     [
