@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from snapexposure.influence.closeness import Signal
-from snapexposure.influence.clusters import Clusters
+from snapexposure.influence.clusters import Clustering
 from snapexposure.influence.estimate import Evidence, weigh
 from snapexposure.influence.listed import ListedEdges
 from snapexposure.influence.logistic import ChanceFit
@@ -52,7 +52,7 @@ class Counted:
     """The reviews of one subgroup."""
 
     def __init__(
-        self, counted: np.ndarray, clusters: Clusters, comparison: Comparison, top_share: float
+        self, counted: np.ndarray, clusters: Clustering, comparison: Comparison, top_share: float
     ) -> None:
         """``top_share`` is the share of exposure that the nearest neighbour has."""
         self.at = index_of(counted)

@@ -24,7 +24,7 @@ from snapexposure.runtime.threads import map_in_threads
 _EARLIER_PAGE = ExposureRule(page_size=50, product_decay=0)
 
 
-class Drift(NamedTuple):
+class DriftSums(NamedTuple):
     """Sums over near neighbours, whose likeness is drift unless contagion explains it."""
 
     alike: float = 0.0
@@ -44,7 +44,7 @@ class Signal(NamedTuple):
 
     value: np.ndarray
     variance: np.ndarray
-    drift: Drift = Drift()
+    drift: DriftSums = DriftSums()
 
 
 class _Successors(NamedTuple):
@@ -77,7 +77,7 @@ class PageCloseness:
         everyone = Residuals(fit.residual, fit.variance)
         totals = Residuals(*map(self._pages.totals, everyone))
         nearby = self.pairs.weighted_sums(self.contrast, everyone, totals)
-        return Signal(*nearby, Drift(*_drift_sums(self._successors, totals, counted)))
+        return Signal(*nearby, DriftSums(*_drift_sums(self._successors, totals, counted)))
 
 
 class EditedCloseness:
@@ -90,7 +90,7 @@ class EditedCloseness:
 
     def signal(self, fit: Fit, counted: Residuals) -> Signal:
         shares, contrast = self._shares, self._contrast
-        drift = Drift(
+        drift = DriftSums(
             alike=counted.residual @ (shares @ fit.residual),
             variance=counted.variance @ (shares @ fit.variance),
             exposed=counted.variance @ (shares.power(2) @ fit.variance),

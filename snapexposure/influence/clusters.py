@@ -17,18 +17,18 @@ STRETCH = 50
 _FEW_PRODUCTS = 20
 
 
-class Clusters(NamedTuple):
+class Clustering(NamedTuple):
     of_review: np.ndarray
     size: int
     """The number of codes. It is the same for every subgroup of a log."""
 
 
-def by_reader(log: Log) -> Clusters:
+def by_reader(log: Log) -> Clustering:
     authors = with_authors(log.user)[log.by_product.members]
-    return Clusters(authors.astype(np.uint32), int(authors.max()) + 1)
+    return Clustering(authors.astype(np.uint32), int(authors.max()) + 1)
 
 
-def by_page(log: Log, counted: np.ndarray, *, any_cut: bool) -> Clusters:
+def by_page(log: Log, counted: np.ndarray, *, any_cut: bool) -> Clustering:
     """Products, or stretches of their pages if the counted reviews have few long ones.
 
     ``any_cut`` says that some subgroup's pages are cut. An uncut page then has the code of its
@@ -36,12 +36,12 @@ def by_page(log: Log, counted: np.ndarray, *, any_cut: bool) -> Clusters:
     """
     product = log.product[log.by_product.members]
     if not any_cut:
-        return Clusters(product.astype(np.uint32), len(log.product_ids))
+        return Clustering(product.astype(np.uint32), len(log.product_ids))
     stretch = _stretches(log)
     size = int(stretch[-1]) + 1
     if has_few_long_pages(product[counted]):
-        return Clusters(stretch, size)
-    return Clusters(stretch[np.searchsorted(product, product)], size)
+        return Clustering(stretch, size)
+    return Clustering(stretch[np.searchsorted(product, product)], size)
 
 
 def places(log: Log, counted: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from scipy.special import stdtr
 
 from snapexposure.data.intervals import t_interval
 from snapexposure.influence import printing
-from snapexposure.influence.design import Design
+from snapexposure.influence.design import StudyDesign
 from snapexposure.influence.estimate import Evidence
 from snapexposure.influence.pools import Pool
 from snapexposure.influence.study import Study
@@ -155,7 +155,7 @@ class InfluenceComparison(Result):
 
 
 def differences(
-    firsts: Sequence[Pool], seconds: Sequence[Pool], design: Design, confidence: float
+    firsts: Sequence[Pool], seconds: Sequence[Pool], design: StudyDesign, confidence: float
 ) -> pl.DataFrame:
     """A row for each pair of pools, with its verdict."""
     rows = [_row(first, second, confidence) for first, second in zip(firsts, seconds)]

@@ -19,7 +19,7 @@ _SAMPLE = 2_000
 _UNEQUAL_PAGES = 0.05
 
 
-class Design(NamedTuple):
+class StudyDesign(NamedTuple):
     """What a reader must know of a test in order to read its result."""
 
     of_numbers: bool = False
@@ -47,7 +47,7 @@ class Design(NamedTuple):
         return self.origin not in ("product", "reply")
 
 
-def design_of(snapshot: Snapshot, along: str, subgroups: Subgroups) -> Design:
+def design_of(snapshot: Snapshot, along: str, subgroups: Subgroups) -> StudyDesign:
     """The form of the test that suits one kind of edge. No outcome has a say in it."""
     log, origin = snapshot.nodes, snapshot.origin(along)
     if origin == "user":
@@ -58,7 +58,9 @@ def design_of(snapshot: Snapshot, along: str, subgroups: Subgroups) -> Design:
     on_plain_page = origin == "product" and snapshot.follows_rule(along)
     if not on_plain_page and snapshot.view is None:
         snapshot.mirrored()  # It says why it cannot be done.
-    design = Design(along=along, origin=origin, edits=snapshot.edits, on_plain_page=on_plain_page)
+    design = StudyDesign(
+        along=along, origin=origin, edits=snapshot.edits, on_plain_page=on_plain_page
+    )
     if design.by_reader:
         return design._replace(by_likeness=True, clusters="readers")
 

@@ -18,7 +18,7 @@ _LARGEST = 1e100
 _WHOLLY = 0.999
 
 
-class Tally(NamedTuple):
+class Headcount(NamedTuple):
     """One outcome in one subgroup."""
 
     uses: int
@@ -70,11 +70,13 @@ def numbers_of(log: Log, names: tuple[str, ...]) -> dict[str, np.ndarray]:
     return numbers
 
 
-def tallies(outcome: np.ndarray, log: Log, subgroups: Subgroups, sizes: list[int]) -> list[Tally]:
+def tallies(
+    outcome: np.ndarray, log: Log, subgroups: Subgroups, sizes: list[int]
+) -> list[Headcount]:
     """For each subgroup, of which ``sizes`` has the number of reviews."""
     if outcome.dtype == bool:
         counts = _counts(subgroups, outcome)
-        return [Tally(uses, _too_rare(uses, size)) for uses, size in zip(counts, sizes)]
+        return [Headcount(uses, _too_rare(uses, size)) for uses, size in zip(counts, sizes)]
     is_known = ~np.isnan(outcome)
     lowest = np.fmin.reduce(outcome, initial=np.inf)
     highest = np.fmax.reduce(outcome, initial=-np.inf)
@@ -82,7 +84,7 @@ def tallies(outcome: np.ndarray, log: Log, subgroups: Subgroups, sizes: list[int
     known = _counts(subgroups, is_known)
     reasons = [_too_even(*counts) for counts in zip(known, map(min, above, below))]
     fixed = None if all(reasons) else _fixed_by_owner(outcome, log)
-    return [Tally(count, reason or fixed) for count, reason in zip(known, reasons)]
+    return [Headcount(count, reason or fixed) for count, reason in zip(known, reasons)]
 
 
 def _counts(subgroups: Subgroups, chosen: np.ndarray) -> list[int]:

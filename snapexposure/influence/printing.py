@@ -9,7 +9,7 @@ import polars as pl
 
 from snapexposure.exposure.rule import DEFAULT_RULE
 from snapexposure.exposure.studied import edits_note
-from snapexposure.influence.design import Design
+from snapexposure.influence.design import StudyDesign
 from snapexposure.influence.study import Study
 from snapexposure.influence.verdicts import small_effect
 from snapexposure.output.display import format_cell
@@ -38,22 +38,22 @@ def printed(frame: pl.DataFrame, *subject: str, last: Sequence[str] = ()) -> pl.
     )
 
 
-def edges_of(design: Design) -> str:
+def edges_of(design: StudyDesign) -> str:
     """What the test follows, as in "along product pages"."""
     return _EDGES.get(design.along, f"edges of kind {design.along!r}")
 
 
-def subject_of(design: Design) -> str:
+def subject_of(design: StudyDesign) -> str:
     """The heading under which the outcomes print."""
     return "outcome" if design.of_numbers else "convention"
 
 
-def first_test(design: Design) -> str:
+def first_test(design: StudyDesign) -> str:
     """The name of the test that gives ``effect``."""
     return "likeness" if design.by_likeness else "closeness"
 
 
-def unit_of(design: Design) -> str:
+def unit_of(design: StudyDesign) -> str:
     """What an effect measures."""
     if design.of_numbers:
         return "share of neighbours' excess taken over"
@@ -149,7 +149,7 @@ def key(frame: pl.DataFrame, study: Study, confidence: float) -> list[str]:
     ]
 
 
-def meanings(design: Design) -> dict[str, str]:
+def meanings(design: StudyDesign) -> dict[str, str]:
     """What each verdict means."""
     return {
         "contagion": (

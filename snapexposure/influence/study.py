@@ -17,7 +17,7 @@ from snapexposure.exposure.snapshot import Snapshot
 from snapexposure.exposure.studied import Network, snapshot_of
 from snapexposure.influence.checks import Exposed
 from snapexposure.influence.copies import Copies, find_copies
-from snapexposure.influence.design import Design, design_of
+from snapexposure.influence.design import StudyDesign, design_of
 from snapexposure.influence.estimate import Evidence
 from snapexposure.influence.factors import Control, named_control
 from snapexposure.influence.model import NoContagionModel
@@ -62,7 +62,7 @@ class Study:
     outcomes: Mapping[str, np.ndarray]
     """Each review's outcome in time order: whether it uses a convention, or a number."""
     controls: tuple[Control, ...]
-    design: Design
+    design: StudyDesign
     client: Any = None
 
     @property
@@ -200,7 +200,7 @@ class _Run:
         return [Measure(one.uses, one.reason) for one in found]
 
 
-def _too_little(closeness: Evidence, design: Design) -> str | None:
+def _too_little(closeness: Evidence, design: StudyDesign) -> str | None:
     if closeness.products < MIN_CLUSTERS:
         needed = "at different times" if design.on_plain_page else "along these edges"
         return (

@@ -15,7 +15,7 @@ from snapexposure.influence.closeness import (
     PageCloseness,
 )
 from snapexposure.influence.clusters import by_page, by_reader
-from snapexposure.influence.design import Design
+from snapexposure.influence.design import StudyDesign
 from snapexposure.influence.listed import ListedEdges
 from snapexposure.influence.model import NoContagionModel
 from snapexposure.influence.pages import Pages, full_page_shares
@@ -28,7 +28,7 @@ class Testbed:
     def __init__(
         self,
         snapshot: Snapshot,
-        design: Design,
+        design: StudyDesign,
         model: NoContagionModel,
         subgroups: Sequence[np.ndarray | None],
     ) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from snapexposure.data.intervals import q_values
-from snapexposure.influence.design import Design
+from snapexposure.influence.design import StudyDesign
 from snapexposure.influence.detectable import (
     Precision,
     detectable_estimate,
@@ -43,7 +43,7 @@ _COLUMNS = {
 }
 
 
-def small_effect(design: Design) -> float:
+def small_effect(design: StudyDesign) -> float:
     """The effect that the verdict ``none`` rules out."""
     return SMALL_SHARE if design.of_numbers else SMALL_EFFECT
 
@@ -67,7 +67,10 @@ def estimates(closeness: Evidence, direction: Evidence, confidence: float) -> di
 
 
 def judged(
-    rows: Sequence[dict[str, Any]], labels: Mapping[str, Any], design: Design, confidence: float
+    rows: Sequence[dict[str, Any]],
+    labels: Mapping[str, Any],
+    design: StudyDesign,
+    confidence: float,
 ) -> pl.DataFrame:
     """The rows as a table, with each one's verdict and what its test could have found.
 
@@ -93,7 +96,7 @@ def adjusted(p_values: pl.Series) -> pl.Series:
     return p_values.clone().scatter(tested, q_values(p_values.drop_nulls().to_numpy()))
 
 
-def _verdict(design: Design) -> pl.Expr:
+def _verdict(design: StudyDesign) -> pl.Expr:
     both_pass = (pl.col("q_value") <= LEVEL) & pl.lit(design.cap is None)
     is_ruled_out = (pl.col("high") < small_effect(design)) & (pl.col("direction_p_value") > LEVEL)
     return (
@@ -123,7 +126,7 @@ def _direction(frame: pl.DataFrame) -> Precision:
     return Precision(error, frame["direction_degrees"].to_numpy())
 
 
-def _detectable(frame: pl.DataFrame, design: Design, level: np.ndarray | float) -> pl.Expr:
+def _detectable(frame: pl.DataFrame, design: StudyDesign, level: np.ndarray | float) -> pl.Expr:
     """Infinite for a row in which no plausible effect would be called contagion."""
     effect = detectable_estimate([_closeness(frame), _direction(frame)], level)
     largest = LARGEST_SHARE if design.of_numbers else _LARGEST_DETECTABLE
@@ -132,7 +135,7 @@ def _detectable(frame: pl.DataFrame, design: Design, level: np.ndarray | float) 
     return pl.when(pl.col("p_value").is_not_null()).then(detectable)
 
 
-def _data_needed(frame: pl.DataFrame, design: Design, confidence: float) -> pl.Expr:
+def _data_needed(frame: pl.DataFrame, design: StudyDesign, confidence: float) -> pl.Expr:
     level = _level_to_meet(frame["closeness_q_value"])
     to_decide = growth_to_decide(_closeness(frame), level, confidence, small_effect(design))
     direction = frame["direction_p_value"].to_numpy()

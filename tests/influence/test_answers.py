@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import snapexposure as sx
-from snapexposure.influence.design import Design
+from snapexposure.influence.design import StudyDesign
 from snapexposure.influence.estimate import Evidence
 from snapexposure.influence.shrinking import shrunk
 from snapexposure.influence.verdicts import estimates, judged
@@ -23,7 +23,7 @@ def evidence(estimate, error):
 def table(*tests, **design):
     """Each of ``tests`` is a closeness effect and error, then a direction effect and error."""
     rows = [estimates(evidence(*test[:2]), evidence(*test[2:]), 0.95) for test in tests]
-    return judged(rows, {}, Design(**design), 0.95)
+    return judged(rows, {}, StudyDesign(**design), 0.95)
 
 
 def drawn(effect, errors, rng):

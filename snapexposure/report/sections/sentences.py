@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, Union
 
 from snapexposure.influence import Influence, Placebo, PooledInfluence, printing
-from snapexposure.influence.design import Design
+from snapexposure.influence.design import StudyDesign
 from snapexposure.report.blocks import Text
 from snapexposure.report.missing import Maybe
 
@@ -21,11 +21,11 @@ _DIRECTION = {
 }
 
 
-def design_of(result: Tested) -> Design:
+def design_of(result: Tested) -> StudyDesign:
     return result._study.design
 
 
-def effects(row: Row, design: Design) -> str:
+def effects(row: Row, design: StudyDesign) -> str:
     effect, low, high = (_rounded(row[name]) for name in ("effect", "low", "high"))
     first = (
         f"By {printing.first_test(design)} the effect is {effect} (95% interval {low} to {high})"
@@ -36,7 +36,7 @@ def effects(row: Row, design: Design) -> str:
     return f"{first}, and by direction {effect} ({low} to {high})."
 
 
-def two_tests(design: Design) -> str:
+def two_tests(design: StudyDesign) -> str:
     """For a figure's caption."""
     return (
         f"{printing.first_test(design).capitalize()} asks whether neighbours are alike, and "
@@ -44,7 +44,7 @@ def two_tests(design: Design) -> str:
     )
 
 
-def reach(row: Row, design: Design) -> str:
+def reach(row: Row, design: StudyDesign) -> str:
     """What the log could have seen."""
     if design.cap is not None:
         return f"No verdict here can be contagion: {design.cap}."
@@ -73,7 +73,7 @@ def caution(placebo: Maybe[Placebo], tested: str) -> str:
     return f"Treat this with caution: too many {tested} pass the test here." if fails else ""
 
 
-def method(design: Design) -> Text:
+def method(design: StudyDesign) -> Text:
     first = (
         "Closeness asks whether, among reviews of one product that are equally far apart in time, "
         "those closer on the page are more alike."
