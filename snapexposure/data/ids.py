@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snapexposure.readers.strings import composed
-from snapexposure.readers.values import as_ids, number_ids
+from snapexposure.readers.values import as_ids, number_ids, tidied_ids
 from snapexposure.runtime.errors import DataError
 
 NO_CODE = -1
@@ -22,7 +21,7 @@ def given_ids(ids: Any, role: str) -> pl.Series:
         ids = _from_python(ids, role)
     if ids.dtype.is_float():
         ids = ids.fill_nan(None)
-    return composed(as_ids(ids, role)).alias(role)
+    return tidied_ids(as_ids(ids, role)).alias(role)
 
 
 def _from_python(ids: Any, role: str) -> pl.Series:

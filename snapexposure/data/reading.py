@@ -25,6 +25,7 @@ def read_reviews(
 
     The format is recognised from the content: CSV, TSV, JSON, Python literals, SNAP blocks, Excel,
     Parquet or Arrow, plain or compressed. So are the field names of the well-known sources.
+    Posts of a chat or a forum are read at any depth, and keep the columns ``id`` and ``parent``.
 
     Parameters
     ----------
@@ -33,8 +34,9 @@ def read_reviews(
         keeps its ``row`` and its kept columns.
     columns : dict, optional
         The source's name for any of the roles ``user``, ``product``, ``time``, ``text`` and
-        ``rating``. A nested field has a dotted name, and ``"<file>"`` is the file's own name. None
-        leaves out the text or the rating. For a table with no header, give positions from 0.
+        ``rating``. A nested field has a dotted name, ``"<file>"`` and ``"<folder>"`` are those of
+        the path, and ``"old|new"`` is whichever a record has. None leaves out the text or the
+        rating. For a table with no header, give positions from 0.
     keep : list of str or dict, optional
         Other columns to carry along, or a new name for each: ``{"words": "length"}``.
     encoding : str, default "utf-8"
@@ -42,7 +44,8 @@ def read_reviews(
     time_format : str, optional
         How to read the times, where the column does not settle it: ``"day-first"``,
         ``"month-first"``, ``"year-first"``, ``"seconds"``, ``"milliseconds"``,
-        ``"microseconds"``, ``"nanoseconds"``, ``"spreadsheet"`` or a ``strptime`` format.
+        ``"microseconds"``, ``"nanoseconds"``, a ``strptime`` format, or the day numbers of
+        ``"days"`` (since 1970), ``"stata"``, ``"spreadsheet"``, ``"matlab"`` or ``"julian"``.
     placeholder_users : list of str, optional
         Names that mean the same as a blank user, beside well-known ones such as ``[deleted]``.
     real_users : list of str or True, optional

@@ -1,8 +1,13 @@
 """Files and frames to one clean table and its audit. ``loading`` has the steps in order.
 
-1. ``formats`` recognises a file, and its parser cuts it into batches of records.
-2. ``parts`` reduces each batch to the fields that ``roles`` and ``choosing`` pick.
-3. ``accounting`` joins the parts, and keeps, drops or sets aside each record.
+1. ``files`` finds and opens the files, and ``places`` reads what their paths say.
+2. ``formats`` recognises each, and its parser cuts it into ``batches``: ``delimited``,
+   ``json_lines``, ``documents``, ``blocks`` or ``frames``. ``nesting`` finds posts inside others.
+3. ``roles`` lists the fields that could fill each role, by the names in ``layouts``. ``choosing``
+   decides by the ``census`` of their values, and ``asking`` words what it cannot decide.
+4. ``scanning`` reduces each batch to a small one of ``parts``.
+5. ``accounting`` joins those into ``records``, leaves some out by ``sifting``, links ``threads``,
+   and writes the ``audit``.
 """
 
 from snapexposure.readers.audit import Audit

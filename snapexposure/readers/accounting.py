@@ -9,11 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from snapexposure.readers import placeholders, sifting, times
+from snapexposure.readers import placeholders, sifting, threads, times
 from snapexposure.readers.audit import Audit
+from snapexposure.readers.batches import constant
 from snapexposure.readers.kept import kept_columns
 from snapexposure.readers.options import ReadOptions
-from snapexposure.readers.records import Records, gather_records, place_of
+from snapexposure.readers.records import (
+    Records,
+    extra_column,
+    gather_records,
+    names_of_roles,
+    place_of,
+)
 from snapexposure.readers.scanning import Shard
 from snapexposure.readers.sifting import Sifted
 from snapexposure.readers.strings import null_where
@@ -21,6 +28,7 @@ from snapexposure.runtime.capacity import require_room
 from snapexposure.runtime.errors import DataError
 
 _BYTES_AN_ID = 150  # While they are numbered: for each record, and for each distinct one.
+_FEW_REVIEWS = 10  # So few could share a day by chance.
 
 
 class LoadedLog(NamedTuple):
@@ -45,7 +53,9 @@ class _Busiest(NamedTuple):
 
 
 def account(shards: Sequence[Shard], options: ReadOptions, paths: Sequence[Path]) -> LoadedLog:
-    records = gather_records(_joined_parts(shards), options.time_format)
+    records = gather_records(
+        _joined_parts(shards), extra_column("edited", shards), options.time_format
+    )
     sifted = sifting.set_aside(records, shards, options.placeholders)
     records, blanked = _blank_placeholders(records, sifted, options)
     distinct = _without_duplicates(records, sifted, shards)
@@ -56,9 +66,11 @@ def account(shards: Sequence[Shard], options: ReadOptions, paths: Sequence[Path]
     _require_short_span(records, order, shards)
     if not has_own_rows:
         _require_people(reviews, records, shards, options)
+        _require_several_times(reviews, shards, options)
     ids = {"user": records.user.ids, "product": records.product.ids}
     audit = _audit(reviews, records, selection, shards, paths)
-    return LoadedLog(reviews, ids, _kept(shards, order), audit)
+    kept = _with_threads(_kept(shards, order), records, order, shards)
+    return LoadedLog(reviews, ids, kept, audit)
 
 
 def _joined_parts(shards: Sequence[Shard]) -> pl.DataFrame:
@@ -87,7 +99,7 @@ def _blank_placeholders(
 
 def _without_duplicates(records: Records, sifted: Sifted, shards: Sequence[Shard]) -> pl.Series:
     usable = sifted.is_usable.arg_true()
-    if "text" not in _roles(shards) and _has_own_rows(records, usable):
+    if "text" not in names_of_roles(shards) and _has_own_rows(records, usable):
         return usable  # Ours without their text only look alike.
     return (sifted.is_usable & ~sifting.is_duplicate(records)).arg_true()
 
@@ -128,6 +140,40 @@ def _kept(shards: Sequence[Shard], order: pl.Series) -> pl.DataFrame:
     return kept[order] if kept.width else kept
 
 
+def _with_threads(
+    kept: pl.DataFrame, records: Records, order: pl.Series, shards: Sequence[Shard]
+) -> pl.DataFrame:
+    """With each post's id and its parent's, if the log is of posts."""
+    written = [extra_column(name, shards) for name in threads.Links._fields]
+    if all(column is None for column in written):
+        return kept
+    blank = constant(None, records.size)
+    links = threads.Links(*(blank if column is None else column for column in written))
+    names = {name for shard in shards for part in shard.parts for name in part.batch.names}
+    is_certain = threads.is_of_posts(names) or "parent" in kept.columns
+    if not is_certain and not (links.id.count() and links.parent.count()):
+        return kept
+    posts = threads.link_posts(links, records.product.codes, order)
+    if not is_certain and not threads.has_replies(posts):
+        return kept
+    return pl.DataFrame(kept.to_dict() | posts.to_dict())
+
+
+def _require_several_times(
+    reviews: pl.DataFrame, shards: Sequence[Shard], options: ReadOptions
+) -> None:
+    """A file with one time throughout has lost its times. A frame may be made so on purpose."""
+    time = reviews["time"]
+    is_guess = shards[0].is_file and "time" not in options.columns
+    if is_guess and len(reviews) > _FEW_REVIEWS and time[0] == time[-1]:
+        raise DataError(
+            f"All {len(reviews):,} reviews have the same time, {time[0]:%F %T}, in "
+            f"{names_of_roles(shards)['time']!r}. None is earlier than another, so the log can "
+            "have no edge. Export the times again, or name the column that has them with "
+            'columns={"time": NAME} (--column time=NAME).'
+        )
+
+
 def _require_short_span(records: Records, order: pl.Series, shards: Sequence[Shard]) -> None:
     """The gap between any two reviews must fit in 64 bits."""
 
@@ -153,7 +199,7 @@ def _require_people(
     options.placeholders.check_busiest(busiest.user, busiest.share, len(users))
     placeholders.check_not_swapped(users, products)
     if "user" not in options.columns:
-        placeholders.check_not_makers(reviews, _roles(shards)["user"])
+        placeholders.check_not_makers(reviews, names_of_roles(shards)["user"])
 
 
 def _audit(
@@ -166,7 +212,7 @@ def _audit(
     time = reviews["time"].to_physical()
     busiest = _busiest(reviews, records.user.ids)
     has_text_field = any("text" in part.roles for shard in shards for part in shard.parts)
-    roles = _roles(shards)
+    roles = names_of_roles(shards)
     return Audit(
         records=records.size,
         kept=len(reviews),
@@ -185,12 +231,10 @@ def _audit(
         placeholders=selection.placeholders,
         busiest_user=busiest.user,
         busiest_share=busiest.share,
+        without_text=reviews["length"].null_count() if has_text_field else len(reviews),
+        without_rating=reviews["rating"].null_count(),
+        redated=int(records.is_redated[selection.order].sum()),
     )
-
-
-def _roles(shards: Sequence[Shard]) -> dict[str, str]:
-    columns = shards[0].recipe.wanted.columns
-    return {role: name for role, name in columns.items() if name is not None}
 
 
 def _busiest(reviews: pl.DataFrame, users: pl.Series) -> _Busiest:

@@ -11,6 +11,8 @@ import polars as pl
 
 from snapexposure.output.display import counted
 
+_NAMES_SHOWN = 5
+
 
 @dataclass(frozen=True, repr=False)
 class Audit:
@@ -37,11 +39,14 @@ class Audit:
     tied_share: float  #: The share of reviews that have the time of another of their product.
     has_text: bool  #: Whether any review has text.
     has_rating: bool  #: Whether any review has a rating.
-    columns: Mapping[str, str]  #: The source's name for each role, in the first of any shards.
+    columns: Mapping[str, str]  #: The source's name for each role, in the first shard with it.
     paths: tuple[str, ...]  #: The files read, in order; empty for a frame.
     placeholders: Mapping[str, int] = field(default_factory=dict)  #: Reviews by each blanked name.
     busiest_user: str | None = None  #: The account with the most reviews.
     busiest_share: float | None = None  #: Its share of them; None in a file of format version 1.
+    without_text: int | None = None  #: Reviews kept that have no text; None before version 3.
+    without_rating: int | None = None  #: The same for a rating, whether blank or unreadable.
+    redated: int = 0  #: Reviews kept that moved to the time at which their text was last edited.
 
     @property
     def set_aside(self) -> pl.DataFrame:
@@ -93,7 +98,15 @@ class Audit:
 
     def __repr__(self) -> str:
         columns = ", ".join(f"{role}={name!r}" for role, name in self.columns.items())
-        return f"{self._fates()}.\n{self._details()}.{self._busiest()}\nColumns: {columns}."
+        lines = [
+            f"{self._fates()}.",
+            f"{self._details()}.{self._busiest()}",
+            f"Columns: {columns}.{self._gaps()}",
+        ]
+        if self.redated:
+            moved = counted(self.redated, "review")
+            lines.append(f"{moved} moved to the time of the last edit, which dates the text.")
+        return "\n".join(lines)
 
     def _fates(self) -> str:
         aside = f"{self.records - self.kept - self.duplicates:,} set aside"
@@ -105,17 +118,30 @@ class Audit:
 
     def _details(self) -> str:
         is_version_1 = self.busiest_share is None  # It counted across products.
-        names = ", ".join(f"{name!r}: {count:,}" for name, count in self.placeholders.items())
         details = [
             f"Dated {self.first_time:%Y-%m-%d} to {self.last_time:%Y-%m-%d}",
-            f"{self.tied_share:.1%} {'tied in time' if is_version_1 else 'tied on a page'}",
-            _with_note(counted(self.blank_users, "blank user"), names),
+            f"{self.tied_share:.1%} {'tied in time' if is_version_1 else 'simultaneous on a page'}",
+            _with_note(counted(self.blank_users, "blank user"), self._commonest_placeholders()),
         ]
         if self.unreadable_ratings:
             details.append(counted(self.unreadable_ratings, "unreadable rating"))
         if self.escaped_bytes:
             details.append(f"{counted(self.escaped_bytes, 'stray byte')} escaped")
         return ", ".join(details)
+
+    def _commonest_placeholders(self) -> str:
+        by_count = sorted(self.placeholders.items(), key=lambda pair: -pair[1])
+        names = ", ".join(f"{name!r}: {count:,}" for name, count in by_count[:_NAMES_SHOWN])
+        more = len(by_count) - _NAMES_SHOWN
+        return f"{names} and {counted(more, 'other name')}" if more > 0 else names
+
+    def _gaps(self) -> str:
+        """Only for a role that the source has."""
+        gaps = ""
+        for role, count in [("text", self.without_text), ("rating", self.without_rating)]:
+            if count and role in self.columns:
+                gaps += f" No {role} in {counted(count, 'review')}."
+        return gaps
 
     def _busiest(self) -> str:
         if not self.busiest_user:

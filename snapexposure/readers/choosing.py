@@ -1,88 +1,158 @@
-"""Choosing one field for each role, by its name and by how full it is."""
+"""Choosing the fields of each role: by their names, and then by what is in them."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import polars as pl
 
-from snapexposure.readers.batches import Batch
-from snapexposure.readers.layouts import FILE
-from snapexposure.readers.placeholders import Placeholders
-from snapexposure.readers.roles import REQUIRED_ROLES, ROLES, Ranks, Wanted, describe, only_named
+from snapexposure.readers import times
+from snapexposure.readers.census import Census
+from snapexposure.readers.layouts import THREAD, gap_fillers, spelling
+from snapexposure.readers.roles import Ranks, Wanted
 from snapexposure.runtime.errors import DataError
 
 _FULL_ENOUGH = 0.8  # Of the values that the fullest of a role's fields has.
+_ABOUT_A_DAY = 36 * 3600 * 10**9  # Nanoseconds, with room for a time zone.
+_SCRAPE_SPEED = 20  # A scrape takes under a twentieth of the time that its reviews span.
 
 
-class Census(NamedTuple):
-    """What is in the fields that could fill a role."""
+class Choice(NamedTuple):
+    """A role's fields. Each record takes the first that it has."""
 
-    filled: Counter[str]  # How many values each has.
-    void: Counter[str]  # How many of those are placeholders.
-
-
-def take_census(batch: Batch, wanted: Wanted, placeholders: Placeholders) -> Census:
-    census = Census(Counter(), Counter())
-    for role, ranks in wanted.candidates(batch.names).items():
-        for name in ranks.keys() & batch.columns.keys() - batch.nested:
-            cells = batch.columns[name]
-            is_text = cells.dtype == pl.String
-            census.filled[name] = int((cells != "").sum()) if is_text else cells.count()
-            if role == "user" and is_text and len(ranks) > 1:
-                census.void[name] = int(placeholders.among(cells).sum())
-    return census
+    names: tuple[str, ...]
+    doubt: str = ""  # Why the caller must choose, if the evidence is split.
 
 
-def combined(censuses: Iterable[Census]) -> Census:
-    total = Census(Counter(), Counter())
-    for census in censuses:
-        total.filled.update(census.filled)
-        total.void.update(census.void)
-    return total
+def choose(wanted: Wanted, names: Sequence[str], census: Census) -> dict[str, Choice]:
+    """For each role that the source has a field for."""
+    choices = {}
+    for role, ranks in wanted.candidates(names).items():
+        if role in wanted.columns:
+            choices[role] = _as_given(role, ranks, names)
+        else:
+            choices[role] = _choose(role, ranks, names, census)
+    fillers = gap_fillers(tuple(names), "product")
+    if fillers and "product" in census.roles and "product" not in wanted.columns:
+        product = choices.get("product", Choice(()))
+        choices["product"] = product._replace(
+            names=tuple(dict.fromkeys([*product.names, *fillers]))
+        )
+    return choices
 
 
-def choose(wanted: Wanted, names: Sequence[str], census: Census) -> dict[str, str]:
-    """The best name for each role that has any."""
-    candidates = wanted.candidates(names)
-    return {role: _best(ranks, names, census)[0] for role, ranks in candidates.items()}
+def _as_given(role: str, ranks: Ranks, names: Sequence[str]) -> Choice:
+    for rank in set(ranks.values()):
+        matches = [name for name in names if ranks.get(name) == rank]
+        if len(matches) > 1:
+            return _undecided(role, matches)
+    return Choice(tuple(ranks))
 
 
-def require_roles(
-    wanted: Wanted, names: Sequence[str], nested: frozenset[str], census: Census
-) -> None:
-    """Refuse a source in which a field that is needed is missing, nested or in doubt."""
-    for name in [*wanted.flags, *(wanted.kept or ())]:
-        only_named(name, names)
-    candidates = wanted.candidates(names)
-    for role in ROLES:
-        best = _best(candidates[role], names, census) if role in candidates else []
-        given = wanted.columns.get(role)
-        if len(best) > 1:
-            cause = f"The {role} could be in {' or '.join(map(repr, best[:5]))}"
-            hints = ["Rename one of them first"] if len(set(best)) == 1 else []
-            raise _refusal(cause, role, names, hints)
-        if best and best[0] in nested and role != "rating":
-            cause = f"The field {best[0]!r} holds a list or a mapping, not one value"
-            raise _refusal(cause, role, names, [])
-        if not best and given:
-            raise _refusal(f"There is no column {given!r} for the {role}", role, names, [])
-        if not best and role in REQUIRED_ROLES:
-            hints = [] if candidates else ["With no header row, give each role's position from 0"]
-            if role == "product":
-                hints.append(f'If each file is one product, NAME is "{FILE}"')
-            raise _refusal(f"No {role} column was recognised", role, names, hints)
-
-
-def _best(ranks: Ranks, names: Sequence[str], census: Census) -> list[str]:
-    """The best-ranked names, unless a lesser one has many more values."""
+def _choose(role: str, ranks: Ranks, names: Sequence[str], census: Census) -> Choice:
     most = max(census.filled[name] - census.void[name] for name in ranks)
-    full = [name for name in ranks if census.filled[name] >= _FULL_ENOUGH * most]
-    return [name for name in names if name in full and ranks[name] == ranks[full[0]]]
+    rivals = [name for name in ranks if census.filled[name] >= _FULL_ENOUGH * most]
+    if role == "rating" and census.varying.intersection(rivals):
+        if _is_own(rivals[0]) and census.is_the_products(rivals[0]):
+            why = f"{rivals[0]!r} is named as the review's, but is constant for each product"
+            return _undecided(role, rivals, why)
+        rivals = [name for name in rivals if not census.is_the_products(name)]
+    equals = [name for name in names if name in rivals and ranks[name] == ranks[rivals[0]]]
+    best = equals[0]
+    if not all(census.filled[name] and census.are_apart(best, name) for name in equals[1:]):
+        return _undecided(role, equals)
+    if role == "time" and len(rivals) > 1:
+        best = _readable_or_finer(best, rivals, census)
+        earlier = [rival for rival in rivals if _looks_scraped(best, rival, census)]
+        if earlier:
+            why = f"{best!r} is later and varies little, as the time of scraping would"
+            return _undecided(role, [best, *earlier], why)
+    return _with_other_keys(role, best, ranks, census)
 
 
-def _refusal(cause: str, role: str, names: Sequence[str], hints: list[str]) -> DataError:
-    option = f'Choose with columns={{"{role}": NAME}} (--column {role}=NAME)'
-    return DataError(f"{cause}. {describe(names)} {'. '.join([option, *hints])}.")
+def _undecided(role: str, names: Sequence[str], why: str = "") -> Choice:
+    doubt = f"The {role} could be in {' or '.join(map(repr, names[:5]))}"
+    if len(set(names)) == 1:
+        return Choice((names[0],), f"{doubt}. Rename one of them first")
+    return Choice((names[0],), f"{doubt}: {why}" if why else doubt)
+
+
+def _is_own(name: str) -> bool:
+    return "review" in spelling(name)
+
+
+def _with_other_keys(role: str, best: str, ranks: Ranks, census: Census) -> Choice:
+    """Fields that never share a record are one field under several keys."""
+    chosen = [best]
+    for name in ranks:
+        has_values = census.filled[name] > census.void[name]
+        if name == THREAD or not has_values or not all(census.are_apart(name, c) for c in chosen):
+            continue
+        if role in ("user", "product") and not _hold_like_ids(best, name, census):
+            if _are_siblings(best, name):  # An author with a name and no id is nobody.
+                continue
+            why = (
+                "no record has both, and an id cannot be matched with a name. If they are one, "
+                f'NAME is "{best}|{name}"'
+            )
+            return _undecided(role, [best, name], why)
+        chosen.append(name)
+    return Choice(tuple(name for name in ranks if name in chosen))
+
+
+def _hold_like_ids(one: str, other: str, census: Census) -> bool:
+    is_same_sort = spelling(one).endswith("id") == spelling(other).endswith("id")
+    return is_same_sort or not census.some_ids[one].isdisjoint(census.some_ids[other])
+
+
+def _are_siblings(one: str, other: str) -> bool:
+    return "." in one and one.rpartition(".")[0] == other.rpartition(".")[0]
+
+
+def _readable_or_finer(best: str, rivals: Sequence[str], census: Census) -> str:
+    """The review's own date gives way if it says "2 weeks ago", or is a timestamp's day."""
+    if not _is_own(best):
+        return best
+    own = _sampled_times(best, census)
+    if own is None:
+        return best
+    for rival in rivals:
+        other = _sampled_times(rival, census)
+        if rival == best or other is None or not other.count():
+            continue
+        if not own.count():
+            return rival
+        if spelling(rival) == "timestamp" and ((own - other).abs() < _ABOUT_A_DAY).all():
+            return rival if other.n_unique() >= own.n_unique() else best
+    return best
+
+
+def _looks_scraped(name: str, rival: str, census: Census) -> bool:
+    later = _sampled_times(name, census)
+    earlier = _sampled_times(rival, census)
+    if later is None or earlier is None or not (later - earlier > _ABOUT_A_DAY).any():
+        return False
+    is_never_before = (later - earlier > -_ABOUT_A_DAY).all()
+    return is_never_before and _SCRAPE_SPEED * _span(later) < _span(earlier)
+
+
+def _span(moments: pl.Series) -> int:
+    ordered = moments.drop_nulls().sort()
+    return ordered[-1] - ordered[0]
+
+
+def _sampled_times(name: str, census: Census) -> pl.Series | None:
+    """None if they can be read in more ways than one."""
+    return _parsed(tuple(record.get(name) for record in census.some_times))
+
+
+@lru_cache(maxsize=16)
+def _parsed(written: tuple[str | None, ...]) -> pl.Series | None:
+    try:
+        return times.parse_times(
+            times.written_times(pl.Series(written, dtype=pl.String), None), None
+        )
+    except DataError:
+        return None

@@ -19,6 +19,7 @@ _CLOCK = (
     r"(?:(?<sign>[+-])(?<offset_hours>[0-9]{2}|[0-9]\b):?(?<offset_minutes>[0-9]{2})?)?"
 )
 _COMPACT_CLOCK = "^([0-9]{8}T[0-9]{2})([0-9]{2})([0-9]{2})"
+_GIT_ORDER = r"(:[0-9]{2}) ([0-9]{4}) ([+-][0-9]{4})$"  # The year stands before the offset.
 _MONTHS = (
     "jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? "
     "sep(?:t|tember)? oct(?:ober)? nov(?:ember)? dec(?:ember)?"
@@ -46,6 +47,7 @@ ORDERS = tuple(_ORDERED_LAYOUTS)
 def from_dates(written: pl.Series, order: str | None) -> pl.Series:
     """Nanoseconds since 1970, or null. Without ``order`` the whole column must settle it."""
     written = written.str.replace(_COMPACT_CLOCK, "${1}:${2}:${3}")
+    written = written.str.replace(_GIT_ORDER, "${1} ${3} ${2}")
     days = on_distinct(written.str.replace(_CLOCK, " "), lambda dates: _days(dates, order))
     clocks = on_distinct(written.str.extract(_CLOCK, 0).fill_null("0:00"), _clocks)
     seconds = pl.col("days") * 86_400 + pl.col("seconds")

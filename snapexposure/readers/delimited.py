@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -16,8 +17,12 @@ from snapexposure.readers.headers import COLONS, Header
 from snapexposure.readers.kept import is_ours
 from snapexposure.readers.quoting import Dialect, Rows, StrayQuotes
 from snapexposure.readers.roles import Wanted
+from snapexposure.readers.strings import null_where
 from snapexposure.readers.text_stream import RECORD_LIMIT, Chunk, TextStream, check_size
 from snapexposure.runtime.errors import DataError
+
+_MISSING = ["NA", "NULL", "\\N"]  # Without quotes, these are R's and databases' blanks.
+_ROWS_COMPARED = 500
 
 
 class _Piece(NamedTuple):
@@ -56,6 +61,7 @@ class TableReader:
     def _pieces(self) -> Iterator[_Piece]:
         carried = b""
         line = self._stream.line
+        previous = None
         is_last = False
         while not is_last:
             data = self._stream.piece(carried)
@@ -65,9 +71,10 @@ class TableReader:
             piece = self._cut_into_rows(Chunk(data, line))
             self._check_sizes(piece, is_last)
             if is_last:
-                self._check_end(piece)
+                self._check_end(piece, previous)
             if len(piece.widths):
                 yield piece
+                previous = piece
             carried = piece.unfinished
             line = piece.lines[-1]
 
@@ -84,6 +91,9 @@ class TableReader:
         return _Piece(data, rows.starts, chunk.line + rows.first_lines, rows.widths)
 
     def _requoted(self, chunk: Chunk) -> bytes:
+        doubled = quoting.with_doubled_quotes(chunk.data, self._dialect)
+        if doubled is not None:
+            return doubled
         end = chunk.data.rfind(b"\n") + 1
         whole_lines = self._stream.checked(Chunk(chunk.data[:end], chunk.line))
         return quoting.requoted(whole_lines, self._dialect.separator) + chunk.data[end:]
@@ -107,12 +117,30 @@ class TableReader:
         for row in np.flatnonzero(sizes > RECORD_LIMIT):
             check_size(sizes[row], f"The record that starts at line {piece.lines[row]:,}")
 
-    def _check_end(self, piece: _Piece) -> None:
+    def _check_end(self, piece: _Piece, previous: _Piece | None) -> None:
         """The last piece holds only a row that no line end has finished."""
         if piece.unfinished:
             raise _cut_short(piece.lines[-1], "opens a quote that is never closed")
         if piece.data.strip() and piece.widths[-1] < len(self._names):
             raise _cut_short(piece.lines[-1] - 1, "lacks cells")
+        if piece.data.strip() and previous is not None and self._ends_in_cut_time(piece, previous):
+            raise _cut_short(piece.lines[-1] - 1, "ends in a time that is shorter than the others")
+
+    def _ends_in_cut_time(self, last: _Piece, previous: _Piece) -> bool:
+        """Whether the last cell is a time that is only the start of what other rows have there."""
+
+        def form(row: bytes) -> bytes:
+            cell = row.rpartition(self._dialect.separator.encode())[2]
+            return re.sub(rb"[0-9]", b"0", cell.strip())
+
+        if self._names[-1] not in self._wanted.candidates(self._names).get("time", {}):
+            return False
+        rows = range(1, len(previous.widths))[-_ROWS_COMPARED:]
+        usual = {form(previous.row(row)) for row in rows}
+        cut = form(last.data)
+        lost = [one.removeprefix(cut) for one in usual if one.startswith(cut)]
+        is_fraction = re.search(rb"0{9}\.|:00\.", cut) or any(one[:1] == b"." for one in lost)
+        return len(rows) > 2 and len(cut) > 3 and bool(lost) and all(lost) and not is_fraction
 
     def _read_header(self, piece: _Piece) -> list[str]:
         row = self._stream.checked(Chunk(piece.row(0), piece.lines[0]))
@@ -120,7 +148,7 @@ class TableReader:
         names = [(cell or "").strip() for cell in cells]
         while len(names) > 1 and not names[-1]:
             names.pop()
-        return names
+        return ["", *names] if self._header.has_row_names else names
 
     def _parse(self, piece: _Piece, starts_with_header: bool) -> Batch:
         names = self._names
@@ -136,7 +164,29 @@ class TableReader:
         if is_ours(names, columns):
             names = unguarded(pl.Series(names)).to_list()
             columns = {names[places[name]]: unguarded(cells) for name, cells in columns.items()}
+        else:
+            columns |= self._without_missing(columns, piece, is_record)
         return Batch(int(is_record.sum()), names, columns)
+
+    def _without_missing(
+        self, columns: dict[str, pl.Series], piece: _Piece, is_record: np.ndarray
+    ) -> dict[str, pl.Series]:
+        """The columns that have such a mark, with it as null. A user's is counted, so it stays."""
+        candidates = self._wanted.candidates(self._names)
+        names = {*candidates.get("product", {}), *candidates.get("text", {})}
+        names |= {*candidates.get("rating", {})}
+        names -= {*candidates.get("user", {})}
+        marked = [name for name in names & columns.keys() if columns[name].is_in(_MISSING).any()]
+        if not marked:
+            return {}
+        # polars forgets which cells had quotes, so those are read again with a space added.
+        edge = f"[{re.escape(self._dialect.separator)}\n]"
+        quoted = f'"(?<={edge}")({"|".join(map(re.escape, _MISSING))})"(?={edge})'.encode()
+        rows = re.sub(quoted, rb'"\1 "', b"\n" + piece.data[: piece.starts[-1]])[1:]
+        places = {name: self._names.index(name) for name in marked}
+        cells = self._cells(rows, len(self._names), list(places.values())).filter(is_record)
+        is_missing = cells.select(pl.all().is_in(_MISSING).fill_null(False))
+        return {name: null_where(columns[name], is_missing[str(at)]) for name, at in places.items()}
 
     def _find_records(self, piece: _Piece, starts_with_header: bool) -> np.ndarray:
         """Which rows are neither the header nor blank lines."""

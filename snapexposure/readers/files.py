@@ -12,22 +12,22 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from snapexposure.readers.batches import Progress
-from snapexposure.readers.layouts import FILE
 from snapexposure.runtime.errors import DataError
 
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 _LITTER = r"(?i)(^|/)(\.|_[^/=]*(/|$)|(readme|licen[cs]e)[^/]*$|(state|dataset_\w+)\.json$)"
-_ENDINGS = r"(?i)((^|[-_ /.])(page|part|chunk|shard)[-_ ]?\d[^/]*|\.[a-z]\w+(\.(gz|bz2|xz|zst))?)$"
-_PARTITION = r"([^/=]+)=([^/]*)/(?=(?:[^/]+=[^/]*/)*[^/]*$)"  # Only those just above the file.
+_MEDIA = r"(?i)\.\w+_Files/|canvas_in_the_conversation\.json$"  # Discord's and Slack's.
+_SLACK_DAY = r"\d{4}-\d\d-\d\d\.json"
+_SLACK_LISTS = ("users.json", "channels.json")
+_TELEGRAM_MEDIA = r"(chats|contacts|files|photos|stickers|\w+_(files|messages|pictures))/"
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
 _WIDE_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # Reddit's dumps need it.
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
@@ -45,13 +45,7 @@ def find_files(source: object) -> list[Path]:
     files = {path.absolute() for pattern in patterns for path in _expand(pattern)}
     if not files:
         raise DataError("The list of files is empty.")
-    return sorted(files, key=str)
-
-
-def fields_in_paths(paths: Sequence[Path]) -> list[dict[str, str]]:
-    """What each path says: partitions such as ``year=2010/``, and its name among the others."""
-    root = os.path.commonpath([path.parent for path in paths])
-    return [{**_partitions(path), FILE: _short_name(path, root)} for path in paths]
+    return sorted(_without_slack_lists(files), key=str)
 
 
 @contextmanager
@@ -88,18 +82,20 @@ def _expand(pattern: object) -> list[Path]:
 
 def _data_files(folder: Path) -> list[Path]:
     files = (path for path in folder.rglob("*") if not path.is_dir())
-    names = (path.relative_to(folder).as_posix() for path in files)
-    return [folder / name for name in names if not re.search(_LITTER, name)]
+    below = {path.relative_to(folder).as_posix() for path in files}
+    names = {name for name in below if not re.search(_LITTER, name) and not re.search(_MEDIA, name)}
+    for chat in [name for name in names if name.rpartition("/")[2] == "result.json"]:
+        media = re.escape(chat.removesuffix("result.json")) + _TELEGRAM_MEDIA
+        names = {name for name in names if not re.match(media, name)}
+    return [folder / name for name in names]
 
 
-def _partitions(path: Path) -> dict[str, str]:
-    pairs = re.findall(_PARTITION, path.as_posix())
-    return {key: unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "") for key, value in pairs}
-
-
-def _short_name(path: Path, root: str) -> str:
-    """Without its ending or a page number. If nothing else is there, its folder's."""
-    return re.sub(_ENDINGS, "", path.relative_to(root).as_posix()) or path.parent.name
+def _without_slack_lists(files: set[Path]) -> set[Path]:
+    """Beside the folders of its channels, Slack's export has lists of users, apps and the like."""
+    days = (path for path in files if re.fullmatch(_SLACK_DAY, path.name))
+    tops = {path.parent.parent for path in days}
+    exports = {top for top in tops if any(top / name in files for name in _SLACK_LISTS)}
+    return {path for path in files if path.parent not in exports}
 
 
 class _Metered(io.FileIO):

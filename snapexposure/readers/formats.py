@@ -33,6 +33,8 @@ _NOT_READ = {
     rb"(?s).{257}ustar": "a tar archive. Unpack it and name the file, or the folder of shards",
     rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18": "a 7z, RAR or LZ4 archive. Unpack it first",
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Fetch it with git lfs pull",
+    rb"<stata_dta>|[\x6e-\x73][\x01\x02]\x01\0": "a Stata file",
+    rb"\$FL[23]|\0{12}\xc2\xea\x81\x60|HEADER RECORD\*": "a file of SPSS or SAS",
     rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)": "an HTML page",
     rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|!--|\w+[^<>]*>\s*<)|\xff\xfe<\0": "XML",
     rb"\xd0\xcf\x11\xe0": "an old (xls) or encrypted Excel workbook",

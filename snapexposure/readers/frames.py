@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from snapexposure.readers.batches import Batch, Parser, Progress, flattened
-from snapexposure.readers.mappings import check_nesting
+from snapexposure.readers.mappings import batch_of, check_nesting
+from snapexposure.readers.nesting import RecordFinder
 from snapexposure.readers.roles import Wanted
 from snapexposure.readers.strings import as_text
 from snapexposure.readers.text_stream import check_size
@@ -95,6 +98,8 @@ def _needed_columns(schema: Any, wanted: Wanted) -> list[str]:
 
     types = (f"({field.type})".replace("<", "(").replace(">", ")") for field in schema)
     check_nesting(types, "A column")
+    if any(re.search(r"list<\w+: struct", str(field.type)) for field in schema):
+        return list(dict.fromkeys(schema.names))  # They may be posts, which borrow other fields.
     structs = [field.name for field in schema if pa.types.is_struct(field.type)]
     return list(dict.fromkeys([*wanted.pick(schema.names), *structs]))
 
@@ -121,7 +126,13 @@ def _parse_arrow(part: Any, names: list[str], needed: list[str], wanted: Wanted)
     return _batch(len(part), names, columns, wanted)
 
 
-def _batch(size: int, names: list[str], outermost: Iterable[pl.Series], wanted: Wanted) -> Batch:
+def _batch(size: int, names: list[str], outermost: list[pl.Series], wanted: Wanted) -> Batch:
+    if any(_holds_records(column.dtype) for column in outermost):
+        frame = pl.DataFrame(outermost)
+        finder = RecordFinder(wanted)
+        if not finder.reads_as_columns(frame.schema):
+            rows = frame.iter_rows(named=True)
+            return batch_of([record for row in rows for record in finder.in_row(row)], wanted)
     found = dict(flattened(outermost))
     names = names + [name for name in found if name not in names]
     columns = {}
@@ -129,6 +140,12 @@ def _batch(size: int, names: list[str], outermost: Iterable[pl.Series], wanted: 
         columns[name] = _plain(found[name]) if name in found else pl.repeat(None, size, eager=True)
     nested = frozenset(name for name, values in columns.items() if values.dtype in _NOT_PLAIN)
     return Batch(size, names, columns, nested, typed=frozenset(columns))
+
+
+def _holds_records(dtype: Any) -> bool:
+    if isinstance(dtype, pl.Struct):
+        return any(map(_holds_records, dtype.to_schema().values()))
+    return isinstance(dtype, pl.List) and dtype.inner == pl.Struct
 
 
 def _plain(values: pl.Series) -> pl.Series:
@@ -144,8 +161,20 @@ def _with_named_index(frame: Any) -> Any:
 
 
 def _pandas_columns(frame: Any, names: list[str], wanted: Wanted) -> list[pl.Series]:
-    picked = wanted.pick(names)
-    return [_from_pandas(frame.iloc[:, names.index(name)]).alias(name) for name in picked]
+    columns = {name: frame.iloc[:, names.index(name)] for name in names}
+    picked = columns if any(map(_lists_mappings, columns.values())) else wanted.pick(names)
+    return [_from_pandas(columns[name]).alias(name) for name in picked]
+
+
+def _lists_mappings(values: Any) -> bool:
+    if values.dtype != object:
+        return False
+    for cell in values.to_numpy():
+        if isinstance(cell, str):
+            return False
+        if isinstance(cell, (list, np.ndarray)) and len(cell):
+            return isinstance(cell[0], dict)
+    return False
 
 
 def _from_pandas(values: Any) -> pl.Series:
@@ -162,7 +191,11 @@ def _from_pandas(values: Any) -> pl.Series:
 
 def _suits_arrow(values: Any) -> bool:
     """Arrow would force mixed Python objects into the type of the first, such as date."""
-    if values.dtype != object or any(isinstance(cell, (list, dict)) for cell in values[:99]):
+    if (
+        values.dtype != object
+        or _lists_mappings(values)
+        or any(isinstance(cell, (list, dict)) for cell in values[:99])
+    ):
         return True
     return sys.modules["pandas"].api.types.infer_dtype(values) in _UNIFORM
 

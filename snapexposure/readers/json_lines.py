@@ -1,7 +1,7 @@
 """A record on each line, as JSON or as a Python literal.
 
-polars parses a piece of the file if it can. What it refuses or would alter, such as NaN, a tuple or
-a rounded id, goes to the standard library a line at a time.
+polars parses a piece of the file if it can. What it refuses or would alter, such as NaN, a tuple, a
+rounded id or a thread, goes to the standard library a line at a time.
 """
 
 from __future__ import annotations
@@ -23,9 +23,9 @@ from snapexposure.readers.mappings import (
     NESTING_LIMIT,
     batch_of,
     check_nesting,
-    fields_of,
 )
-from snapexposure.readers.roles import Wanted
+from snapexposure.readers.nesting import RecordFinder
+from snapexposure.readers.roles import ROLES, Wanted
 from snapexposure.readers.strings import found_at
 from snapexposure.readers.text_stream import Chunk, TextStream, positions
 from snapexposure.runtime.errors import DataError
@@ -59,7 +59,7 @@ def read_lines(stream: TextStream, wanted: Wanted) -> Iterator[Parser]:
 
 def parse_mappings(lines: bytes) -> Batch:
     """Every field of the mapping on each line."""
-    everything = Wanted({})
+    everything = Wanted(dict.fromkeys(ROLES))  # With no role, nothing inside is a post.
     batch = _try_polars(lines, everything)
     return _parse_each_line(Chunk(lines, 1), everything) if batch is None else batch
 
@@ -74,10 +74,13 @@ def _try_polars(data: bytes, wanted: Wanted) -> Batch | None:
 def _parse_with_polars(data: bytes, wanted: Wanted) -> Batch | None:
     """None if polars would miss a field or alter a value."""
     openings = _find_openings(data)
-    _check_depth(data, openings)
+    if _has_deep_thread(data, openings):
+        return None
     schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
     fields = {".".join(field.path): field for field in _fields_in(schema)}
     if _repeats_a_key(data) or _hides_nesting(data, openings, list(fields.values())):
+        return None
+    if not RecordFinder(wanted).reads_as_columns(schema):
         return None
     picked = wanted.pick(list(fields))
     as_strings = _string_schema([fields[name].path for name in picked])
@@ -98,11 +101,12 @@ def _find_openings(data: bytes) -> _Openings:
     return _Openings(np.append(0, marks[is_line_end] + 1), brackets[may_open])
 
 
-def _check_depth(data: bytes, openings: _Openings) -> None:
-    starts = openings.lines
-    counts = np.diff(openings.brackets.searchsorted(starts))
-    suspects = np.flatnonzero(counts > NESTING_LIMIT)
-    check_nesting((data[starts[at] : starts[at + 1]].decode() for at in suspects), "A line")
+def _has_deep_thread(data: bytes, openings: _Openings) -> bool:
+    """Any other line that is nested as deeply is refused."""
+    counts = np.diff(openings.brackets.searchsorted(openings.lines))
+    return check_nesting(
+        _lines_at(np.flatnonzero(counts > NESTING_LIMIT), data, openings), "A line"
+    )
 
 
 def _fields_in(schema: Mapping[str, Any], above: tuple[str, ...] = ()) -> Iterator[_Field]:
@@ -130,11 +134,15 @@ def _hides_nesting(data: bytes, openings: _Openings, fields: list[_Field]) -> bo
         openings.brackets[:, None] - np.arange(1, 5), mode="clip"
     )
     follows_key = (just_before == ord('"')).any(axis=1) & (just_before == ord(":")).any(axis=1)
-    if not follows_key.any():  # Flat records are spared the search.
-        return False
+    suspects = np.unique(openings.lines.searchsorted(openings.brackets[follows_key], "right") - 1)
+    lines = pl.Series(_lines_at(suspects, data, openings), dtype=pl.String)
     keys = {pl.escape_regex(field.path[-1]) for field in fields if field.dtype == pl.String}
-    holds_more = rf'"(?:{"|".join(keys)})"\s*:\s*[\[{{]'
-    return pl.Series([data]).cast(pl.String).str.contains(holds_more).item()
+    return lines.str.contains(rf'"(?:{"|".join(keys)})"\s*:\s*[\[{{]').any()
+
+
+def _lines_at(numbers: np.ndarray, data: bytes, openings: _Openings) -> list[str]:
+    starts = np.append(openings.lines, len(data)).tolist()
+    return [data[starts[at] : starts[at + 1]].decode() for at in numbers.tolist()]
 
 
 def _string_schema(paths: Sequence[tuple[str, ...]]) -> dict[str, Any]:
@@ -155,8 +163,9 @@ def _is_altered(cells: pl.Series, field: _Field) -> bool:
 
 def _parse_each_line(chunk: Chunk, wanted: Wanted) -> Batch:
     lines = enumerate(chunk.data.decode().split("\n"), chunk.line)
-    records = [fields_of(_read_line(text, line)) for line, text in lines if text.strip()]
-    return batch_of(records, wanted)
+    mappings = (_read_line(text, line) for line, text in lines if text.strip())
+    finder = RecordFinder(wanted)
+    return batch_of([record for one in mappings for record in finder.in_row(one)], wanted)
 
 
 def _read_line(text: str, line: int) -> dict[Any, Any]:

@@ -8,9 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from snapexposure.readers import accounting, choosing, files, frames
+from snapexposure.readers import accounting, census, files, frames, places, renaming
 from snapexposure.readers.accounting import LoadedLog
-from snapexposure.readers.layouts import FILE
 from snapexposure.readers.options import ReadOptions
 from snapexposure.readers.parts import Recipe, Reducer
 from snapexposure.readers.roles import Wanted
@@ -36,7 +35,9 @@ def load_log(
     recipe = Recipe(options, wanted, reduce, is_remote=bool(client and paths))
     shards = _shards_of_files(paths, recipe) if paths else [_shard_of_frame(source, recipe)]
     shards = _scan(shards, client, progress)
-    shards = _agree_on_roles(shards, client, progress)
+    whole_log = census.combined(part.census for shard in shards for part in shard.parts)
+    shards = _agree_on_roles(shards, whole_log, client, progress)
+    renaming.require_steady_keys(shards, whole_log.names)
     try:
         return accounting.account(shards, options, paths)
     except DataError as error:
@@ -44,9 +45,8 @@ def load_log(
 
 
 def _shards_of_files(paths: Sequence[Path], recipe: Recipe) -> list[Shard]:
-    in_paths = files.fields_in_paths(paths)
-    has_many_files = len({fields[FILE] for fields in in_paths}) > 1
-    recipe = recipe._replace(wanted=recipe.wanted._replace(has_many_files=has_many_files))
+    in_paths = places.fields_in_paths(paths)
+    recipe = recipe._replace(wanted=recipe.wanted._replace(place=places.place_of_product(in_paths)))
     return [Shard(path, recipe, fields) for path, fields in zip(paths, in_paths)]
 
 
@@ -65,10 +65,11 @@ def _scan(shards: list[Shard], client: Any, progress: bool) -> list[Shard]:
         return [shard.scan(bar.update) for shard in shards]
 
 
-def _agree_on_roles(shards: list[Shard], client: Any, progress: bool) -> list[Shard]:
+def _agree_on_roles(
+    shards: list[Shard], whole_log: census.Census, client: Any, progress: bool
+) -> list[Shard]:
     """Each batch chose its fields alone. A shard is scanned again if the whole log says others."""
-    census = choosing.combined(part.census for shard in shards for part in shard.parts)
-    shards = [shard.settled(census) for shard in shards if shard.parts]
+    shards = [shard.settled(whole_log) for shard in shards if shard.parts]
     again = iter(_scan([shard for shard in shards if not shard.parts], client, progress))
     return [shard if shard.parts else next(again) for shard in shards]
 

@@ -16,6 +16,8 @@ from snapexposure.readers.strings import as_text
 from snapexposure.runtime.errors import DataError
 
 NESTING_LIMIT = 32
+THREAD_NESTING_LIMIT = 256  # Where lists of mappings account for the depth, as replies do.
+_LEVELS_A_REPLY = 5  # Reddit takes so many.
 STRING = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*["]"""  # In JSON or in Python.
 # Numbers stay as they were written, since a float would round a long id.
 DECODER = json.JSONDecoder(
@@ -43,16 +45,35 @@ def batch_of(records: list[Fields], wanted: Wanted) -> Batch:
     return Batch(len(records), names, columns, frozenset(nested), is_table=False)
 
 
-def check_nesting(texts: Iterable[str], what: str) -> None:
-    """Parsers recurse, and a deep value would overflow their stack."""
+def check_nesting(texts: Iterable[str], what: str) -> bool:
+    """Parsers recurse, and a deep value would overflow their stack.
+
+    Returns whether any text is a thread that goes deeper than other values may.
+    """
     suspects = [text for text in texts if sum(map(text.count, "[{(")) > NESTING_LIMIT]
     if not suspects:
-        return
+        return False
+    has_deep_thread = False
     for syntax in pl.Series(suspects).str.replace_all(STRING, ""):
-        steps = (1 if bracket in "[{(" else -1 for bracket in re.findall(r"[][{}()]", syntax))
-        if max(accumulate(steps), default=0) > NESTING_LIMIT:
-            limit = f"the limit of {NESTING_LIMIT} levels"
+        brackets = re.sub(r"[^][{}()]+", "", syntax)
+        depth = max(accumulate(1 if one in "[{(" else -1 for one in brackets), default=0)
+        if depth <= NESTING_LIMIT:
+            continue
+        if depth > THREAD_NESTING_LIMIT or not _is_thread(brackets):
+            limit = f"the limit of {NESTING_LIMIT} levels, or {THREAD_NESTING_LIMIT} for replies"
             raise DataError(f"{what} is nested deeper than {limit}. Flatten or remove it.")
+        has_deep_thread = True
+    return has_deep_thread
+
+
+def _is_thread(brackets: str) -> bool:
+    """Whether the depth keeps to the limit, but for a few levels for each list of mappings."""
+    opened = ""
+    for bracket in brackets:
+        opened = opened + bracket if bracket in "[{(" else opened[:-1]
+        if len(opened) > NESTING_LIMIT + _LEVELS_A_REPLY * opened[1:].count("[{"):
+            return False
+    return True
 
 
 def _named_values(mapping: dict[Any, Any], above: str) -> Iterator[tuple[str, Any]]:

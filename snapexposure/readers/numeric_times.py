@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import polars as pl
 
 from snapexposure.readers.strings import null_where
@@ -14,8 +16,22 @@ _NANOSECONDS_IN = {
     "microseconds": 10**3,
     "nanoseconds": 1,
 }
-UNITS = (*_NANOSECONDS_IN, "spreadsheet")
-_SPREADSHEET_1970 = 25_569
+
+
+class _DayCount(NamedTuple):
+    meaning: str
+    of_1970: float  # The number of 1970-01-01.
+    usual: tuple[int, int]  # From about 1980 to 2050.
+
+
+_DAY_COUNTS = {
+    "days": _DayCount("days since 1970", 0, (3_650, 29_999)),
+    "stata": _DayCount("days since 1960", 3_653, (7_300, 29_999)),
+    "spreadsheet": _DayCount("a spreadsheet's day numbers", 25_569, (30_000, 55_000)),
+    "matlab": _DayCount("MATLAB's day numbers", 719_529, (723_000, 749_000)),
+    "julian": _DayCount("Julian days", 2_440_587.5, (2_444_000, 2_470_000)),
+}
+UNITS = (*_NANOSECONDS_IN, *_DAY_COUNTS)
 _COMPACT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _DECIMAL = r"^\+?[0-9]+(?:[.,][0-9]*)?$"
 # A spreadsheet's 1.26334E+09 has lost its last digits, so a short mantissa is not taken.
@@ -43,8 +59,8 @@ def from_numbers(numbers: pl.DataFrame, unit: str | None) -> pl.Series:
     unit = unit or _find_unit(numbers["whole"].drop_nulls())
     if unit in _NANOSECONDS_IN:
         return _from_ticks(numbers, _NANOSECONDS_IN[unit])
-    if unit == "spreadsheet":
-        return _from_days(numbers)
+    if unit in _DAY_COUNTS:
+        return _from_days(numbers, _DAY_COUNTS[unit].of_1970)
     return _compact_dates(numbers["whole"], unit)
 
 
@@ -54,10 +70,10 @@ def _from_ticks(numbers: pl.DataFrame, size: int) -> pl.Series:
     return numbers.select(whole * size + fraction).to_series()
 
 
-def _from_days(numbers: pl.DataFrame) -> pl.Series:
-    days = pl.when(pl.col("whole") < 100_000).then(pl.col("whole") - _SPREADSHEET_1970)
-    clock = (pl.col("billionths") / 1e9 * 86_400).round().cast(pl.Int64)
-    return numbers.select((days * 86_400 + clock) * 10**9).to_series()
+def _from_days(numbers: pl.DataFrame, of_1970: float) -> pl.Series:
+    days = pl.col("whole") - of_1970 + pl.col("billionths") / 1e9
+    seconds = (pl.when(days.abs() < 100_000).then(days) * 86_400).round().cast(pl.Int64)
+    return numbers.select(seconds * 10**9).to_series()
 
 
 def _compact_dates(whole: pl.Series, layout: str) -> pl.Series:
@@ -80,17 +96,27 @@ def _find_unit(whole: pl.Series) -> str:
 
 
 def _refuse_small_numbers(whole: pl.Series) -> None:
-    """As seconds, these would all be in the first days of 1970."""
-    for meaning, time_format, fits in [
-        ("years", "%Y", whole.is_between(1900, 2100)),
-        ("a spreadsheet's day numbers", "spreadsheet", whole.is_between(30_000, 55_000)),
-        ("months", "%Y%m", whole.is_between(190_001, 210_012) & (whole % 100).is_between(1, 12)),
-    ]:
-        if len(whole) and fits.sum() >= 0.99 * len(whole):
-            raise DataError(
-                f"Times such as {whole.filter(fits)[0]} could be {meaning} or seconds since 1970. "
-                f'Choose with time_format="{time_format}" or "seconds" (--time-format).'
-            )
+    """As seconds, these would all be in the first weeks of 1970."""
+
+    def are_nearly_all(fits: pl.Series) -> bool:
+        return fits.any() and fits.sum() >= 0.99 * len(fits)
+
+    whole = whole.filter(whole > 0)  # 0 stands for no time.
+    readings = {}
+    if are_nearly_all(whole.is_between(1900, 2100)):
+        readings["%Y"] = "years"
+    if are_nearly_all(whole.is_between(190_001, 210_012) & (whole % 100).is_between(1, 12)):
+        readings["%Y%m"] = "months"
+    for name, count in _DAY_COUNTS.items():
+        if are_nearly_all(whole.is_between(*count.usual)):
+            readings[name] = count.meaning
+    if readings:
+        choices = " or ".join(f'"{name}"' for name in [*readings, "seconds"])
+        raise DataError(
+            f"Times such as {whole.sort()[len(whole) // 2]} could be "
+            f"{' or '.join(readings.values())} or seconds since 1970. "
+            f"Choose with time_format={choices} (--time-format)."
+        )
 
 
 def _example_of_each_unit(whole: pl.Series) -> dict[str, int]:

@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from hashlib import blake2b
 from typing import NamedTuple
 
 import polars as pl
 
-from snapexposure.readers import choosing, json_lines, kept, strings, times, values
+from snapexposure.readers import choosing, edits, json_lines, kept, strings, threads, times, values
 from snapexposure.readers.batches import Batch, constant
-from snapexposure.readers.choosing import Census
-from snapexposure.readers.layouts import FILE, zero_is_unrated
+from snapexposure.readers.census import Census, take_census
+from snapexposure.readers.choosing import Choice
+from snapexposure.readers.layouts import ADDED, zero_is_unrated
 from snapexposure.readers.options import ReadOptions
 from snapexposure.readers.ratings import Ratings, as_ratings
-from snapexposure.readers.roles import OUR_NAMES, ROLES, Wanted, named
+from snapexposure.readers.roles import OUR_NAMES, ROLES, Chosen, Wanted, named
 from snapexposure.runtime.errors import DataError
 
 # Takes the texts, their lengths and the flags, and gives the columns that stay in their place.
 Reducer = Callable[[pl.Series, pl.Series, list[pl.Series]], list[pl.Series]]
+COLUMN_OF_ROLE = {  # Where a part's frame is null if a record lacks the role.
+    "user": "user",
+    "product": "product",
+    "time": "written",
+    "text": "length",
+    "rating": "rating",
+}
 _MAPPING_AS_TEXT = r"""(?s)\{\s*u?["'].*:.*\}\s*"""
 
 
@@ -36,14 +44,16 @@ class Recipe(NamedTuple):
 class Part(NamedTuple):
     """What is left of a batch. Times stay as written until all shards are in."""
 
+    number: int  # Of the batch in its shard.
     frame: pl.DataFrame
+    extras: dict[str, pl.Series]  # A post's links and the time of its edit, if it has any.
     batch: Batch  # With only the kept columns.
     wanted: Wanted
-    roles: dict[str, str]
+    roles: Chosen
     census: Census
 
 
-def make_part(batch: Batch, recipe: Recipe, in_path: Mapping[str, str]) -> Part:
+def make_part(number: int, batch: Batch, recipe: Recipe, in_path: Mapping[str, str]) -> Part:
     batch = _completed(batch, recipe.wanted, in_path)
     wanted = recipe.wanted
     keep = recipe.options.keep
@@ -51,12 +61,36 @@ def make_part(batch: Batch, recipe: Recipe, in_path: Mapping[str, str]) -> Part:
     if is_ours:
         wanted = _with_our_roles(wanted, batch)
         keep = _columns_beside_ours(batch, wanted) | keep
-    census = choosing.take_census(batch, wanted, recipe.options.placeholders)
-    if batch.is_table:  # No later batch can bring a name that this one lacks.
-        choosing.require_roles(wanted, batch.names, batch.nested, census)
-    roles = choosing.choose(wanted, batch.names, census)
+    census = take_census(batch, wanted, recipe.options.placeholders)
+    chosen = wanted.chosen
+    if chosen is None:
+        choices = choosing.choose(wanted, batch.names, census)
+        chosen = fields_to_read(choices, batch.names, census, wanted, keep)
+    roles = present(chosen, batch.names)
     frame = _reduced(batch, roles, recipe, is_ours)
-    return Part(frame, _only_kept(batch, keep), wanted, roles, census)
+    extras = {role: _extra(batch, roles[role]) for role in roles if role not in ROLES}
+    return Part(number, frame, extras, _only_kept(batch, keep), wanted, roles, census)
+
+
+def fields_to_read(
+    choices: Mapping[str, Choice],
+    names: Sequence[str],
+    census: Census,
+    wanted: Wanted,
+    keep: Mapping[str, str],
+) -> Chosen:
+    """Those of the roles, and those that come with them unasked."""
+    fields = {role: choice.names for role, choice in choices.items()}
+    if "text" in census.roles and "time" not in wanted.columns:
+        fields["edited"] = tuple(edits.edit_fields(fields.get("time", ()), names))
+    if not threads.is_left_to_caller(keep, census.names):
+        fields |= threads.link_fields(names, census.names)
+    return present(fields, names)
+
+
+def present(chosen: Chosen, names: Sequence[str]) -> Chosen:
+    found = {role: tuple(name for name in chosen[role] if name in names) for role in chosen}
+    return {role: fields for role, fields in found.items() if fields}
 
 
 def _completed(batch: Batch, wanted: Wanted, in_path: Mapping[str, str]) -> Batch:
@@ -94,20 +128,19 @@ def _with_our_roles(wanted: Wanted, batch: Batch) -> Wanted:
 
 
 def _columns_beside_ours(batch: Batch, wanted: Wanted) -> dict[str, str]:
-    others = (name for name in batch.names if name not in (*OUR_NAMES, *wanted.flags, "", FILE))
+    others = (name for name in batch.names if name not in (*OUR_NAMES, *wanted.flags, "", *ADDED))
     return {name: name for name in others if name.rpartition(".")[0] not in batch.nested}
 
 
-def _reduced(batch: Batch, roles: dict[str, str], recipe: Recipe, is_ours: bool) -> pl.DataFrame:
+def _reduced(batch: Batch, roles: Chosen, recipe: Recipe, is_ours: bool) -> pl.DataFrame:
     def field(role: str) -> pl.Series:
-        cells = _column(batch, roles.get(role))
-        return constant(None, batch.size) if cells.dtype.is_nested() else cells
+        return _first_present(batch, roles.get(role, ()))
 
     text, length = strings.clean_text(field("text").cast(pl.String))
     if is_ours and "text" not in roles:
         length = _column(batch, "length")
     ratings = as_ratings(field("rating"))
-    if "rating" in roles and zero_is_unrated(batch.names, roles["rating"]):
+    if "rating" in roles and zero_is_unrated(batch.names, roles["rating"][0]):
         ratings = Ratings(strings.null_where(ratings.values, ratings.values == 0), ratings.scales)
     columns = {
         "user": values.as_ids(field("user"), "user"),
@@ -121,6 +154,20 @@ def _reduced(batch: Batch, roles: dict[str, str], recipe: Recipe, is_ours: bool)
     }
     flags = [values.as_flags(_column(batch, name), name) for name in recipe.wanted.flags]
     return pl.DataFrame(columns).hstack(recipe.reduce(text, length, flags))
+
+
+def _extra(batch: Batch, names: Sequence[str]) -> pl.Series:
+    cells = _first_present(batch, [name for name in names if name not in batch.nested])
+    return cells.cast(pl.String)
+
+
+def _first_present(batch: Batch, names: Sequence[str]) -> pl.Series:
+    """For each record, the first of these fields that is not blank."""
+    columns = [_column(batch, name) for name in names]
+    columns = [cells for cells in columns if not cells.dtype.is_nested()]
+    if len(columns) < 2:
+        return columns[0] if columns else constant(None, batch.size)
+    return pl.select(pl.coalesce(map(strings.trimmed, columns))).to_series()
 
 
 def _only_kept(batch: Batch, keep: Mapping[str, str]) -> Batch:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from snapexposure.readers.strings import composed
+from snapexposure.readers.values import tidied_ids
 from snapexposure.runtime.errors import DataError
 
 MANY_USERS = 20
@@ -17,6 +17,10 @@ _SHARED_NAME = (
     r"amazon kunde|client d'amazon|cliente (de )?amazon|ein google-nutzer|un utente google|"
     r"un (usuario|utilisateur) de google|um usuário do google)[\])>]?$"
 )
+# These count only in this case, since Nan and Ghost are names that people choose.
+_MISSING = r"^(NA|N/A|n/a|<NA>|NULL|null|\\N|nan|NaN|None|\.|ghost)$"
+_MASKED = r"^([^*]*\*{3,}[^*]*|[^*]{1,2}\*\*[^*]{0,2})$"
+_NOBODY = f"(?:{_SHARED_NAME})|{_MISSING}|{_MASKED}"
 _DAMAGED = r"^(-?\d([.,]\d+)?[eE]\+\d+|#([A-Z/0]{3,8}[!?]|N/A|#+)|Err:5\d\d)$"
 _SPREADSHEET_DIGITS = 15
 _ASIN = "^(B[0-9A-Z]{9}|[0-9]{9}[0-9X])$"
@@ -34,7 +38,7 @@ class Placeholders(NamedTuple):
         is_named = users.is_in(_as_read(self.named))
         if self.real is None:
             return is_named
-        is_well_known = users.str.contains(_SHARED_NAME) & ~users.is_in(_as_read(self.real))
+        is_well_known = users.str.contains(_NOBODY) & ~users.is_in(_as_read(self.real))
         return is_named | is_well_known
 
     def damaged(self, codes: pl.Series, ids: pl.Series) -> pl.Series:
@@ -76,7 +80,7 @@ def check_not_makers(reviews: pl.DataFrame, column: str) -> None:
 
 
 def _as_read(names: tuple[str, ...]) -> pl.Series:
-    return composed(pl.Series(names, dtype=pl.String)).implode()
+    return tidied_ids(pl.Series(names, dtype=pl.String)).implode()
 
 
 def _lost_last_digits(ids: pl.Series) -> pl.Series:

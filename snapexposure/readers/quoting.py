@@ -88,8 +88,21 @@ def swallows_rows(
     )
 
 
+def with_doubled_quotes(data: bytes, dialect: Dialect) -> bytes | None:
+    """R and MySQL escape a quote with a backslash. None unless that explains every stray one."""
+    if b'\\"' not in data:
+        return None
+    doubled = data.replace(b'\\"', b'""')
+    return None if find_rows(doubled, dialect) is None else doubled
+
+
 def requoted(chunk: Chunk, separator: str) -> bytes:
     """Standard quoting for cells such as ``12" record`` and ``"Best" of the year``."""
+    if separator == " ":
+        raise DataError(
+            f"A quote after line {chunk.line:,} is not at the edge of a cell, and the cells are "
+            "separated by spaces. Save the table as CSV."
+        )
     padded = pl.Series([chunk.data + b" "]).cast(pl.String)  # So that there is always a rest.
     matches = find_all(padded, f"{_cell_pattern(separator)}|(?s:.+)")
     cells = matches[:-1]

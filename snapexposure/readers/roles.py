@@ -6,16 +6,20 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from snapexposure.readers.layouts import FILE, known_names, spelling
+from snapexposure.readers import edits, threads
+from snapexposure.readers.layouts import ADDED, FILE, THREAD, gap_fillers, known_names, spelling
+from snapexposure.readers.places import Place
 from snapexposure.runtime.errors import DataError
 
 REQUIRED_ROLES = ("user", "product", "time")
 ROLES = (*REQUIRED_ROLES, "text", "rating")
 OUR_NAMES = ("row", *ROLES, "length")
 OUR_FIRST_NAMES = ("row", *REQUIRED_ROLES)  # Every table that we write starts with these.
-_NO_PRODUCT = r"|<file>|unnamed0|review.*|.*(?:helpful|vote|like|language|verified|country).*"
+_NO_PRODUCT = r"|unnamed0|review.*|.*(?:helpful|vote|like|language|verified|country).*"
+_ALSO_A_POSTS = ("id", "url")  # As the product, these mean the thread's and not the post's own.
 
 Ranks = dict[str, int]  # Names, best first, each with its row of the layouts.
+Chosen = Mapping[str, tuple[str, ...]]  # The fields of each role, and of a post's links and edit.
 
 
 class Wanted(NamedTuple):
@@ -24,20 +28,27 @@ class Wanted(NamedTuple):
     columns: Mapping[str, str | None]
     flags: tuple[str, ...] = ()
     kept: tuple[str, ...] | None = None  # None is every field.
-    has_many_files: bool = False
+    place: Place = Place()
+    chosen: Chosen | None = None  # What the whole log pointed to, on a second scan.
+    is_survey: bool = False  # Whether records borrow every field above them, for a message.
 
     @property
     def asked(self) -> list[str]:
-        return [name for name in [*self.columns.values(), *self.flags, *(self.kept or ())] if name]
+        return [*self._given(), *self.flags, *(self.kept or ())]
+
+    @property
+    def is_for_log(self) -> bool:
+        """False for a table of which every field is wanted as it stands."""
+        return self.kept is not None or self.is_survey
 
     def candidates(self, names: Sequence[str]) -> dict[str, Ranks]:
         """The names that could fill each role. A role with none is left out."""
-        taken = _all_named([*self.columns.values(), *self.flags], names)
+        taken = _all_named([*self._given(), *self.flags], names)
         found = {role: self._ranks(role, names, taken) for role in ROLES}
-        if self.has_many_files and not found["product"] and "product" not in self.columns:
-            others = set(names).difference(taken, self.asked, *found.values())
+        if self.place.is_evident and not found["product"] and "product" not in self.columns:
+            others = set(names).difference(taken, ADDED, self.asked, *found.values())
             if all(re.fullmatch(_NO_PRODUCT, spelling(name)) for name in others):
-                found["product"] = {FILE: 0}
+                found["product"] = {self.place.field: 0}
         return {role: ranks for role, ranks in found.items() if ranks}
 
     def score(self, names: Sequence[str]) -> int:
@@ -49,17 +60,37 @@ class Wanted(NamedTuple):
         distinct = list(dict.fromkeys(names))
         if self.kept is None or set(OUR_FIRST_NAMES) <= set(names):
             return distinct
-        picked = set[str]().union(*self.candidates(names).values())
+        candidates = self.candidates(names)
+        picked = set(gap_fillers(tuple(names), "product"))
+        picked.update(*candidates.values(), *(self.chosen or {}).values())
+        picked.update(*threads.link_fields(names, names).values())
+        picked.update(edits.edit_fields(list(candidates.get("time", ())), names))
         for asked in self.asked:
             outermost = asked.split(".")[0]  # A cell may hold a mapping as text.
             picked.update(named(asked, names) or named(outermost, names))
         return [name for name in distinct if name in picked]
 
+    def _given(self) -> list[str]:
+        given = [name for name in self.columns.values() if name]
+        return given + [either for name in given if "|" in name for either in name.split("|")]
+
     def _ranks(self, role: str, names: Sequence[str], taken: set[str]) -> Ranks:
         if role in self.columns:
-            return dict.fromkeys(named(self.columns[role], names), 0)
-        known = known_names(tuple(names), role)
-        return {name: rank for name, rank in known.items() if name not in taken}
+            return self._given_ranks(role, names)
+        ranks = {}
+        for name, rank in known_names(tuple(names), role).items():
+            if name not in taken:
+                ranks[self.place.field if name == FILE else name] = rank
+        return ranks
+
+    def _given_ranks(self, role: str, names: Sequence[str]) -> Ranks:
+        given = self.columns[role]
+        if given is None:
+            return {}
+        if role == "product" and given in _ALSO_A_POSTS and THREAD in names:
+            return {THREAD: 0}
+        choices = [given] if given in names else given.split("|")
+        return {name: rank for rank, one in enumerate(choices) for name in named(one, names)}
 
 
 def named(wanted: str | None, names: Sequence[str]) -> list[str]:
@@ -76,7 +107,8 @@ def only_named(wanted: str, names: Sequence[str]) -> str:
 
 
 def describe(names: Sequence[str]) -> str:
-    shown = ", ".join(repr(name[:40]) for name in names[:30] if name != FILE) or "none"
+    names = [name for name in names if name not in ADDED]
+    shown = ", ".join(repr(name[:40]) for name in names[:30]) or "none"
     return f"The columns found are: {shown}{' and more' if len(names) > 30 else ''}."
 
 

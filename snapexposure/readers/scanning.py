@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from snapexposure.readers import choosing, formats, frames
-from snapexposure.readers.batches import Parser, Progress, all_names, no_progress
-from snapexposure.readers.choosing import Census
-from snapexposure.readers.parts import Part, Recipe, make_part
-from snapexposure.readers.roles import ROLES
+from snapexposure.readers import asking, choosing, formats, frames, threads
+from snapexposure.readers.batches import Batch, Parser, Progress, all_names, no_progress
+from snapexposure.readers.census import Census
+from snapexposure.readers.parts import Part, Recipe, fields_to_read, make_part, present
+from snapexposure.readers.roles import Chosen, Wanted
 from snapexposure.runtime.capacity import require_room
 from snapexposure.runtime.errors import DataError
 from snapexposure.runtime.threads import CORES, map_in_threads
@@ -44,49 +44,87 @@ class Shard(NamedTuple):
     def records(self) -> int:
         return sum(len(part.frame) for part in self.parts)
 
+    @property
+    def roles(self) -> Chosen:
+        """Known once it is settled."""
+        return self.recipe.wanted.chosen or {}
+
     def scan(self, advance: Progress = no_progress) -> Shard:
-        wanted = self.recipe.wanted
-        if not self.is_file:
-            parsers = frames.read_frame(self.source, wanted, advance)
-            return self._replace(parts=self._make_parts(parsers))
-        encoding = self.recipe.options.encoding
-        read = formats.read_file(self.source, encoding, wanted, self._make_parts, advance)
+        read = self._read(self.recipe.wanted, self._make_parts, advance)
         return self._replace(parts=read.result, escaped_bytes=read.escaped_bytes)
 
     def settled(self, census: Census) -> Shard:
         """With the roles that the whole log points to; with no parts, if some used others."""
-        wanted = self.parts[0].wanted
-        names = all_names(part.batch for part in self.parts)
-        nested = frozenset(name for part in self.parts for name in part.batch.nested)
+        found = self._found(self.parts, census)
         try:
-            choosing.require_roles(wanted, names, nested, census)
+            self._require_fields(found, self.parts[0], census)
+            asking.require_no_doubt(found)
         except DataError as error:
             raise DataError(f"{self.source}: {error}" if self.is_file else error) from None
-        roles = choosing.choose(wanted, names, census)
-        fixed = self.recipe.wanted._replace(columns={role: roles.get(role) for role in ROLES})
-        are_right = all(_used(roles, part) for part in self.parts)
-        recipe = self.recipe._replace(wanted=fixed)
+        keep = {name: name for name in self.parts[0].batch.columns} | self.recipe.options.keep
+        chosen = fields_to_read(found.choices, found.names, census, found.wanted, keep)
+        are_right = all(part.roles == present(chosen, part.batch.names) for part in self.parts)
+        recipe = self.recipe._replace(wanted=self.recipe.wanted._replace(chosen=chosen))
         return self._replace(recipe=recipe, parts=self.parts if are_right else ())
 
-    def _make_parts(self, parsers: Iterable[Parser]) -> tuple[Part, ...]:
-        def make(parse: Parser) -> Part:
-            return make_part(parse(), self.recipe, self.in_path)
+    def survey(self, number: int = 0) -> Batch | None:
+        """One batch again, with every field. None if it cannot be read twice, as a pipe cannot."""
 
-        parsers = self._while_there_is_room(parsers)
+        def parse_one(parsers: Iterable[Parser]) -> Batch | None:
+            return next((parse() for parse in islice(parsers, number, None)), None)
+
+        if self.is_file and not self.source.is_file():
+            return None
+        everything = self.recipe.wanted._replace(kept=None, is_survey=True)
+        try:
+            return self._read(everything, parse_one).result
+        except DataError:  # A field that is not needed may be at fault.
+            return None
+
+    def _read(
+        self,
+        wanted: Wanted,
+        use: Callable[[Iterable[Parser]], Any],
+        advance: Progress = no_progress,
+    ) -> formats.FileRead:
+        if self.is_file:
+            return formats.read_file(
+                self.source, self.recipe.options.encoding, wanted, use, advance
+            )
+        return formats.FileRead(use(frames.read_frame(self.source, wanted, advance)), 0)
+
+    def _make_parts(self, parsers: Iterable[Parser]) -> tuple[Part, ...]:
+        def make(numbered: tuple[int, Parser]) -> Part:
+            number, parse = numbered
+            return make_part(number, parse(), self.recipe, self.in_path)
+
+        numbered = enumerate(self._while_there_is_room(parsers))
         # The first batch goes alone, since it starts the libraries' threads, which take room.
-        parts = [make(parse) for parse in islice(parsers, 1)]
-        is_table = all(part.batch.is_table for part in parts)
-        threads = _THREADS if is_table else _THREADS + 1  # Only tables keep this thread busy.
-        parts += map_in_threads(make, parsers, threads=threads, at_once=_THREADS + 2)
+        parts = list(map(make, islice(numbered, 1)))
+        is_table = any(part.batch.is_table for part in parts)
+        if is_table and self.recipe.wanted.chosen is None:  # No later batch can bring a new name.
+            self._require_fields(self._found(parts, parts[0].census), parts[0], parts[0].census)
+        workers = _THREADS if is_table else _THREADS + 1  # Only tables keep this thread busy.
+        parts += map_in_threads(make, numbered, threads=workers, at_once=_THREADS + 2)
         return tuple(part for part in parts if len(part.frame))
+
+    def _found(self, parts: Sequence[Part], census: Census) -> asking.Found:
+        wanted = parts[0].wanted
+        first = parts[0].batch
+        names = first.names if first.is_table else all_names(part.batch for part in parts)
+        nested = frozenset(name for part in parts for name in part.batch.nested)
+        choices = choosing.choose(wanted, names, census)
+        return asking.Found(wanted, names, nested, choices, self.survey)
+
+    def _require_fields(self, found: asking.Found, first: Part, census: Census) -> None:
+        """Records with keys may lack one that other files have. A table must have every column."""
+        is_table = first.batch.is_table
+        supplied = threads.COLUMNS if threads.link_fields(found.names, census.names) else ()
+        asking.require_asked(found, elsewhere={*supplied, *(() if is_table else census.names)})
+        asking.require_roles(found, elsewhere=() if is_table else census.roles)
 
     def _while_there_is_room(self, parsers: Iterable[Parser]) -> Iterator[Parser]:
         unpacked = _GREATEST_COMPRESSION * self.size if self.is_file else 0
         for count, parse in enumerate(parsers, 1):
             require_room(min(_BYTES_A_BATCH * count + unpacked, _MOST_BYTES))
             yield parse
-
-
-def _used(roles: dict[str, str], part: Part) -> bool:
-    """Whether a part was made with these roles, as far as it has their fields."""
-    return part.roles == {role: name for role, name in roles.items() if name in part.batch.names}

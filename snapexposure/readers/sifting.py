@@ -10,7 +10,7 @@ import polars as pl
 
 from snapexposure.readers import times
 from snapexposure.readers.placeholders import Placeholders
-from snapexposure.readers.records import Records, place_of
+from snapexposure.readers.records import Records, names_of_roles, place_of
 from snapexposure.readers.scanning import Shard
 from snapexposure.runtime.errors import DataError
 
@@ -31,7 +31,7 @@ def set_aside(records: Records, shards: Sequence[Shard], placeholders: Placehold
     _require_readable_times(rows_by_reason.get("unreadable time", ()), records, shards)
     if not is_usable.any():
         counts = ", ".join(f"{reason}: {len(rows):,}" for reason, rows in rows_by_reason.items())
-        advice = f"Check the columns, {shards[0].parts[0].roles}, and correct them with columns="
+        advice = f"Check the columns, {names_of_roles(shards)}, and correct them with columns="
         raise DataError(f"There are no reviews: every record was set aside ({counts}). {advice}.")
     return Sifted(is_usable, rows_by_reason)
 
@@ -78,7 +78,7 @@ def _is_header(records: Records, shards: Sequence[Shard]) -> pl.Series:
     """Joining tables with cat leaves their headers among the rows."""
     if records.written_time.dtype != pl.String:
         return pl.repeat(False, records.size, eager=True)
-    names = [shard.recipe.wanted.columns["time"] for shard in shards]
+    names = [name for shard in shards for name in shard.roles.get("time", ())]
     return records.time.is_null() & records.written_time.is_in(names).fill_null(False)
 
 

@@ -16,10 +16,10 @@ from snapexposure.runtime.capacity import require_room
 Change = Callable[[pl.Series], pl.Series]
 _ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
 _MARKUP = f"{_ENTITY}|<[/A-Za-z]|\xa0|\xad"
-_ATTRIBUTES = r"""(?:\s+[a-z-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s<>]*))*\s*/?"""
+_ATTRIBUTES = r"""(?:\s+[a-z][a-z0-9:-]*\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s<>]*))*\s*/?"""
 # Only real tags go: reviewers also write "<puke>" and "<3".
-_BREAK = rf"(?i)</?(?:br|p|div|li|ul|ol|hr|blockquote|h[1-6]){_ATTRIBUTES}>"
-_INLINE = rf"(?i)</?(?:a|b|i|u|em|strong|span|font|img|input|sub|sup){_ATTRIBUTES}>"
+_BREAK = rf"(?i)</?(?:br|p|div|li|ul|ol|hr|blockquote|aside|pre|h[1-6]){_ATTRIBUTES}>"
+_INLINE = rf"(?i)</?(?:a|b|i|u|em|strong|span|font|img|input|sub|sup|code|svg|use){_ATTRIBUTES}>"
 _UNCOMPOSED = (  # Every character that Unicode NFC can change, or join to the one before.
     r"[\p{M}\u0374\u037e\u0387\u0958-\u095f\u09dc-\u09df\u0a33-\u0a5e\u0b5c\u0b5d\u0f43-\u0f69"
     r"\u1161-\u11c2\u1f71-\u2001\u2126-\u212b\u2329\u232a\u2adc\uf900-\ufb4e\U00016d67"

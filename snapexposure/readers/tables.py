@@ -9,6 +9,7 @@ import polars as pl
 from snapexposure.output.export import unguarded
 from snapexposure.readers import files, formats, kept
 from snapexposure.readers.batches import Batch, all_names
+from snapexposure.readers.layouts import ADDED
 from snapexposure.readers.loading import Source
 from snapexposure.readers.roles import REQUIRED_ROLES, Wanted, only_named
 
@@ -22,13 +23,15 @@ def load_table(source: Source, keys: Mapping[str, str], encoding: str = "utf-8")
     batches = _read_batches(source, next(iter(keys.values())), encoding)
     names = all_names(batches)
     new_names = {only_named(column, names): key for key, column in keys.items()}
-    table = kept.kept_columns(batches, as_written=new_names).rename(new_names)
+    table = kept.kept_columns(batches, as_written=new_names).drop(ADDED, strict=False)
+    table = table.rename(new_names)
     text_keys = [table[key] for key in keys if table[key].dtype == pl.String]
     return table.with_columns(map(unguarded, text_keys))
 
 
 def _read_batches(source: Source, key: str, encoding: str) -> list[Batch]:
-    wanted = Wanted(dict.fromkeys(REQUIRED_ROLES, key))  # The header is the row that has the key.
+    # The header is the row that has the key, and no column is a review's text or rating.
+    wanted = Wanted({**dict.fromkeys(REQUIRED_ROLES, key), "text": None, "rating": None})
     batches = []
     for path in files.find_files(source):
         parsers = formats.read_file(path, encoding, wanted, list).result

@@ -158,7 +158,8 @@ def _end_of_last_record(data: bytes, ending: bytes) -> int:
 
 
 def _count_lines(data: bytes, end: int) -> int:
-    return len(positions(np.frombuffer(data, np.uint8, end), b"\n"))
+    blocks = np.array_split(np.frombuffer(data, np.uint8, end), 1 + end // _BLOCK)
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
 def _without_returns(data: bytes) -> bytes:

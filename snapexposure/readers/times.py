@@ -72,6 +72,21 @@ def parse_times(written: pl.Series, time_format: str | None) -> pl.Series:
     return from_numbers(numbers, unit).scatter(others, dates)
 
 
+def without_cut_numbers(times: pl.Series, written: pl.Series) -> pl.Series:
+    """A count since 1970 that lost a digit is a tenth of the others or less. It becomes null.
+
+    A log that really reaches back to the 1970s has times in the decades between.
+    """
+    latest = times.max()
+    if written.dtype == pl.Datetime or not isinstance(latest, int) or latest < 25 * _YEAR:
+        return times
+    is_early = times.is_between(15 * _HOUR, latest // 10).fill_null(False)
+    if not is_early.any() or times.is_between(latest // 10 + 1, latest // 2).any():
+        return times
+    is_number = written.cast(pl.String).str.contains(r"^[0-9.]+$").fill_null(False)
+    return null_where(times, is_early & is_number)
+
+
 def is_zero(times: pl.Series, written: pl.Series) -> pl.Series:
     """Time 0, in any zone, stands for no time where no other time is within a year of it."""
     zero = times.is_between(-14 * _HOUR, 14 * _HOUR) & (times % (_HOUR // 2) == 0)

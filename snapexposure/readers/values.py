@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from snapexposure.readers.strings import composed, trimmed
+from snapexposure.readers.strings import change_where, composed, trimmed
 from snapexposure.runtime.errors import DataError
 
+_WHOLE_AS_FLOAT = r"^-?(?:0|[1-9][0-9]{0,14})\.00?$"
+# R takes this form where it is the shorter. With six digits, or a capital E, it was rounded.
+_R_EXPONENT = r"^[1-9](?:\.[0-9]{1,4})?e\+(?:0[5-9]|1[0-4])$"
 _TRUE = ["true", "t", "yes", "y", "1", "1.0"]
 _FALSE = ["false", "f", "no", "n", "0", "0.0", "na", "nan"]
 
@@ -28,6 +31,15 @@ def as_ids(values: pl.Series, role: str) -> pl.Series:
     return values.cast(pl.Float64).cast(pl.String).str.strip_suffix(".0")
 
 
+def tidied_ids(ids: pl.Series) -> pl.Series:
+    """Trimmed and composed, with one spelling for a whole number: 1.0 is 1, and 007 is not 7."""
+
+    def as_digits(numbers: pl.Series) -> pl.Series:
+        return numbers.cast(pl.Float64).cast(pl.Int64).cast(pl.String)
+
+    return change_where(composed(ids), f"{_WHOLE_AS_FLOAT}|{_R_EXPONENT}", as_digits)
+
+
 def number_ids(ids: pl.Series) -> NumberedIds:
     first_row = pl.when(pl.col("id").is_not_null()).then(pl.col("row").first().over("id"))
     table = ids.to_frame("id").with_row_index("row").select("row", first_row=first_row)
@@ -39,7 +51,7 @@ def number_ids(ids: pl.Series) -> NumberedIds:
 def number_tidied_ids(written: pl.Series) -> NumberedIds:
     """Each spelling is tidied once, and those that then agree are one id."""
     spellings = number_ids(written)
-    tidied = number_ids(composed(spellings.ids))
+    tidied = number_ids(tidied_ids(spellings.ids))
     return NumberedIds(tidied.codes.gather(spellings.codes), tidied.ids)
 
 

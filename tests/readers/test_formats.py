@@ -127,7 +127,7 @@ def test_json_values_of_mixed_types(tmp_path):
         ("007", None, 4.5),
         (str(2**70), "10", None),
         (None, "half \ufffd cream", None),
-        ("null", "a/b", None),
+        (None, "a/b", None),
     ]
     assert reviews.audit.unreadable_ratings == 1
 

@@ -18,13 +18,37 @@ def log(users, **columns):
 
 def test_well_known_placeholders_are_blank_and_counted():
     nobody = ["[deleted]", "[deleted]", "Unknown", "anonymous", "A Google user", "Amazon Customer"]
-    people = ["NA", "unknown77", "Google", "mine"]
+    people = ["Nan", "unknown77", "Google", "mine"]
     reviews = sx.read_reviews(log(nobody + people), placeholder_users="mine")
     assert in_file_order(reviews, "user") == [*[None] * 6, *people[:3], None]
     assert (reviews.audit.blank_users, reviews.audit.placeholders["[deleted]"]) == (7, 2)
     assert "'[deleted]': 2" in str(reviews.audit)
     assert in_file_order(sx.read_reviews(log(nobody), real_users=True), "user") == nobody
     assert sx.read_reviews(log(nobody), real_users=["Unknown"]).audit.blank_users == 5
+
+
+def test_missing_deleted_and_masked_names_are_nobody():
+    nobody = ["NA", "NULL", "\\N", "nan", ".", "ghost", "q*****z", "abcd****", "김**"]
+    people = ["Na", "Ghost", "ghost7", "***star***", "a*b", "..."]
+    reviews = sx.read_reviews(log(nobody + people))
+    assert in_file_order(reviews, "user") == [None] * len(nobody) + people
+    assert reviews.audit.placeholders == dict.fromkeys(nobody, 1)
+    assert "and 4 other names" in str(reviews.audit)
+    assert in_file_order(sx.read_reviews(log(nobody), real_users="ghost"), "user")[5] == "ghost"
+
+
+def test_only_an_unquoted_na_is_no_value(tmp_path):
+    rows = ["p,NA,NA", '"NA","NA",4', 'p,"say ""NA"", or NA",4', "NA,fine,4"]
+    table = "".join(f"{DAY + n},NA,{row}\n" for n, row in enumerate(rows))
+    reviews = read(tmp_path, "time,user,product,text,rating\n" + table)
+    assert reviews.frame["product", "text", "rating"].rows() == [
+        ("p", None, None),
+        ("NA", "NA", 4),
+        ("p", 'say "NA", or NA', 4),
+    ]
+    audit = reviews.audit
+    assert (audit.rows_by_reason, audit.unreadable_ratings) == ({"no product": (3,)}, 0)
+    assert "No text in 1 review. No rating in 1 review." in str(audit)
 
 
 def test_an_account_with_most_of_a_large_log_needs_a_decision():
@@ -91,10 +115,12 @@ def test_an_audit_of_format_version_1_keeps_its_meaning():
     fields = sx.read_reviews(log(["a"])).audit.to_dict()
     for name in ("placeholders", "busiest_user", "busiest_share"):
         del fields[name]
+    for name in ("without_text", "without_rating", "redated"):
+        del fields[name]
     assert "tied in time" in str(sx.Audit.from_dict(fields))
 
 
-def test_real_ties_are_those_on_a_page(real_data):
+def test_real_simultaneous_reviews_are_those_on_a_page(real_data):
     reviews = sx.read_reviews(real_data / "electron-commits.parquet")
     tied = reviews.frame.select(pl.len().over("product", "time") > 1).to_series().mean()
     assert reviews.audit.tied_share == pytest.approx(tied)
@@ -110,7 +136,7 @@ def test_spellings_of_an_id_are_one_and_codes_follow_the_time():
     assert (usage.audit.duplicates, usage.audit.busiest_user) == (1, "ann")
 
 
-def test_tied_reviews_stay_in_the_order_of_the_file():
+def test_simultaneous_reviews_stay_in_the_order_of_the_file():
     many = log(pl.arange(0, 50_000, eager=True)).with_columns(time=DAY + pl.col("time") % 7)
     frame = sx.read_reviews(many).frame
     assert frame.equals(frame.sort("time", "row"))

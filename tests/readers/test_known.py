@@ -21,7 +21,7 @@ def test_the_worked_example_is_read_as_written(inputs):
     expected = [
         (
             row,
-            user,
+            None if user == "NA" else user,
             product,
             datetime.fromisoformat(f"{day}T00:00+00:00"),
             text or None,
@@ -35,7 +35,7 @@ def test_the_worked_example_is_read_as_written(inputs):
 @pytest.mark.parametrize("name", SAME)
 def test_other_spellings_give_the_same_reviews_and_usage(inputs, name):
     def usage(path):
-        return sorted(sx.find_usage(path, ["A:", "cream"]).to_frame().drop("row").rows())
+        return sorted(sx.find_usage(path, ["A:", "cream"]).to_frame().drop("row").rows(), key=repr)
 
     assert content(sx.read_reviews(inputs / name)) == content(
         sx.read_reviews(inputs / "worked.csv")

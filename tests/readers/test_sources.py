@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import openpyxl
@@ -29,16 +29,19 @@ def test_each_source_gives_the_worked_example(worked, name):
         ("steam|airbnb|reddit|convokit", "rating", True),
         ("recbole|movielens", "text", True),
         ("unrated", "rating", pl.col("row").is_in([1, 9])),
-        ("deleted|unknown", "user", pl.col("user").is_in(["7", "NA"])),
+        ("deleted|unknown", "user", pl.col("user").is_in(["7"])),
     ]:
         if re.search(pattern, name):
             expected = expected.with_columns(
                 pl.when(is_lost).then(None).otherwise(column).alias(column)
             )
+    if "steam-api" in name:  # Each was edited, and so has the time of its edit.
+        expected = expected.with_columns(pl.col("time") + timedelta(seconds=531_441))
     positions = {"user": 0, "product": 1, "rating": 2, "time": 3} if "movielens" in name else None
     reviews = sx.read_reviews(SOURCES / name, columns=positions)
     assert content(reviews) == sorted(expected.drop("row").rows(), key=repr)
     assert reviews.audit.blank_users == expected["user"].null_count()
+    assert reviews.audit.redated == (11 if "steam-api" in name else 0)
     assert reviews.audit.rows_by_reason == ({"no time": (11,)} if "zero" in name else {})
 
 

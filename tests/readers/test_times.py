@@ -56,6 +56,7 @@ def test_spellings_of_a_day(written):
         "Jan 13, 2010 at 02:47 PM",
         "13/01/2010 2:47:00 p.m.",
         "Wed Jan 13 14:47:00 +0000 2010",
+        "Wed Jan 13 06:47:00 2010 -0800",
         "Wednesday, 13 January 2010 16:47:00 GMT+2",
     ],
 )
@@ -117,6 +118,8 @@ def test_dates_that_read_the_same_both_ways_are_not_ambiguous():
         ([20100113, DAY], "mixed with seconds"),
         ([DAY * 10**3, DAY * 10**6], "milliseconds.*mixed with microseconds"),
         ([40191, 40192], "spreadsheet"),
+        ([14622, 0, 14623], "days since 1970 or days since 1960"),
+        ([2455209.5], "Julian"),
         ([2009, 2010], "years"),
         (["201001"], "months"),
         (["1700-01-01", "2010-01-13"], "1700-01-01 in row 0.*292 years"),
@@ -131,6 +134,10 @@ def test_columns_that_do_not_settle_their_meaning(written, cause):
     ("written", "time_format", "seconds"),
     [
         ("40191.25", "spreadsheet", DAY + 6 * 3600),
+        (14622, "days", DAY),
+        (18275, "stata", DAY),
+        ("734151.5", "matlab", DAY + 12 * 3600),
+        (2455209.5, "julian", DAY),
         (40191, "seconds", 40191),
         (5000, "milliseconds", 5),
         ("10/01/13", "year-first", DAY),
@@ -147,7 +154,10 @@ def test_time_format_decides(written, time_format, seconds):
     [
         *[("2010-01-13", odd) for odd in ["Yesterday at 02:47 AM", "2010-02-30", "0001-01-01"]],
         *[("2010-01-13", odd) for odd in ["2010-01-13 25:00", "2010-01-13 10:00 EST", "4.5"]],
-        *[(str(DAY), odd) for odd in ["1.26334E+09", "9" * 30, "inf", str(DAY * 10)]],
+        *[
+            (str(DAY), odd)
+            for odd in ["1.26334E+09", "9" * 30, "inf", str(DAY * 10), str(DAY // 10)]
+        ],
         (20100113, 20101313),
         (float(DAY), float("inf")),
         (date(2010, 1, 13), date(9999, 12, 31)),
@@ -159,6 +169,34 @@ def test_unreadable_times_are_set_aside_while_under_one_percent(usual, odd):
     assert audit.set_aside.rows() == [(100, "unreadable time")]
     with pytest.raises(sx.DataError, match=r"1 of 100 times cannot be read.*row 99"):
         nanoseconds([usual] * 99 + [odd])
+
+
+@pytest.mark.parametrize("layout", ["%Y-%m-%d", "%m/%d/%Y", "%Y-%m-%d %H:%M:%S", "%Y%m%d"])
+def test_a_last_time_that_is_cut_short_is_refused(tmp_path, layout):
+    rows = (f"\nann,p,{datetime(2010, 1, day):{layout}}" for day in range(20, 28))
+    table = "user,product,time" + "".join(rows)
+    assert len(sx.read_reviews(write(tmp_path, table))) == 8
+    for lost in (1, 2, 3):
+        with pytest.raises(sx.DataError, match=r"cut short.*line 9"):
+            sx.read_reviews(write(tmp_path, table[:-lost]))
+
+
+def test_a_log_may_reach_back_to_the_1970s():
+    years = [31_557_600 * year for year in (2, 15, 30, 45)]
+    assert nanoseconds(years) == [time * SECOND for time in years]
+
+
+def test_an_edit_dates_the_text_unless_the_first_time_is_asked_for():
+    created = [DAY, DAY + 10, DAY + 20]
+    frame = pl.DataFrame(
+        {"timestamp_created": created, "timestamp_updated": [DAY + 99, DAY + 10, 0]}
+    )
+    frame = frame.with_columns(user=1, app_id=1, review=pl.lit("good"))
+    reviews = sx.read_reviews(frame)
+    assert reviews.frame["time"].dt.epoch("s").to_list() == [DAY + 10, DAY + 20, DAY + 99]
+    assert "1 review moved" in str(reviews.audit)
+    first = sx.read_reviews(frame, columns={"time": "timestamp_created"})
+    assert (first.frame["time"].dt.epoch("s").to_list(), first.audit.redated) == (created, 0)
 
 
 def test_the_first_unreadable_time_is_shown_with_its_shard(tmp_path):

@@ -45,9 +45,17 @@ def test_columns_overrides_and_leaves_out():
 
 
 def test_ids_stay_as_written():
-    ids = ["007", "7", "7.0", "NA", "null", "None", "nan", "ann", "Ann", "a&amp;b"]
+    ids = ["007", "7", "007.0", "7.5", "1e5", "ann", "Ann", "a&amp;b"]
     assert in_file_order(read_column("user", ids), "user") == ids
     assert in_file_order(read_column("product", ids), "product") == ids
+
+
+@pytest.mark.parametrize("role", ["user", "product"])
+def test_a_whole_number_has_one_spelling_also_in_a_join(role):
+    reviews = read_column(role, ["1", "1.0", "100000", "1e+05", "1.2e+07"])
+    assert in_file_order(reviews, role) == ["1", "1", "100000", "100000", "12000000"]
+    joined = reviews.join(pl.DataFrame({role: ["1.0", "1e+05"], "n": [1, 2]}), on=role)
+    assert in_file_order(joined, "n") == [1, 1, 2, 2, None]
 
 
 @pytest.mark.parametrize("placeholders", ["unknown", ["unknown", "-"]])
