@@ -16,7 +16,7 @@ ANSWERS = json.loads((SAVED / "answers.json").read_text())
 
 @pytest.fixture(scope="module")
 def reviews(inputs):
-    return sx.read_reviews(inputs / "worked.csv")
+    return sx.read_reviews(inputs / "worked.csv", real_users=["NA"])  # As they took it.
 
 
 def test_a_network(snap, inputs):

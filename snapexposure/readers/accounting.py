@@ -90,7 +90,9 @@ def _blank_placeholders(
 ) -> tuple[Records, dict[str, int]]:
     """The records without the users who are nobody, and how many each such name had."""
     codes, ids = records.user
-    is_nobody = options.placeholders.damaged(codes, ids) | options.placeholders.among(ids)
+    are_ours = records.own_row.count() == records.size
+    is_nobody = options.placeholders.among(ids, are_ours=are_ours)
+    is_nobody |= options.placeholders.damaged(codes, ids)
     is_void = is_nobody.gather(codes).fill_null(False)
     names = ids.gather(codes.filter(is_void & sifted.is_usable))
     user = records.user._replace(codes=null_where(codes, is_void))

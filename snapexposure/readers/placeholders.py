@@ -20,7 +20,6 @@ _SHARED_NAME = (
 # These count only in this case, since Nan and Ghost are names that people choose.
 _MISSING = r"^(NA|N/A|n/a|<NA>|NULL|null|\\N|nan|NaN|None|\.|ghost)$"
 _MASKED = r"^([^*]*\*{3,}[^*]*|[^*]{1,2}\*\*[^*]{0,2})$"
-_NOBODY = f"(?:{_SHARED_NAME})|{_MISSING}|{_MASKED}"
 _DAMAGED = r"^(-?\d([.,]\d+)?[eE]\+\d+|#([A-Z/0]{3,8}[!?]|N/A|#+)|Err:5\d\d)$"
 _SPREADSHEET_DIGITS = 15
 _ASIN = "^(B[0-9A-Z]{9}|[0-9]{9}[0-9X])$"
@@ -34,11 +33,13 @@ class Placeholders(NamedTuple):
     named: tuple[str, ...]
     real: tuple[str, ...] | None  # None if every name is taken as written.
 
-    def among(self, users: pl.Series) -> pl.Series:
+    def among(self, users: pl.Series, *, are_ours: bool = False) -> pl.Series:
+        """A table that we wrote marks a missing user as blank, so no other mark counts there."""
         is_named = users.is_in(_as_read(self.named))
         if self.real is None:
             return is_named
-        is_well_known = users.str.contains(_NOBODY) & ~users.is_in(_as_read(self.real))
+        nobody = _SHARED_NAME if are_ours else f"(?:{_SHARED_NAME})|{_MISSING}|{_MASKED}"
+        is_well_known = users.str.contains(nobody) & ~users.is_in(_as_read(self.real))
         return is_named | is_well_known
 
     def damaged(self, codes: pl.Series, ids: pl.Series) -> pl.Series:

@@ -96,6 +96,8 @@ def as_text(value: object) -> str | None:
     """A Python value as a file would hold it. Half a surrogate pair becomes U+FFFD."""
     if value is None:
         return None
+    if type(value) is str and value.isascii():
+        return value
     if isinstance(value, float):
         return None if math.isnan(value) else str(value).removesuffix(".0")
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
