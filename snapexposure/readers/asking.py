@@ -9,6 +9,7 @@ from snapexposure.readers import fitting
 from snapexposure.readers.batches import Batch
 from snapexposure.readers.choosing import Choice
 from snapexposure.readers.layouts import FILE, FOLDER
+from snapexposure.readers.places import Place
 from snapexposure.readers.roles import REQUIRED_ROLES, ROLES, Wanted, describe, named, only_named
 from snapexposure.runtime.errors import DataError
 
@@ -64,14 +65,20 @@ def _refusal(cause: str, role: str, found: Found, *hints: str) -> DataError:
 
 def _hints(found: Found, role: str) -> list[str]:
     hints = _by_values(found, role)
+    if role == "product" and FILE in found.names:
+        by_path = _by_path(found.wanted.place)
+        hints = by_path + hints if found.wanted.place.is_evident else hints + by_path
     if not found.choices:
         hints.append("With no header row, give each role's position from 0")
-    if role == "product" and FILE in found.names:
-        place = found.wanted.place
-        if place.field == FILE:
-            hints.append(f'If each file is one product, NAME is "{FILE}"')
-        if place.field == FOLDER or place.has_many_folders:
-            hints.append(f'If each folder is one product, NAME is "{FOLDER}"')
+    return hints
+
+
+def _by_path(place: Place) -> list[str]:
+    hints = []
+    if place.field == FILE:
+        hints.append(f'If each file is one product, NAME is "{FILE}"')
+    if place.field == FOLDER or place.has_many_folders:
+        hints.append(f'If each folder is one product, NAME is "{FOLDER}"')
     return hints
 
 

@@ -22,6 +22,7 @@ _FEW_REPEATS = 5
 class Census:
     """Of one batch, or of a whole log."""
 
+    records: int = 0
     names: set[str] = field(default_factory=set)  # Every field, whether it could fill one or not.
     roles: set[str] = field(default_factory=set)  # Those that some field could fill.
     filled: Counter[str] = field(default_factory=Counter)  # How many values each field has.
@@ -43,7 +44,7 @@ class Census:
 
 def take_census(batch: Batch, wanted: Wanted, placeholders: Placeholders) -> Census:
     candidates = wanted.candidates(batch.names)
-    census = Census(names=set(batch.names), roles=set(candidates))
+    census = Census(records=batch.size, names=set(batch.names), roles=set(candidates))
     rivals = {role: _plain_columns(batch, ranks) for role, ranks in candidates.items()}
     for columns in rivals.values():
         _count_values(census, columns)
@@ -65,6 +66,7 @@ def take_census(batch: Batch, wanted: Wanted, placeholders: Placeholders) -> Cen
 def combined(censuses: Iterable[Census]) -> Census:
     total = Census()
     for census in censuses:
+        total.records += census.records
         total.names |= census.names
         total.roles |= census.roles
         total.filled.update(census.filled)

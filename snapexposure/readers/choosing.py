@@ -34,13 +34,20 @@ def choose(wanted: Wanted, names: Sequence[str], census: Census) -> dict[str, Ch
             choices[role] = _as_given(role, ranks, names)
         else:
             choices[role] = _choose(role, ranks, names, census)
-    fillers = gap_fillers(tuple(names), "product")
-    if fillers and "product" in census.roles and "product" not in wanted.columns:
-        product = choices.get("product", Choice(()))
-        choices["product"] = product._replace(
-            names=tuple(dict.fromkeys([*product.names, *fillers]))
-        )
+    if "product" in census.roles and "product" not in wanted.columns:
+        product = _with_gaps_filled(choices.get("product", Choice(())), names, census)
+        if product.names:
+            choices["product"] = product
     return choices
+
+
+def _with_gaps_filled(product: Choice, names: Sequence[str], census: Census) -> Choice:
+    chosen = list(product.names)
+    for filler in gap_fillers(tuple(names), "product"):
+        has_gaps = sum(census.filled[name] for name in chosen) < census.records
+        if has_gaps and filler not in chosen:
+            chosen.append(filler)
+    return product._replace(names=tuple(chosen))
 
 
 def _as_given(role: str, ranks: Ranks, names: Sequence[str]) -> Choice:

@@ -102,6 +102,8 @@ def _refuse_small_numbers(whole: pl.Series) -> None:
         return fits.any() and fits.sum() >= 0.99 * len(fits)
 
     whole = whole.filter(whole > 0)  # 0 stands for no time.
+    if not are_nearly_all(whole < 10**7):
+        return
     readings = {}
     if are_nearly_all(whole.is_between(1900, 2100)):
         readings["%Y"] = "years"

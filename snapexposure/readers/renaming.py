@@ -14,7 +14,7 @@ from typing import NamedTuple
 import polars as pl
 
 from snapexposure.readers import fitting, threads
-from snapexposure.readers.layouts import ADDED, spelling
+from snapexposure.readers.layouts import ADDED, THREAD, spelling
 from snapexposure.readers.parts import COLUMN_OF_ROLE, Part
 from snapexposure.readers.roles import ROLES
 from snapexposure.readers.scanning import Shard
@@ -36,7 +36,9 @@ class _Gap(NamedTuple):
 
 
 def require_steady_keys(shards: Sequence[Shard], names: Collection[str]) -> None:
-    if threads.is_of_posts(names):  # Sites give notices and replies keys of their own.
+    if threads.is_of_posts(
+        set(names) - {THREAD}
+    ):  # Sites give notices and replies keys of their own.
         return
     parts = [part for shard in shards for part in shard.parts]
     for role in ROLES:

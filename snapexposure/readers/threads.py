@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from snapexposure.readers.layouts import BACK, spelling, with_spellings
+from snapexposure.readers.layouts import BACK, THREAD, spelling, with_spellings
 from snapexposure.readers.strings import null_where
 from snapexposure.readers.values import tidied_ids
 
@@ -26,7 +26,7 @@ _OTHER_PARENTS = ("parent", "parent_id", "parent_comment_id", "reply_to", "in_re
 # What else shows that a log is of posts, even if none answers another.
 _SITES_MARKS = (
     BACK,
-    "client_msg_id",
+    THREAD,
     "timestampEdited",
     "edited_timestamp",
     "date_unixtime",
@@ -34,6 +34,7 @@ _SITES_MARKS = (
     "issue_url",
     "pull_request_url",
 )
+_SLACKS_MARKS = {"type", "subtype", "thread_ts", "bot_id", "team"}  # Any one, beside ts.
 _REDDIT_KIND = "^t[13]_"  # It stands before a parent's id, and not before a post's own.
 
 
@@ -95,7 +96,7 @@ def has_replies(posts: pl.DataFrame) -> bool:
 
 
 def _is_slack(names: Collection[str]) -> bool:
-    return "ts" in names and not {"type", "subtype", "thread_ts", "bot_id"}.isdisjoint(names)
+    return "ts" in names and not _SLACKS_MARKS.isdisjoint(names)
 
 
 def _rows(size: int) -> pl.Series:
