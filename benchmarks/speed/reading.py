@@ -11,18 +11,14 @@ folder of real files, the Steam reviews eight times over.
 from __future__ import annotations
 
 import argparse
-import os
-import resource
-import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import polars as pl
 
 import snapexposure as sx
+from benchmarks.measuring import Cost, cost_of, in_new_process
+from benchmarks.real_logs import real_log
 
 PATTERNS = [
     *(rf"\b{label} ?[:-]" for label in "AMST"),
@@ -41,25 +37,24 @@ def find_usage(path: Path) -> None:
     sx.find_usage(path, sx.PAPER_CONVENTIONS, progress=False)
 
 
-def measure(job, path: Path) -> tuple[float, float, float]:
-    """Seconds on the clock and of the processors, and the peak memory in GB."""
+def with_reader_loaded(path: Path) -> Path:
     sx.find_usage  # noqa: B018  (Loads the module before the clock starts.)
-    start, used = time.perf_counter(), time.process_time()
-    job(path)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    unit = 1e9 if sys.platform == "darwin" else 1e6
-    return time.perf_counter() - start, time.process_time() - used, peak / unit
+    return path
+
+
+def least_cost(job, path: Path, repeats: int) -> Cost:
+    return min(cost_of(job, with_reader_loaded, path) for _ in range(repeats))
 
 
 def write_logs(folder: Path, scale: float) -> list[Path]:
     from benchmarks.paper_shape import paper_frame, with_text
 
     logs = {"paper": with_text(paper_frame(scale))}
-    if real := os.environ.get("SNAPEXPOSURE_DATA"):
-        steam = pl.read_parquet(Path(real) / "steam.parquet")
-        copies = range(
-            max(1, round(8 * scale))
-        )  # Each has its own products, or it would be dropped.
+    real = real_log("steam.parquet")
+    if real:
+        steam = pl.read_parquet(real)
+        # Each copy has its own products, or it would be dropped as a duplicate.
+        copies = range(max(1, round(8 * scale)))
         logs["steam"] = pl.concat(
             steam.with_columns(product=pl.format("{}-{}", "product", pl.lit(n))) for n in copies
         )
@@ -68,11 +63,6 @@ def write_logs(folder: Path, scale: float) -> list[Path]:
         log.write_csv(folder / f"{name}.csv")
         log.write_ndjson(folder / f"{name}.jsonl")
     return sorted(folder.iterdir())
-
-
-def in_new_process(job, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(job, *arguments).result()
 
 
 def main() -> None:
@@ -84,13 +74,12 @@ def main() -> None:
     print("file           bare s  ours s  ratio  CPU ratio  limit  peak GB")
     with tempfile.TemporaryDirectory() as folder:
         for path in arguments.files or in_new_process(write_logs, Path(folder), arguments.scale):
-            bare, ours = (
-                min(in_new_process(measure, job, path) for _ in range(arguments.repeats))
-                for job in (bare_scan, find_usage)
-            )
+            bare = least_cost(bare_scan, path, arguments.repeats)
+            ours = least_cost(find_usage, path, arguments.repeats)
             print(
-                f"{path.name:14}{bare[0]:7.1f}{ours[0]:8.1f}{ours[0] / bare[0]:7.1f}"
-                f"{ours[1] / bare[1]:11.1f}{LIMITS.get(path.stem, ''):>7}{ours[2]:9.2f}",
+                f"{path.name:14}{bare.seconds:7.1f}{ours.seconds:8.1f}"
+                f"{ours.seconds / bare.seconds:7.1f}{ours.cpu_seconds / bare.cpu_seconds:11.1f}"
+                f"{LIMITS.get(path.stem, ''):>7}{ours.gigabytes:9.2f}",
                 flush=True,
             )
 

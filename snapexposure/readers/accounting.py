@@ -146,11 +146,11 @@ def _with_threads(
     kept: pl.DataFrame, records: Records, order: pl.Series, shards: Sequence[Shard]
 ) -> pl.DataFrame:
     """With each post's id and its parent's, if the log is of posts."""
-    written = [extra_column(name, shards) for name in threads.Links._fields]
+    written = [extra_column(name, shards) for name in threads.PostLinks._fields]
     if all(column is None for column in written):
         return kept
     blank = constant(None, records.size)
-    links = threads.Links(*(blank if column is None else column for column in written))
+    links = threads.PostLinks(*(blank if column is None else column for column in written))
     names = {name for shard in shards for part in shard.parts for name in part.batch.names}
     is_certain = threads.is_of_posts(names) or "parent" in kept.columns
     if not is_certain and not (links.id.count() and links.parent.count()):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from snapexposure.readers import fitting
-from snapexposure.readers.batches import Batch
-from snapexposure.readers.choosing import Choice
+from snapexposure.readers.batches import RecordBatch
+from snapexposure.readers.choosing import FieldChoice
 from snapexposure.readers.layouts import FILE, FOLDER
 from snapexposure.readers.places import Place
 from snapexposure.readers.roles import REQUIRED_ROLES, ROLES, Wanted, describe, named, only_named
@@ -20,8 +20,8 @@ class Found(NamedTuple):
     wanted: Wanted
     names: list[str]
     nested: frozenset[str]
-    choices: Mapping[str, Choice]
-    survey: Callable[[], Batch | None]  # Reads some records again, with every field.
+    choices: Mapping[str, FieldChoice]
+    survey: Callable[[], RecordBatch | None]  # Reads some records again, with every field.
 
 
 def require_asked(found: Found, elsewhere: Collection[str]) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 
-class Batch(NamedTuple):
+class RecordBatch(NamedTuple):
     """Some consecutive records."""
 
     size: int
@@ -19,7 +19,7 @@ class Batch(NamedTuple):
     typed: frozenset[str] = frozenset()  # In any other field, numbers arrive as strings.
 
 
-Parser = Callable[[], Batch]  # The calls are independent, so threads can share them.
+Parser = Callable[[], RecordBatch]  # The calls are independent, so threads can share them.
 Progress = Callable[[int], object]  # Hears how many more bytes or rows were read.
 
 
@@ -27,7 +27,7 @@ def no_progress(_: int) -> None:
     pass
 
 
-def all_names(batches: Iterable[Batch]) -> list[str]:
+def all_names(batches: Iterable[RecordBatch]) -> list[str]:
     return list(dict.fromkeys(name for batch in batches for name in batch.names))
 
 

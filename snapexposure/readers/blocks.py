@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from snapexposure.readers.batches import Batch, Parser
+from snapexposure.readers.batches import Parser, RecordBatch
 from snapexposure.readers.roles import ROLES, Wanted
 from snapexposure.readers.strings import trimmed
 from snapexposure.readers.text_stream import Chunk, TextStream, positions
@@ -60,7 +60,7 @@ def _key_pattern(found: list[str], wanted: Wanted) -> str:
     return f"(?:{'|'.join([SNAP_KEY, *map(pl.escape_regex, sorted(keys))])})"
 
 
-def _parse(chunk: Chunk, key: str, wanted: Wanted) -> Batch:
+def _parse(chunk: Chunk, key: str, wanted: Wanted) -> RecordBatch:
     fields = _find_fields(_lines(chunk.data), key)
     _require_distinct_keys(fields, chunk.line)
     size = int(fields.record[-1]) + 1
@@ -71,7 +71,7 @@ def _parse(chunk: Chunk, key: str, wanted: Wanted) -> Batch:
     for name in wanted.pick(fields.names):
         cells = values.gather(places[:, fields.names.index(name)])
         columns[name] = trimmed(cells)  # A copy, which does not hold on to the whole chunk.
-    return Batch(size, fields.names, columns, is_table=False)
+    return RecordBatch(size, fields.names, columns, is_table=False)
 
 
 def _lines(data: bytes) -> pl.Series:

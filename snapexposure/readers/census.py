@@ -9,7 +9,7 @@ from itertools import combinations
 
 import polars as pl
 
-from snapexposure.readers.batches import Batch
+from snapexposure.readers.batches import RecordBatch
 from snapexposure.readers.placeholders import Placeholders
 from snapexposure.readers.roles import Wanted
 
@@ -42,7 +42,7 @@ class Census:
         return self.repeats[rating] >= _FEW_REPEATS and rating not in self.varying
 
 
-def take_census(batch: Batch, wanted: Wanted, placeholders: Placeholders) -> Census:
+def take_census(batch: RecordBatch, wanted: Wanted, placeholders: Placeholders) -> Census:
     candidates = wanted.candidates(batch.names)
     census = Census(records=batch.size, names=set(batch.names), roles=set(candidates))
     rivals = {role: _plain_columns(batch, ranks) for role, ranks in candidates.items()}
@@ -81,7 +81,7 @@ def combined(censuses: Iterable[Census]) -> Census:
     return total
 
 
-def _plain_columns(batch: Batch, names: Iterable[str]) -> dict[str, pl.Series]:
+def _plain_columns(batch: RecordBatch, names: Iterable[str]) -> dict[str, pl.Series]:
     plain = batch.columns.keys() - batch.nested
     return {name: batch.columns[name] for name in names if name in plain}
 

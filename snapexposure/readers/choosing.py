@@ -19,14 +19,14 @@ _ABOUT_A_DAY = 36 * 3600 * 10**9  # Nanoseconds, with room for a time zone.
 _SCRAPE_SPEED = 20  # A scrape takes under a twentieth of the time that its reviews span.
 
 
-class Choice(NamedTuple):
+class FieldChoice(NamedTuple):
     """A role's fields. Each record takes the first that it has."""
 
     names: tuple[str, ...]
     doubt: str = ""  # Why the caller must choose, if the evidence is split.
 
 
-def choose(wanted: Wanted, names: Sequence[str], census: Census) -> dict[str, Choice]:
+def choose(wanted: Wanted, names: Sequence[str], census: Census) -> dict[str, FieldChoice]:
     """For each role that the source has a field for."""
     choices = {}
     for role, ranks in wanted.candidates(names).items():
@@ -35,13 +35,13 @@ def choose(wanted: Wanted, names: Sequence[str], census: Census) -> dict[str, Ch
         else:
             choices[role] = _choose(role, ranks, names, census)
     if "product" in census.roles and "product" not in wanted.columns:
-        product = _with_gaps_filled(choices.get("product", Choice(())), names, census)
+        product = _with_gaps_filled(choices.get("product", FieldChoice(())), names, census)
         if product.names:
             choices["product"] = product
     return choices
 
 
-def _with_gaps_filled(product: Choice, names: Sequence[str], census: Census) -> Choice:
+def _with_gaps_filled(product: FieldChoice, names: Sequence[str], census: Census) -> FieldChoice:
     chosen = list(product.names)
     for filler in gap_fillers(tuple(names), "product"):
         has_gaps = sum(census.filled[name] for name in chosen) < census.records
@@ -50,15 +50,15 @@ def _with_gaps_filled(product: Choice, names: Sequence[str], census: Census) -> 
     return product._replace(names=tuple(chosen))
 
 
-def _as_given(role: str, ranks: Ranks, names: Sequence[str]) -> Choice:
+def _as_given(role: str, ranks: Ranks, names: Sequence[str]) -> FieldChoice:
     for rank in set(ranks.values()):
         matches = [name for name in names if ranks.get(name) == rank]
         if len(matches) > 1:
             return _undecided(role, matches)
-    return Choice(tuple(ranks))
+    return FieldChoice(tuple(ranks))
 
 
-def _choose(role: str, ranks: Ranks, names: Sequence[str], census: Census) -> Choice:
+def _choose(role: str, ranks: Ranks, names: Sequence[str], census: Census) -> FieldChoice:
     most = max(census.filled[name] - census.void[name] for name in ranks)
     rivals = [name for name in ranks if census.filled[name] >= _FULL_ENOUGH * most]
     if role == "rating" and census.varying.intersection(rivals):
@@ -79,18 +79,18 @@ def _choose(role: str, ranks: Ranks, names: Sequence[str], census: Census) -> Ch
     return _with_other_keys(role, best, ranks, census)
 
 
-def _undecided(role: str, names: Sequence[str], why: str = "") -> Choice:
+def _undecided(role: str, names: Sequence[str], why: str = "") -> FieldChoice:
     doubt = f"The {role} could be in {' or '.join(map(repr, names[:5]))}"
     if len(set(names)) == 1:
-        return Choice((names[0],), f"{doubt}. Rename one of them first")
-    return Choice((names[0],), f"{doubt}: {why}" if why else doubt)
+        return FieldChoice((names[0],), f"{doubt}. Rename one of them first")
+    return FieldChoice((names[0],), f"{doubt}: {why}" if why else doubt)
 
 
 def _is_own(name: str) -> bool:
     return "review" in spelling(name)
 
 
-def _with_other_keys(role: str, best: str, ranks: Ranks, census: Census) -> Choice:
+def _with_other_keys(role: str, best: str, ranks: Ranks, census: Census) -> FieldChoice:
     """Fields that never share a record are one field under several keys."""
     chosen = [best]
     for name in ranks:
@@ -106,7 +106,7 @@ def _with_other_keys(role: str, best: str, ranks: Ranks, census: Census) -> Choi
             )
             return _undecided(role, [best, name], why)
         chosen.append(name)
-    return Choice(tuple(name for name in ranks if name in chosen))
+    return FieldChoice(tuple(name for name in ranks if name in chosen))
 
 
 def _hold_like_ids(one: str, other: str, census: Census) -> bool:

@@ -12,7 +12,7 @@ import polars as pl
 
 from snapexposure.output.export import unguarded
 from snapexposure.readers import quoting
-from snapexposure.readers.batches import Batch, Parser
+from snapexposure.readers.batches import Parser, RecordBatch
 from snapexposure.readers.headers import COLONS, Header
 from snapexposure.readers.kept import is_ours
 from snapexposure.readers.quoting import Dialect, Rows, StrayQuotes
@@ -150,7 +150,7 @@ class TableReader:
             names.pop()
         return ["", *names] if self._header.has_row_names else names
 
-    def _parse(self, piece: _Piece, starts_with_header: bool) -> Batch:
+    def _parse(self, piece: _Piece, starts_with_header: bool) -> RecordBatch:
         names = self._names
         places = {name: names.index(name) for name in self._wanted.pick(names)}
         whole_rows = memoryview(piece.data)[: piece.starts[-1]]
@@ -166,7 +166,7 @@ class TableReader:
             columns = {names[places[name]]: unguarded(cells) for name, cells in columns.items()}
         else:
             columns |= self._without_missing(columns, piece, is_record)
-        return Batch(int(is_record.sum()), names, columns)
+        return RecordBatch(int(is_record.sum()), names, columns)
 
     def _without_missing(
         self, columns: dict[str, pl.Series], piece: _Piece, is_record: np.ndarray

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from snapexposure.readers import times
-from snapexposure.readers.batches import Batch
+from snapexposure.readers.batches import RecordBatch
 from snapexposure.readers.layouts import ADDED
 from snapexposure.readers.ratings import as_ratings
 from snapexposure.readers.strings import trimmed
@@ -20,13 +20,13 @@ _FROM_1980_TO_2100 = (315 * 10**15, 4102 * 10**15)
 _NO_ID = r"(?i)^(?:true|false|-?[0-9]*[.,][0-9]*[1-9][0-9]*)$"
 
 
-class Fit(NamedTuple):
+class FittingField(NamedTuple):
     name: str
     example: str
     distinct_share: float
 
 
-def fields_that_fit(role: str, batch: Batch, taken: Collection[str]) -> list[Fit]:
+def fields_that_fit(role: str, batch: RecordBatch, taken: Collection[str]) -> list[FittingField]:
     """The likeliest first: a log has more users than products, and both recur."""
     found = []
     for name, cells in batch.columns.items():
@@ -35,7 +35,7 @@ def fields_that_fit(role: str, batch: Batch, taken: Collection[str]) -> list[Fit
         values = trimmed(cells.head(_SAMPLE)).drop_nulls()
         is_full = 2 * len(values) > min(len(cells), _SAMPLE)
         if is_full and fits(role, values):
-            found.append(Fit(name, values[0], values.n_unique() / len(values)))
+            found.append(FittingField(name, values[0], values.n_unique() / len(values)))
     if role == "user":
         return sorted(found, key=lambda fit: (fit.distinct_share == 1, -fit.distinct_share))
     if role == "product":

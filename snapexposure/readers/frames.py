@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from snapexposure.readers.batches import Batch, Parser, Progress, flattened
+from snapexposure.readers.batches import Parser, Progress, RecordBatch, flattened
 from snapexposure.readers.mappings import batch_of, check_nesting
 from snapexposure.readers.nesting import RecordFinder
 from snapexposure.readers.roles import Wanted
@@ -117,7 +117,7 @@ def _longest_mean_value(footer: Any, needed: list[str]) -> float:
     return longest
 
 
-def _parse_arrow(part: Any, names: list[str], needed: list[str], wanted: Wanted) -> Batch:
+def _parse_arrow(part: Any, names: list[str], needed: list[str], wanted: Wanted) -> RecordBatch:
     columns = [_from_arrow(part[part.schema.names.index(name)]).alias(name) for name in needed]
     for name, values in flattened(columns):
         if values.dtype in (pl.String, pl.Categorical, pl.Enum):
@@ -126,7 +126,7 @@ def _parse_arrow(part: Any, names: list[str], needed: list[str], wanted: Wanted)
     return _batch(len(part), names, columns, wanted)
 
 
-def _batch(size: int, names: list[str], outermost: list[pl.Series], wanted: Wanted) -> Batch:
+def _batch(size: int, names: list[str], outermost: list[pl.Series], wanted: Wanted) -> RecordBatch:
     if any(_holds_records(column.dtype) for column in outermost):
         frame = pl.DataFrame(outermost)
         finder = RecordFinder(wanted)
@@ -139,7 +139,7 @@ def _batch(size: int, names: list[str], outermost: list[pl.Series], wanted: Want
     for name in wanted.pick(names):
         columns[name] = _plain(found[name]) if name in found else pl.repeat(None, size, eager=True)
     nested = frozenset(name for name, values in columns.items() if values.dtype in _NOT_PLAIN)
-    return Batch(size, names, columns, nested, typed=frozenset(columns))
+    return RecordBatch(size, names, columns, nested, typed=frozenset(columns))
 
 
 def _holds_records(dtype: Any) -> bool:

@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from snapexposure.readers import literals
-from snapexposure.readers.batches import Batch, Parser, flattened
+from snapexposure.readers.batches import Parser, RecordBatch, flattened
 from snapexposure.readers.mappings import (
     DECODER,
     NESTING_LIMIT,
@@ -48,7 +48,7 @@ class _Openings(NamedTuple):
 
 
 def read_lines(stream: TextStream, wanted: Wanted) -> Iterator[Parser]:
-    def parse(chunk: Chunk) -> Batch:
+    def parse(chunk: Chunk) -> RecordBatch:
         batch = _try_polars(chunk.data, wanted)
         return _parse_each_line(stream.checked(chunk), wanted) if batch is None else batch
 
@@ -57,21 +57,21 @@ def read_lines(stream: TextStream, wanted: Wanted) -> Iterator[Parser]:
     return (partial(parse, chunk) for chunk in stream.chunks(b"\n"))
 
 
-def parse_mappings(lines: bytes) -> Batch:
+def parse_mappings(lines: bytes) -> RecordBatch:
     """Every field of the mapping on each line."""
     everything = Wanted(dict.fromkeys(ROLES))  # With no role, nothing inside is a post.
     batch = _try_polars(lines, everything)
     return _parse_each_line(Chunk(lines, 1), everything) if batch is None else batch
 
 
-def _try_polars(data: bytes, wanted: Wanted) -> Batch | None:
+def _try_polars(data: bytes, wanted: Wanted) -> RecordBatch | None:
     with suppress(ValueError, pl.exceptions.PolarsError):
         is_json = re.match(_JSON_START.encode(), data)
         return _parse_with_polars(data if is_json else literals.as_json(data), wanted)
     return None
 
 
-def _parse_with_polars(data: bytes, wanted: Wanted) -> Batch | None:
+def _parse_with_polars(data: bytes, wanted: Wanted) -> RecordBatch | None:
     """None if polars would miss a field or alter a value."""
     openings = _find_openings(data)
     if _has_deep_thread(data, openings):
@@ -89,7 +89,7 @@ def _parse_with_polars(data: bytes, wanted: Wanted) -> Batch | None:
     if any(_is_altered(cells, fields[name]) for name, cells in columns.items()):
         return None
     nested = frozenset(name for name, field in fields.items() if field.dtype.is_nested())
-    return Batch(len(frame), list(fields), columns, nested, is_table=False)
+    return RecordBatch(len(frame), list(fields), columns, nested, is_table=False)
 
 
 def _find_openings(data: bytes) -> _Openings:
@@ -161,7 +161,7 @@ def _is_altered(cells: pl.Series, field: _Field) -> bool:
     return len(found_at(cells, "\0")) > 0  # It makes this of half a surrogate pair.
 
 
-def _parse_each_line(chunk: Chunk, wanted: Wanted) -> Batch:
+def _parse_each_line(chunk: Chunk, wanted: Wanted) -> RecordBatch:
     lines = enumerate(chunk.data.decode().split("\n"), chunk.line)
     mappings = (_read_line(text, line) for line, text in lines if text.strip())
     finder = RecordFinder(wanted)

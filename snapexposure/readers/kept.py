@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from snapexposure.readers.batches import Batch
+from snapexposure.readers.batches import RecordBatch
 from snapexposure.readers.roles import OUR_FIRST_NAMES
 from snapexposure.readers.strings import Change, null_where, on_distinct, trimmed
 
@@ -28,7 +28,7 @@ _READINGS: dict[str, Change] = {
 }
 
 
-def kept_columns(batches: Sequence[Batch], as_written: Collection[str] = ()) -> pl.DataFrame:
+def kept_columns(batches: Sequence[RecordBatch], as_written: Collection[str] = ()) -> pl.DataFrame:
     """The batches' columns joined. A type is decided only now, from all of a column's text."""
     joined = {}
     for name in dict.fromkeys(name for batch in batches for name in batch.columns):
@@ -49,7 +49,7 @@ def is_ours(names: Sequence[str], columns: Mapping[str, pl.Series]) -> bool:
     return is_in_order or getattr(time.dtype, "time_zone", None) == "UTC"
 
 
-def _joined(name: str, batches: Sequence[Batch]) -> pl.Series:
+def _joined(name: str, batches: Sequence[RecordBatch]) -> pl.Series:
     parts = [batch.columns.get(name, pl.repeat(None, batch.size, eager=True)) for batch in batches]
     return pl.concat([part.to_frame(name) for part in parts], how="vertical_relaxed")[name]
 

@@ -11,7 +11,7 @@ import polars as pl
 from snapexposure.readers import accounting, census, files, frames, places, renaming
 from snapexposure.readers.accounting import LoadedLog
 from snapexposure.readers.options import ReadOptions
-from snapexposure.readers.parts import Recipe, Reducer
+from snapexposure.readers.parts import Reducer, ScanRecipe
 from snapexposure.readers.roles import Wanted
 from snapexposure.readers.scanning import Shard
 from snapexposure.runtime.cluster import map_on_cluster
@@ -32,7 +32,7 @@ def load_log(
     """Read a log. Of each review's text and ``flags``, only what ``reduce`` makes is left."""
     paths = [] if frames.is_frame(source) else files.find_files(source)
     wanted = Wanted(options.columns, flags, tuple(options.keep.values()))
-    recipe = Recipe(options, wanted, reduce, is_remote=bool(client and paths))
+    recipe = ScanRecipe(options, wanted, reduce, is_remote=bool(client and paths))
     shards = _shards_of_files(paths, recipe) if paths else [_shard_of_frame(source, recipe)]
     shards = _scan(shards, client, progress)
     whole_log = census.combined(part.census for shard in shards for part in shard.parts)
@@ -44,13 +44,13 @@ def load_log(
         raise DataError(f"{_name(paths)}: {error}" if paths else error) from None
 
 
-def _shards_of_files(paths: Sequence[Path], recipe: Recipe) -> list[Shard]:
+def _shards_of_files(paths: Sequence[Path], recipe: ScanRecipe) -> list[Shard]:
     in_paths = places.fields_in_paths(paths)
     recipe = recipe._replace(wanted=recipe.wanted._replace(place=places.place_of_product(in_paths)))
     return [Shard(path, recipe, fields) for path, fields in zip(paths, in_paths)]
 
 
-def _shard_of_frame(frame: Any, recipe: Recipe) -> Shard:
+def _shard_of_frame(frame: Any, recipe: ScanRecipe) -> Shard:
     return Shard(frame.collect() if isinstance(frame, pl.LazyFrame) else frame, recipe, {})
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from snapexposure.readers.batches import Batch
+from snapexposure.readers.batches import RecordBatch
 from snapexposure.readers.roles import Wanted
 from snapexposure.readers.strings import as_text
 from snapexposure.runtime.errors import DataError
@@ -33,7 +33,7 @@ def fields_of(mapping: dict[Any, Any]) -> Fields:
     return dict(_named_values(mapping, ""))
 
 
-def batch_of(records: list[Fields], wanted: Wanted) -> Batch:
+def batch_of(records: list[Fields], wanted: Wanted) -> RecordBatch:
     names = list(dict.fromkeys(name for record in records for name in record))
     columns = {}
     nested = set()
@@ -42,7 +42,7 @@ def batch_of(records: list[Fields], wanted: Wanted) -> Batch:
         columns[name] = pl.Series(map(as_text, cells), dtype=pl.String)
         if _CONTAINERS.intersection(map(type, cells)):
             nested.add(name)
-    return Batch(len(records), names, columns, frozenset(nested), is_table=False)
+    return RecordBatch(len(records), names, columns, frozenset(nested), is_table=False)
 
 
 def check_nesting(texts: Iterable[str], what: str) -> bool:

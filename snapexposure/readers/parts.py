@@ -11,12 +11,12 @@ from typing import NamedTuple
 import polars as pl
 
 from snapexposure.readers import choosing, edits, json_lines, kept, strings, threads, times, values
-from snapexposure.readers.batches import Batch, constant
+from snapexposure.readers.batches import RecordBatch, constant
 from snapexposure.readers.census import Census, take_census
-from snapexposure.readers.choosing import Choice
+from snapexposure.readers.choosing import FieldChoice
 from snapexposure.readers.layouts import ADDED, zero_is_unrated
 from snapexposure.readers.options import ReadOptions
-from snapexposure.readers.ratings import Ratings, as_ratings
+from snapexposure.readers.ratings import ScaledRatings, as_ratings
 from snapexposure.readers.roles import OUR_NAMES, ROLES, Chosen, Wanted, named
 from snapexposure.runtime.errors import DataError
 
@@ -32,7 +32,7 @@ COLUMN_OF_ROLE = {  # Where a part's frame is null if a record lacks the role.
 _MAPPING_AS_TEXT = r"""(?s)\{\s*u?["'].*:.*\}\s*"""
 
 
-class Recipe(NamedTuple):
+class ScanRecipe(NamedTuple):
     """How to make the parts of a log."""
 
     options: ReadOptions
@@ -47,13 +47,15 @@ class Part(NamedTuple):
     number: int  # Of the batch in its shard.
     frame: pl.DataFrame
     extras: dict[str, pl.Series]  # A post's links and the time of its edit, if it has any.
-    batch: Batch  # With only the kept columns.
+    batch: RecordBatch  # With only the kept columns.
     wanted: Wanted
     roles: Chosen
     census: Census
 
 
-def make_part(number: int, batch: Batch, recipe: Recipe, in_path: Mapping[str, str]) -> Part:
+def make_part(
+    number: int, batch: RecordBatch, recipe: ScanRecipe, in_path: Mapping[str, str]
+) -> Part:
     batch = _completed(batch, recipe.wanted, in_path)
     wanted = recipe.wanted
     keep = recipe.options.keep
@@ -73,7 +75,7 @@ def make_part(number: int, batch: Batch, recipe: Recipe, in_path: Mapping[str, s
 
 
 def fields_to_read(
-    choices: Mapping[str, Choice],
+    choices: Mapping[str, FieldChoice],
     names: Sequence[str],
     census: Census,
     wanted: Wanted,
@@ -93,7 +95,7 @@ def present(chosen: Chosen, names: Sequence[str]) -> Chosen:
     return {role: fields for role, fields in found.items() if fields}
 
 
-def _completed(batch: Batch, wanted: Wanted, in_path: Mapping[str, str]) -> Batch:
+def _completed(batch: RecordBatch, wanted: Wanted, in_path: Mapping[str, str]) -> RecordBatch:
     """With the fields that the path holds, and those of mappings that were written as text."""
     added = {name: constant(value, batch.size) for name, value in in_path.items()}
     texts = wanted.candidates(batch.names).get("text", {})
@@ -120,19 +122,19 @@ def _fields_inside(name: str, cells: pl.Series) -> dict[str, pl.Series]:
     return {}
 
 
-def _with_our_roles(wanted: Wanted, batch: Batch) -> Wanted:
+def _with_our_roles(wanted: Wanted, batch: RecordBatch) -> Wanted:
     ours: dict[str, str | None] = {role: role for role in ROLES if role in batch.names}
     if "length" in batch.names:  # A usage, in which any column that looks like text is a kept one.
         ours.setdefault("text", None)
     return wanted._replace(columns={**ours, **wanted.columns})
 
 
-def _columns_beside_ours(batch: Batch, wanted: Wanted) -> dict[str, str]:
+def _columns_beside_ours(batch: RecordBatch, wanted: Wanted) -> dict[str, str]:
     others = (name for name in batch.names if name not in (*OUR_NAMES, *wanted.flags, "", *ADDED))
     return {name: name for name in others if name.rpartition(".")[0] not in batch.nested}
 
 
-def _reduced(batch: Batch, roles: Chosen, recipe: Recipe, is_ours: bool) -> pl.DataFrame:
+def _reduced(batch: RecordBatch, roles: Chosen, recipe: ScanRecipe, is_ours: bool) -> pl.DataFrame:
     def field(role: str) -> pl.Series:
         return _first_present(batch, roles.get(role, ()))
 
@@ -141,7 +143,9 @@ def _reduced(batch: Batch, roles: Chosen, recipe: Recipe, is_ours: bool) -> pl.D
         length = _column(batch, "length")
     ratings = as_ratings(field("rating"))
     if "rating" in roles and zero_is_unrated(batch.names, roles["rating"][0]):
-        ratings = Ratings(strings.null_where(ratings.values, ratings.values == 0), ratings.scales)
+        ratings = ScaledRatings(
+            strings.null_where(ratings.values, ratings.values == 0), ratings.scales
+        )
     columns = {
         "user": values.as_ids(field("user"), "user"),
         "product": values.as_ids(field("product"), "product"),
@@ -156,12 +160,12 @@ def _reduced(batch: Batch, roles: Chosen, recipe: Recipe, is_ours: bool) -> pl.D
     return pl.DataFrame(columns).hstack(recipe.reduce(text, length, flags))
 
 
-def _extra(batch: Batch, names: Sequence[str]) -> pl.Series:
+def _extra(batch: RecordBatch, names: Sequence[str]) -> pl.Series:
     cells = _first_present(batch, [name for name in names if name not in batch.nested])
     return cells.cast(pl.String)
 
 
-def _first_present(batch: Batch, names: Sequence[str]) -> pl.Series:
+def _first_present(batch: RecordBatch, names: Sequence[str]) -> pl.Series:
     """For each record, the first of these fields that is not blank."""
     columns = [_column(batch, name) for name in names]
     columns = [cells for cells in columns if not cells.dtype.is_nested()]
@@ -170,13 +174,13 @@ def _first_present(batch: Batch, names: Sequence[str]) -> pl.Series:
     return pl.select(pl.coalesce(map(strings.trimmed, columns))).to_series()
 
 
-def _only_kept(batch: Batch, keep: Mapping[str, str]) -> Batch:
+def _only_kept(batch: RecordBatch, keep: Mapping[str, str]) -> RecordBatch:
     columns = {new: _column(batch, old) for new, old in keep.items()}
     typed = frozenset(new for new, old in keep.items() if named(old, list(batch.typed)))
     return batch._replace(columns=columns, typed=typed)
 
 
-def _column(batch: Batch, name: str | None) -> pl.Series:
+def _column(batch: RecordBatch, name: str | None) -> pl.Series:
     """Blank if the batch has none of that name."""
     matches = named(name, list(batch.columns))
     return batch.columns[matches[0]] if matches else constant(None, batch.size)

@@ -20,12 +20,12 @@ _VERDICTS = {"recommended": 1.0, "not recommended": 0.0, "true": 1.0, "false": 0
 _RATING_AND_SCALE = pl.Struct({"rating": pl.Float64, "scale": pl.Float32})
 
 
-class Ratings(NamedTuple):
+class ScaledRatings(NamedTuple):
     values: pl.Series  # NaN where one is unreadable.
     scales: pl.Series  # The 20 of 13/20, or null.
 
 
-def as_ratings(written: pl.Series) -> Ratings:
+def as_ratings(written: pl.Series) -> ScaledRatings:
     if not written.dtype.is_numeric():
         written = written.cast(pl.String)
     values = written.cast(pl.Float64, strict=False)
@@ -34,10 +34,10 @@ def as_ratings(written: pl.Series) -> Ratings:
         values, scales = on_distinct(trimmed(written), _read_each).struct.unnest()
     if values.is_infinite().any():
         values = values.replace([inf, -inf], nan)
-    return Ratings(values, scales)
+    return ScaledRatings(values, scales)
 
 
-def on_commonest_scale(ratings: Ratings) -> pl.Series:
+def on_commonest_scale(ratings: ScaledRatings) -> pl.Series:
     """Among twentieths, 4/5 is 16."""
     scales = ratings.scales.drop_nulls()
     if scales.n_unique() < 2:

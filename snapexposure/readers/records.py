@@ -9,7 +9,7 @@ import polars as pl
 
 from snapexposure.readers import edits, times
 from snapexposure.readers.batches import constant
-from snapexposure.readers.ratings import Ratings, on_commonest_scale
+from snapexposure.readers.ratings import ScaledRatings, on_commonest_scale
 from snapexposure.readers.roles import ROLES
 from snapexposure.readers.scanning import Shard
 from snapexposure.readers.values import NumberedIds, number_tidied_ids
@@ -54,7 +54,7 @@ def gather_records(
         written_time=written_time,
         user=number_tidied_ids(columns.pop("user")),
         product=number_tidied_ids(columns.pop("product")),
-        rating=on_commonest_scale(Ratings(columns.pop("rating"), columns.pop("scale"))),
+        rating=on_commonest_scale(ScaledRatings(columns.pop("rating"), columns.pop("scale"))),
         length=columns.pop("length"),
         text_hash=columns.pop("text_hash"),
         own_row=columns.pop("own_row"),

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from snapexposure.readers import asking, choosing, formats, frames, threads
-from snapexposure.readers.batches import Batch, Parser, Progress, all_names, no_progress
+from snapexposure.readers.batches import Parser, Progress, RecordBatch, all_names, no_progress
 from snapexposure.readers.census import Census
-from snapexposure.readers.parts import Part, Recipe, fields_to_read, make_part, present
+from snapexposure.readers.parts import Part, ScanRecipe, fields_to_read, make_part, present
 from snapexposure.readers.roles import Chosen, Wanted
 from snapexposure.runtime.capacity import require_room
 from snapexposure.runtime.errors import DataError
@@ -26,7 +26,7 @@ class Shard(NamedTuple):
     """The scan of one file or frame, before and after. It can be sent to a worker."""
 
     source: Any
-    recipe: Recipe
+    recipe: ScanRecipe
     in_path: Mapping[str, str]  # The fields that the file's path holds.
     parts: tuple[Part, ...] = ()
     escaped_bytes: int = 0
@@ -67,10 +67,10 @@ class Shard(NamedTuple):
         recipe = self.recipe._replace(wanted=self.recipe.wanted._replace(chosen=chosen))
         return self._replace(recipe=recipe, parts=self.parts if are_right else ())
 
-    def survey(self, number: int = 0) -> Batch | None:
+    def survey(self, number: int = 0) -> RecordBatch | None:
         """One batch again, with every field. None if it cannot be read twice, as a pipe cannot."""
 
-        def parse_one(parsers: Iterable[Parser]) -> Batch | None:
+        def parse_one(parsers: Iterable[Parser]) -> RecordBatch | None:
             return next((parse() for parse in islice(parsers, number, None)), None)
 
         if self.is_file and not self.source.is_file():

@@ -8,7 +8,7 @@ import polars as pl
 
 from snapexposure.output.export import unguarded
 from snapexposure.readers import files, formats, kept
-from snapexposure.readers.batches import Batch, all_names
+from snapexposure.readers.batches import RecordBatch, all_names
 from snapexposure.readers.layouts import ADDED
 from snapexposure.readers.loading import Source
 from snapexposure.readers.roles import REQUIRED_ROLES, Wanted, only_named
@@ -29,7 +29,7 @@ def load_table(source: Source, keys: Mapping[str, str], encoding: str = "utf-8")
     return table.with_columns(map(unguarded, text_keys))
 
 
-def _read_batches(source: Source, key: str, encoding: str) -> list[Batch]:
+def _read_batches(source: Source, key: str, encoding: str) -> list[RecordBatch]:
     # The header is the row that has the key, and no column is a review's text or rating.
     wanted = Wanted({**dict.fromkeys(REQUIRED_ROLES, key), "text": None, "rating": None})
     batches = []

@@ -38,7 +38,7 @@ _SLACKS_MARKS = {"type", "subtype", "thread_ts", "bot_id", "team"}  # Any one, b
 _REDDIT_KIND = "^t[13]_"  # It stands before a parent's id, and not before a post's own.
 
 
-class Links(NamedTuple):
+class PostLinks(NamedTuple):
     """For each record, as it was written. A column that the source lacks is all null."""
 
     id: pl.Series
@@ -72,7 +72,7 @@ def is_left_to_caller(keep: Mapping[str, str], names: Collection[str]) -> bool:
     return is_renamed or ("parent" in keep and "parent" in names)
 
 
-def link_posts(links: Links, product: pl.Series, kept: pl.Series) -> pl.DataFrame:
+def link_posts(links: PostLinks, product: pl.Series, kept: pl.Series) -> pl.DataFrame:
     """The two columns, for the records at the positions ``kept``."""
     own = tidied_ids(links.id)
     ids = _with_rows_for_gaps(own)

@@ -77,9 +77,10 @@ def test_the_audit_prints_a_summary_and_survives_json(tmp_path):
     assert str(audit) == (
         "Read 10 records: 3 reviews kept, 1 duplicate dropped, "
         "6 set aside (no product: row 4; no time: rows 5, 6, 7 and 2 more).\n"
-        "Dated 2010-01-13 to 2010-01-14, 66.7% tied on a page, 1 blank user, 1 unreadable rating. "
-        "The busiest account, 'ann', wrote 33.3%.\n"
-        "Columns: user='user', product='product', time='time', text='text', rating='rating'."
+        "Dated 2010-01-13 to 2010-01-14, 66.7% simultaneous on a page, 1 blank user, "
+        "1 unreadable rating. The busiest account, 'ann', wrote 33.3%.\n"
+        "Columns: user='user', product='product', time='time', text='text', rating='rating'. "
+        "No rating in 1 review."
     )
     assert audit.first_time == datetime(2010, 1, 13, tzinfo=timezone.utc)
     assert sx.Audit.from_dict(json.loads(json.dumps(audit.to_dict()))) == audit
