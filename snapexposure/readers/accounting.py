@@ -53,9 +53,8 @@ class _Busiest(NamedTuple):
 
 
 def account(shards: Sequence[Shard], options: ReadOptions, paths: Sequence[Path]) -> LoadedLog:
-    records = gather_records(
-        _joined_parts(shards), extra_column("edited", shards), options.time_format
-    )
+    edited = extra_column("edited", shards)
+    records = gather_records(_joined_parts(shards), edited, options.time_format)
     sifted = sifting.set_aside(records, shards, options.placeholders)
     records, blanked = _blank_placeholders(records, sifted, options)
     distinct = _without_duplicates(records, sifted, shards)

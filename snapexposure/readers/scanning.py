@@ -61,7 +61,8 @@ class Shard(NamedTuple):
             asking.require_no_doubt(found)
         except DataError as error:
             raise DataError(f"{self.source}: {error}" if self.is_file else error) from None
-        keep = {name: name for name in self.parts[0].batch.columns} | self.recipe.options.keep
+        kept_unasked = {name: name for name in self.parts[0].batch.columns}  # In a table of ours.
+        keep = kept_unasked | self.recipe.options.keep
         chosen = fields_to_read(found.choices, found.names, census, found.wanted, keep)
         are_right = all(part.roles == present(chosen, part.batch.names) for part in self.parts)
         recipe = self.recipe._replace(wanted=self.recipe.wanted._replace(chosen=chosen))
@@ -88,9 +89,8 @@ class Shard(NamedTuple):
         advance: Progress = no_progress,
     ) -> formats.FileRead:
         if self.is_file:
-            return formats.read_file(
-                self.source, self.recipe.options.encoding, wanted, use, advance
-            )
+            encoding = self.recipe.options.encoding
+            return formats.read_file(self.source, encoding, wanted, use, advance)
         return formats.FileRead(use(frames.read_frame(self.source, wanted, advance)), 0)
 
     def _make_parts(self, parsers: Iterable[Parser]) -> tuple[Part, ...]:
