@@ -14,7 +14,7 @@ from snapexposure.exposure.rule import ExposureRule
 from snapexposure.influence import printing, verdicts
 from snapexposure.influence.comparison import InfluenceComparison, differences
 from snapexposure.influence.curve import MAX_POSITIONS, position_curve
-from snapexposure.influence.pools import Ledger, Membership, Pool
+from snapexposure.influence.pools import Ledger, Pool, PoolRequest
 from snapexposure.influence.study import Study
 from snapexposure.output.display import format_cell
 from snapexposure.output.result import Result
@@ -99,9 +99,9 @@ class PooledInfluence(Result):
         """
         members = _checked(categories, list(ledger.study.outcomes))
         cells = [Cell(*cell) for cell in product(range(len(ledger.study.subgroups)), members)]
-        memberships = [Membership(cell.group, members[str(cell.category)]) for cell in cells]
+        requests = [PoolRequest(cell.group, members[str(cell.category)]) for cell in cells]
         return cls.of(
-            ledger, dict(zip(cells, ledger.pools(memberships, progress=progress))), confidence
+            ledger, dict(zip(cells, ledger.pools(requests, progress=progress))), confidence
         )
 
     @property
@@ -260,14 +260,14 @@ class PooledInfluence(Result):
         Otherwise two groups would differ merely because other words are common in them.
         """
         tested = {cell: frozenset(pool.names) for cell, pool in self._pools.items()}
-        known = {Membership(cell.group, tested[cell]): pool for cell, pool in self._pools.items()}
-        memberships = [
-            Membership(cell.group, tested[cell] & tested[partner])
+        known = {PoolRequest(cell.group, tested[cell]): pool for cell, pool in self._pools.items()}
+        requests = [
+            PoolRequest(cell.group, tested[cell] & tested[partner])
             for cell, partner in zip(cells, partners)
         ]
-        missing = list(set(memberships) - set(known))
+        missing = list(set(requests) - set(known))
         known.update(zip(missing, self._ledger.pools(missing, progress=progress)))
-        return [known[membership] for membership in memberships]
+        return [known[request] for request in requests]
 
     def _curve(self, category: str | None, positions: int, progress: bool) -> pl.DataFrame:
         pools = [pool for cell, pool in self._pools.items() if cell.category == category]

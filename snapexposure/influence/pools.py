@@ -45,7 +45,7 @@ class Pool(NamedTuple):
         return row
 
 
-class Membership(NamedTuple):
+class PoolRequest(NamedTuple):
     """Some outcomes in one subgroup."""
 
     group: int
@@ -74,13 +74,13 @@ class Ledger:
         if self._room >= 0:
             self._remembered[name] = measures
 
-    def pools(self, memberships: Sequence[Membership], *, progress: bool) -> list[Pool]:
-        pools = [Pool()] * len(memberships)
-        wanted = {name for membership in memberships for name in membership.names}
+    def pools(self, requests: Sequence[PoolRequest], *, progress: bool) -> list[Pool]:
+        pools = [Pool()] * len(requests)
+        wanted = {name for request in requests for name in request.names}
         for name, measures in self._measures(wanted, progress):
-            for at, membership in enumerate(memberships):
-                if name in membership.names:
-                    pools[at] = pools[at].including(name, measures[membership.group])
+            for at, request in enumerate(requests):
+                if name in request.names:
+                    pools[at] = pools[at].including(name, measures[request.group])
         return pools
 
     def _measures(self, wanted: set[str], progress: bool) -> Iterator[tuple[str, list[Measure]]]:
