@@ -6,6 +6,9 @@ Without a file it runs on a simulated log.
 """
 
 import sys
+from datetime import timedelta
+
+import polars as pl
 
 import snapexposure as sx
 
@@ -31,3 +34,7 @@ print("\nIf the latest reviewer came back to that product a day later:")
 print(model.predict(usage, user=latest["user"], product=latest["product"]))
 print("\nWho has never written 'cream', but is likeliest to:")
 print(model.rank_users(usage, "cream", product=latest["product"], top=5))
+
+recent = sx.ExposureView(usage).where(pl.col("gap") <= timedelta(days=30))
+print("\nIf only the past month exposes a review:")
+print(sx.evaluate_adoption(recent, models=["svm", "extended"]))

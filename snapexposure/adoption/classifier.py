@@ -34,7 +34,7 @@ class Classifier(NamedTuple):
     calibration: Scaling
     related: dict[str, float]
     typical_weights: dict[str, float]
-    correction: Correction | None  # As training left it. None under the paper protocol.
+    correction: Correction | None  # None under the paper protocol, and before version 3.
 
 
 class Learned(NamedTuple):
