@@ -26,7 +26,7 @@ NO_DECAY = Decay()
 LATEST_ONLY = Decay(ranks=1e-9)
 
 
-class _Reviews(NamedTuple):
+class _Walk(NamedTuple):
     """An entry for each review, in time order."""
 
     owner: np.ndarray  # Negative for a review that has none.
@@ -73,7 +73,7 @@ class Steps:
             gap[first_review[1:]] = np.diff(groups.time) * same_owner
             for days, share_left in zip(self._days, fading):
                 np.exp(gap * (-1 / (days * DAY)), out=share_left)
-        self._reviews = _Reviews(owner, opens, fading)
+        self._reviews = _Walk(owner, opens, fading)
 
     def sums(self, values: np.ndarray, decays: Sequence[Decay], wanted: np.ndarray) -> np.ndarray:
         """Weighted sums of ``values`` before each review at the rising positions ``wanted``.
@@ -99,7 +99,7 @@ class Steps:
 def _advance(
     start: int,
     stop: int,
-    reviews: _Reviews,
+    reviews: _Walk,
     values: np.ndarray,
     decays: _Decays,
     totals: _Totals,

@@ -14,7 +14,7 @@ from snapexposure.adoption.membership import Membership
 from snapexposure.adoption.model import AdoptionModel
 from snapexposure.adoption.outcomes import Scorer
 from snapexposure.adoption.predictors import KERNELS, MODELS, Predictors
-from snapexposure.adoption.recipe import Recipe
+from snapexposure.adoption.recipe import ModelRecipe
 from snapexposure.adoption.scores import AdoptionScores
 from snapexposure.adoption.subgroups import describe_among
 from snapexposure.adoption.table import feature_table, studied_network
@@ -214,5 +214,5 @@ def _evaluate(
         _predicted=tuple(predicted),
         _labels=study.labels,
         _usage=study.usage,
-        _extra=tuple(Recipe.of(study.table).extra),
+        _extra=tuple(ModelRecipe.of(study.table).extra),
     )

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from snapexposure.adoption.edited import RULE_KINDS
-from snapexposure.adoption.past import DECAYS, Tally, as_index
+from snapexposure.adoption.past import DECAYS, EarlierUses, as_index
 from snapexposure.adoption.subgraph import statistics_of
 from snapexposure.data.usage import Usage
 
@@ -34,7 +34,7 @@ def related_conventions(usage: Usage, convention: str, train: np.ndarray) -> dic
 
 
 def extended_features(
-    tally: Tally,
+    tally: EarlierUses,
     *,
     related: Mapping[str, float],
     groups: Collection[str],
@@ -92,7 +92,7 @@ def _log_ratio(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.log((observed + 0.5) / (expected + 0.5))
 
 
-def _network_groups(tally: Tally) -> dict[str, Columns]:
+def _network_groups(tally: EarlierUses) -> dict[str, Columns]:
     frame = statistics_of(tally.past.snapshot, tally.convention)
     so_far = {column.name: column.to_numpy()[tally.wanted] for column in frame}
     adopters = np.maximum(so_far["adopters"], 1)

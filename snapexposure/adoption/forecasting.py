@@ -12,7 +12,7 @@ from scipy.special import expit
 from snapexposure.adoption.calibration import Uncorrected, corrected
 from snapexposure.adoption.classifier import Classifier
 from snapexposure.adoption.extended import Columns, extended_features
-from snapexposure.adoption.past import EarlierReviews, Tally, as_index
+from snapexposure.adoption.past import EarlierReviews, EarlierUses, as_index
 from snapexposure.adoption.table import FeatureTable, nine_features, takes_nine
 from snapexposure.adoption.unwritten import (
     Unwritten,
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from snapexposure.adoption.model import AdoptionModel
 
 
-class Forecast:
+class AdoptionForecast:
     """The features of the unwritten reviews, and of those since the fit, which correct it."""
 
     def __init__(
@@ -124,7 +124,7 @@ class Forecast:
         columns |= {name: values[index, in_reach] for name, values in self._extracted.items()}
         if self._earlier is None:
             return columns
-        tally = Tally(self._earlier, convention, wanted)
+        tally = EarlierUses(self._earlier, convention, wanted)
         groups = self._model.groups
         return extended_features(tally, related=classifier.related, groups=groups, given=columns)
 

@@ -13,9 +13,9 @@ from snapexposure.adoption import saving
 from snapexposure.adoption.classifier import Classifier, Learned
 from snapexposure.adoption.curve import weight_curves
 from snapexposure.adoption.earlier import DAY
-from snapexposure.adoption.forecasting import Forecast
+from snapexposure.adoption.forecasting import AdoptionForecast
 from snapexposure.adoption.membership import Membership
-from snapexposure.adoption.recipe import EditFunction, Recipe
+from snapexposure.adoption.recipe import EditFunction, ModelRecipe
 from snapexposure.adoption.subgroups import (
     describe_group,
     keyed,
@@ -61,7 +61,7 @@ class AdoptionModel(Result):
     _learned: tuple[Learned, ...]
     _labels: pl.Series | None
     _membership: Membership
-    _recipe: Recipe
+    _recipe: ModelRecipe
     _paths: tuple[str, ...] = ()
 
     @classmethod
@@ -85,7 +85,7 @@ class AdoptionModel(Result):
             _learned=tuple(learned),
             _labels=study.labels,
             _membership=study.membership,
-            _recipe=Recipe.of(study.table),
+            _recipe=ModelRecipe.of(study.table),
             _paths=usage.audit.paths,
         )
 
@@ -409,7 +409,7 @@ class AdoptionModel(Result):
         if not names:
             name = conventions[0]
             raise DataError(f"{name!r} was not learned: {self._learned[0].skipped[name]}.")
-        return Forecast(self, history, reviews, progress=progress).tables(names)
+        return AdoptionForecast(self, history, reviews, progress=progress).tables(names)
 
     def _title(self) -> str:
         return f"Weights of the {self.model} model, per standard deviation of each feature"

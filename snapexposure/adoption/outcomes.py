@@ -34,7 +34,7 @@ class Predicted(NamedTuple):
     chances: dict[str, np.ndarray]
 
 
-class _Answers(NamedTuple):
+class _ModelAnswers(NamedTuple):
     """One model's, for each test review."""
 
     score: np.ndarray
@@ -50,7 +50,7 @@ class _Ranked(NamedTuple):
     clusters: np.ndarray
 
 
-class Outcome(NamedTuple):
+class ScoredConvention(NamedTuple):
     """How all models did on one convention in one subgroup."""
 
     predicted: Predicted
@@ -72,16 +72,19 @@ class Scorer:
         self._differences: list[tuple[Any, ...]] = []
         self._sums: dict[tuple[int, str], tuple[list[np.ndarray], np.ndarray, np.ndarray]] = {}
 
-    def score(self, group: int, tasks: Iterator[Task]) -> Outcome:
+    def score(self, group: int, tasks: Iterator[Task]) -> ScoredConvention:
         predicted, answers, classifiers = self._predict(group, tasks)
-        outcome, cluster = Outcome(predicted, classifiers, {}, {}, {}), self._clusters[group]
+        outcome, cluster = (
+            ScoredConvention(predicted, classifiers, {}, {}, {}),
+            self._clusters[group],
+        )
         if len(predicted.positions) < len(cluster):
             cluster = cluster[np.searchsorted(self._tests[group], predicted.positions)]
         for stage in range(len(SUBSETS)):
             _score_subset(outcome, answers, stage, cluster)
         return outcome
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: ScoredConvention) -> None:
         group, convention = outcome.predicted[:2]
         self._rows[group, convention] = outcome.rows
         for (subset, model), points in outcome.curves.items():
@@ -126,9 +129,9 @@ class Scorer:
 
     def _predict(
         self, group: int, tasks: Iterator[Task]
-    ) -> tuple[Predicted, dict[str, _Answers], dict[str, Classifier]]:
+    ) -> tuple[Predicted, dict[str, _ModelAnswers], dict[str, Classifier]]:
         reviews, classifiers = [], {}
-        parts: dict[str, list[_Answers]] = {model: [] for model in self._predictors}
+        parts: dict[str, list[_ModelAnswers]] = {model: [] for model in self._predictors}
         for task in tasks:
             never_used = task.tally.uses("user") == 0
             stage = never_used * (np.int8(1) + (task.tally.reviews("user") > 0))
@@ -154,12 +157,12 @@ class Scorer:
             yield (*key, against, model, *_negated(found))
 
 
-def _answers(task: Task, prediction: Prediction, stage: np.ndarray) -> _Answers:
+def _answers(task: Task, prediction: Prediction, stage: np.ndarray) -> _ModelAnswers:
     stop_if_cancelled()
     score = prediction.score[task.test]
     if prediction.yes is not None:
         yes = np.broadcast_to(prediction.yes, (len(SUBSETS), len(score)))
-        return _Answers(score, prediction.chance, yes)
+        return _ModelAnswers(score, prediction.chance, yes)
     recent, uses, thresholds = prediction.score[task.recent], task.uses[task.recent], []
     for lowest in range(len(SUBSETS)):
         rows = stage[task.recent] >= lowest
@@ -167,19 +170,19 @@ def _answers(task: Task, prediction: Prediction, stage: np.ndarray) -> _Answers:
             thresholds.append(metrics.best_threshold(recent.compress(rows), uses.compress(rows)))
         else:  # With no adopter to tune on, it takes the threshold of the subset that holds it.
             thresholds.append(thresholds[-1])
-    return _Answers(score, prediction.chance, score >= np.array(thresholds)[:, None])
+    return _ModelAnswers(score, prediction.chance, score >= np.array(thresholds)[:, None])
 
 
-def _pooled(folds: Sequence[_Answers]) -> _Answers:
+def _pooled(folds: Sequence[_ModelAnswers]) -> _ModelAnswers:
     """Several fits' scores are on different scales, so their probabilities do the ranking."""
     if len(folds) == 1:
         return folds[0]
     chance = _joined([fold.chance for fold in folds])
-    return _Answers(chance, chance, np.hstack([fold.yes for fold in folds]))
+    return _ModelAnswers(chance, chance, np.hstack([fold.yes for fold in folds]))
 
 
 def _score_subset(
-    outcome: Outcome, answers: Mapping[str, _Answers], stage: int, cluster: np.ndarray
+    outcome: ScoredConvention, answers: Mapping[str, _ModelAnswers], stage: int, cluster: np.ndarray
 ) -> None:
     subset, predicted = SUBSETS[stage], outcome.predicted
     rows = np.flatnonzero(predicted.stage >= stage) if stage else slice(None)

@@ -115,7 +115,7 @@ class EarlierReviews:
         return {kind: lately(kind, longer) / (lately(kind, ones) + 0.5) for kind in RULE_KINDS}
 
 
-class Tally:
+class EarlierUses:
     """One convention's counts, for the reviews at ``wanted``, all within the past's reach."""
 
     def __init__(self, past: EarlierReviews, convention: str, wanted: np.ndarray) -> None:

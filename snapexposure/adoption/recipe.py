@@ -27,7 +27,7 @@ _UNCHECKABLE = re.compile(r"^by hand|a value for each edge")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelRecipe:
     """A function that a file could not hold is None until it is given."""
 
     extra: Mapping[str, Extractor | Aggregate | None] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Recipe:
     edit: EditFunction | None = None
 
     @classmethod
-    def of(cls, table: FeatureTable) -> Recipe:
+    def of(cls, table: FeatureTable) -> ModelRecipe:
         snapshot = table.snapshot
         can_be_made_again = snapshot.edits and not any(map(_UNCHECKABLE.search, snapshot.edits))
         return cls(
@@ -64,7 +64,7 @@ class Recipe:
     def functions(self) -> dict[str, Extractor]:
         return {name: one for name, one in self.extra.items() if callable(one)}
 
-    def given(self, extra: Extra | None, edit: EditFunction | None) -> Recipe:
+    def given(self, extra: Extra | None, edit: EditFunction | None) -> ModelRecipe:
         """The same, with the caller's functions in place."""
         extra = checked_extra(extra)
         for name, feature in extra.items():
@@ -85,7 +85,7 @@ class Recipe:
             raise DataError("The model learned from a network with no edits; leave out edit=.")
         return replace(self, extra={**self.extra, **extra}, edit=edit or self.edit)
 
-    def following(self, history: Snapshot) -> Recipe:
+    def following(self, history: Snapshot) -> ModelRecipe:
         """The same, with a history's own edits, whose table of friends may well be newer."""
         if not history.edits:
             return self

@@ -19,7 +19,7 @@ from snapexposure.adoption.classifier import TRAINERS, Classifier, Learned, Scal
 from snapexposure.adoption.edited import EditedKinds
 from snapexposure.adoption.linear import Linear
 from snapexposure.adoption.membership import Membership
-from snapexposure.adoption.recipe import Recipe
+from snapexposure.adoption.recipe import ModelRecipe
 from snapexposure.adoption.subgroups import plain_label
 from snapexposure.data.conventions import Convention
 from snapexposure.exposure.extras import Aggregate
@@ -129,14 +129,14 @@ def _decode_membership(header: Mapping[str, Any]) -> Membership:
     return Membership(by=saved["by"], labels=tuple(saved["labels"]), lacks=tuple(saved["lacks"]))
 
 
-def _decode_recipe(header: Mapping[str, Any]) -> Recipe:
+def _decode_recipe(header: Mapping[str, Any]) -> ModelRecipe:
     fingerprints, saved = header["fingerprints"], header["kinds"]
     kinds = EditedKinds()
     if saved is not None:
         kinds = EditedKinds(
             tuple(saved["changed"]), tuple(saved["added"]), saved["has_own_weights"]
         )
-    return Recipe(
+    return ModelRecipe(
         extra={name: fields and Aggregate(**fields) for name, fields in header["extra"].items()},
         known=tuple(header["known"]),
         edits=tuple(header["edits"]),

@@ -13,7 +13,7 @@ import polars as pl
 from snapexposure.adoption.edited import EditedKinds
 from snapexposure.adoption.folds import Fold
 from snapexposure.adoption.membership import Membership
-from snapexposure.adoption.past import EarlierReviews, Index, Tally, as_index
+from snapexposure.adoption.past import EarlierReviews, EarlierUses, Index, as_index
 from snapexposure.adoption.table import FeatureTable
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.snapshot import Snapshot
@@ -120,7 +120,7 @@ class AdoptionStudy:
             both, is_test = both[order], is_test[order]
         recent, test = (as_index(np.flatnonzero(side)) for side in (~is_test, is_test))
         flags = self.usage.uses(convention)
-        tally = None if past is None else Tally(past, convention, both)
+        tally = None if past is None else EarlierUses(past, convention, both)
         return Task(self, convention, fold, flags, as_index(both), recent, test, tally)
 
 
@@ -132,7 +132,7 @@ class Task(NamedTuple):
     wanted: Index  # The reviews that need a score: the recent training ones, and the test ones.
     recent: Index  # Among the wanted: those that thresholds and probabilities are fitted on.
     test: Index  # Among the wanted.
-    counts: Tally | None  # None when an SVM is only fitted, which needs none.
+    counts: EarlierUses | None  # None when an SVM is only fitted, which needs none.
 
     @property
     def train(self) -> Index:
@@ -144,7 +144,7 @@ class Task(NamedTuple):
         return self.flags[self.wanted]
 
     @property
-    def tally(self) -> Tally:
+    def tally(self) -> EarlierUses:
         assert self.counts is not None
         return self.counts
 

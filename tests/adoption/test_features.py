@@ -17,7 +17,7 @@ from snapexposure.adoption import GROUPS, adopter_statistics, cascades
 from snapexposure.adoption.earlier import DAY, Decay, Steps
 from snapexposure.adoption.edited import EditedKinds
 from snapexposure.adoption.extended import extended_features, related_conventions
-from snapexposure.adoption.past import EarlierReviews, Tally
+from snapexposure.adoption.past import EarlierReviews, EarlierUses
 from snapexposure.exposure.studied import snapshot_of
 
 
@@ -34,7 +34,7 @@ def by_row(reviews, rule, weights=None):
         view = view.where(pl.col("source_user") != "7").with_weights(weights)
     options = {"related": {"brisk": 0.7, "clove": 0.3}, "groups": GROUPS}
     everyone = np.arange(len(usage))
-    tally = Tally(earlier_reviews(view), "amber", everyone)
+    tally = EarlierUses(earlier_reviews(view), "amber", everyone)
     columns = extended_features(tally, given={}, **options)
     return np.column_stack(list(columns.values()))[np.argsort(usage.row)]
 
@@ -61,7 +61,7 @@ def test_related_conventions_are_those_that_correlate_in_training():
 def test_the_extended_features_of_a_review_agree_with_their_formulas():
     usage = sx.find_usage(sx.example_reviews(), ["cream", "A:"])
     everyone, uses, length = np.arange(6), usage.uses("cream"), np.log1p(usage.length)
-    tally = Tally(earlier_reviews(usage), "cream", everyone[-1:])
+    tally = EarlierUses(earlier_reviews(usage), "cream", everyone[-1:])
     options = {"related": {"A:": 1.0}, "groups": GROUPS[:5], "given": {}}
     found = {name: values.item() for name, values in extended_features(tally, **options).items()}
 

@@ -20,7 +20,7 @@ from snapexposure.adoption import GROUPS, adopter_statistics, cascades
 from snapexposure.adoption.earlier import DAY
 from snapexposure.adoption.edited import EditedKinds, added_features
 from snapexposure.adoption.folds import make_folds
-from snapexposure.adoption.past import DECAYS, EarlierReviews, Tally
+from snapexposure.adoption.past import DECAYS, EarlierReviews, EarlierUses
 from snapexposure.exposure.studied import snapshot_of
 
 MODELS = ["svm", "extended"]
@@ -64,7 +64,7 @@ def test_decays_run_over_the_edited_edges(reviews, is_weighted):
     wanted = np.flatnonzero(np.arange(len(reviews)) % 3)
     edited = EditedKinds.of(snapshot)
     past = EarlierReviews(snapshot, wanted, extended=True, edited=edited, progress=False)
-    tally, links = Tally(past, "brisk", wanted), naive.edges(reviews, page_size=3)
+    tally, links = EarlierUses(past, "brisk", wanted), naive.edges(reviews, page_size=3)
 
     def expected(target, kind, decay):
         r, weight, uses = reviews[target], 0, 0
