@@ -301,7 +301,7 @@ def befriend(network, **options):
 )
 def test_a_saved_model_of_an_edited_network_predicts_what_it_did(inputs, name, options, expected):
     model = sx.AdoptionModel.load(SAVED / name)
-    usage = sx.find_usage(inputs / "worked.csv", model.conventions)
+    usage = sx.find_usage(inputs / "worked.csv", model.conventions, real_users=True)
     asked = {"user": "007", "product": "stout"}
     found = model.predict(usage, **asked, edit=lambda view: befriend(view, **options))
     assert found["probability"].to_list() == pytest.approx(expected)
