@@ -31,7 +31,6 @@ from snapexposure.influence import Influence, Placebo, PooledInfluence
 from snapexposure.network import ExposureNetwork, network_features
 from snapexposure.report.copying import CopyingTests
 from snapexposure.report.missing import NOT_REQUESTED, SKIPPED, Maybe, attempt
-from snapexposure.report.missing import Missing as Missing
 from snapexposure.report.settings import Settings
 from snapexposure.report.subject import Subject
 from snapexposure.runtime.errors import DataError
@@ -114,13 +113,14 @@ def _usage(
 
 
 def _taste(subject: Subject, settings: Settings, progress: bool) -> dict[str, Any]:
-    asked = {"experience": ("experience", OUR_SCHEDULE), "schedules": ("replication", SCHEDULES)}
+    found: dict[str, Any] = {}
+    evaluate = partial(attempt, evaluate_experience, subject.with_ratings)
     options = _held_out(settings, progress)
-    return {
-        name: attempt(evaluate_experience, subject.with_ratings, schedules=schedules, **options)
-        for name, (section, schedules) in asked.items()
-        if section in settings.sections
-    }
+    if "experience" in settings.sections:
+        found["experience"] = evaluate(schedules=OUR_SCHEDULE, split="live", **options)
+    if "replication" in settings.sections:
+        found["schedules"] = evaluate(schedules=SCHEDULES, **options)
+    return found
 
 
 def _copying(untested: Analyses, progress: bool) -> dict[str, Any]:

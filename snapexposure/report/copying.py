@@ -5,28 +5,30 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from snapexposure.data.conventions import Convention
 from snapexposure.data.matching import find_usage
+from snapexposure.data.reviews import Reviews
 from snapexposure.data.usage import Usage
-from snapexposure.data.vocabulary import Vocabulary, common_words
+from snapexposure.data.vocabulary import common_words
 from snapexposure.exposure.editable import Editable
-from snapexposure.influence import Influence, PooledInfluence, influence_test, placebo_test
+from snapexposure.influence import Influence, Placebo, PooledInfluence, influence_test, placebo_test
 from snapexposure.report.missing import Maybe, Missing, attempt
 from snapexposure.report.settings import Settings
-from snapexposure.report.subject import Subject
+from snapexposure.report.subject import Subject, with_only
+from snapexposure.runtime.errors import DataError
 
 PLACEBO_WORDS = 40
 _SHUFFLES = 20
 # Rarer words add little to a pool's precision, and each costs a pass over the log.
-_WORDS, _WORDS_OF_A_LARGE_LOG = 200, 100
+_WORDS, _WORDS_OF_A_LARGE_LOG = 200, 80
 _LARGE_FROM = 200_000  # Reviews.
+_REVIEWS_COUNTED = 30_000  # Enough to tell which words are common.
 
 
 class _Words(NamedTuple):
-    """The commonest words, in two parts, so that none is tested twice."""
+    """The network, marked with each of two parts of the commonest words."""
 
-    ordinary: list[Convention]
-    others: list[Convention]
+    ordinary: Editable  # The placebo.
+    others: Editable
 
 
 class CopyingTests:
@@ -45,11 +47,12 @@ class CopyingTests:
         if has_curve(self._subject, along):  # The result keeps it for the figure.
             attempt(PooledInfluence.curve, pooled, progress=self._progress)
         if isinstance(self._words, Missing):
-            common = placebo = self._words
+            common: Maybe[Influence] = self._words
+            placebo: Maybe[Placebo] = self._words
         else:
-            ordinary, others = self._words
-            common = attempt(influence_test, attempt(self._marked, others), **options)
-            placebo = attempt(placebo_test, self._subject.network, words=ordinary, **options)
+            common = attempt(influence_test, self._words.others, **options)
+            ordinary = attempt(influence_test, self._words.ordinary, **options)
+            placebo = attempt(Placebo, ordinary, len(self._subject.reviews))
         return {"influence": influence, "pooled": pooled, "common": common, "placebo": placebo}
 
     def of_ratings(self, along: str) -> dict[str, Any]:
@@ -66,29 +69,29 @@ class CopyingTests:
 
     @cached_property
     def _words(self) -> Maybe[_Words]:
-        vocabulary = attempt(
-            common_words,
-            self._subject.with_text,
-            top=self._settings.common_words or _affordable_words(self._subject),
+        return attempt(self._find_words, self._subject.with_text)
+
+    def _find_words(self, reviews: Reviews) -> _Words:
+        usual = _WORDS if len(reviews) < _LARGE_FROM else _WORDS_OF_A_LARGE_LOG
+        vocabulary = common_words(
+            reviews,
+            top=self._settings.common_words or usual,
             exclude=None if isinstance(self._usage, Missing) else self._usage.conventions,
+            max_reviews=_REVIEWS_COUNTED,
             progress=self._progress,
         )
-        return attempt(_parted, vocabulary)
-
-    def _marked(self, words: list[Convention]) -> Editable:
-        return self._subject.on(find_usage(self._subject.reviews, words, progress=self._progress))
+        if len(vocabulary) < 2:
+            raise DataError("A pool of common words and its placebo need at least two words.")
+        count = min(PLACEBO_WORDS, len(vocabulary) // 2)
+        ordinary = vocabulary[: 2 * count].ordinary(count).names
+        others = [name for name in vocabulary.names if name not in ordinary]
+        usage = find_usage(reviews, vocabulary, progress=self._progress)  # One pass serves both.
+        return _Words(
+            ordinary=self._subject.on(with_only(usage, ordinary)),
+            others=self._subject.on(with_only(usage, others)),
+        )
 
 
 def has_curve(subject: Subject, along: str) -> bool:
     """Only the rule's own page has positions."""
     return along == "product" and subject.snapshot.follows_rule(along)
-
-
-def _affordable_words(subject: Subject) -> int:
-    return _WORDS if len(subject.reviews) < _LARGE_FROM else _WORDS_OF_A_LARGE_LOG
-
-
-def _parted(vocabulary: Vocabulary) -> _Words:
-    count = min(PLACEBO_WORDS, max(len(vocabulary) // 2, 1))
-    ordinary = list(vocabulary[: 2 * count].ordinary(count))
-    return _Words(ordinary, [word for word in vocabulary if word not in ordinary])

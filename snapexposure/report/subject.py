@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -63,16 +64,18 @@ class Subject:
         """The conventions that the network came with, or some of them."""
         usage = self.snapshot.nodes
         names = chosen_names(usage, conventions)
-        if names == usage.names:
-            return usage
-        chosen = tuple(usage.conventions[usage.index(name)] for name in names)
-        return Usage.of(usage, chosen, map(usage.uses, names), usage.audit)
+        return usage if names == usage.names else with_only(usage, names)
 
     def on(self, usage: Usage) -> Editable:
         """The same edges, between reviews that are marked with other conventions."""
         if usage is self.snapshot.nodes:
             return self.network
         return ExposureView.of(self.snapshot.on(usage))
+
+
+def with_only(usage: Usage, names: Sequence[str]) -> Usage:
+    conventions = tuple(usage.conventions[usage.index(name)] for name in names)
+    return Usage.of(usage, conventions, map(usage.uses, names), usage.audit)
 
 
 def _extent(snapshot: Snapshot) -> Extent:

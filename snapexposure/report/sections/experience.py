@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from snapexposure import plots
-from snapexposure.report.analyses import OUR_SCHEDULE, Analyses, Missing, attempt
+from snapexposure.report.analyses import OUR_SCHEDULE, Analyses
 from snapexposure.report.blocks import Block, Figures, Finding, Folded, Text, figure, table
+from snapexposure.report.missing import Missing, attempt
+from snapexposure.report.sections.sources import EXPERIENCE_PAPER
 
 TITLE = "Does taste change with experience?"
 
@@ -36,7 +38,10 @@ def blocks(analyses: Analyses) -> Iterator[Block]:
     if scores.levels_help:
         yield Figures([tastes])
     else:
-        description = "The error with levels, against the control. Left of zero is better."
+        description = (
+            "The error with levels (calendar-learned), against the calendar alone. Left of zero "
+            "is better."
+        )
         yield Figures([figure(description, plots.plot_schedules, scores, height=1.7)])
         caution = Text("Levels did not clearly improve prediction here, so these may be noise.")
         details = [caution, Figures([tastes]), *details]
@@ -48,10 +53,10 @@ def blocks(analyses: Analyses) -> Iterator[Block]:
         )
         yield Folded("Wording by level", [note, table("wording-by-level", wording)])
     method = Text(
-        "Two models predicted the latest ratings from the earlier ones. Both let the site and each "
-        "product drift with the calendar. One also lets each user pass through levels of "
-        "experience at their own pace. “Off uniform” is the share of its levels that a uniform "
-        "pace would not give."
+        "Two models predicted each of the latest ratings from all earlier ones. Both let the site "
+        "and each product drift with the calendar. One also lets each user pass through levels of "
+        f"experience at their own pace, as in {EXPERIENCE_PAPER}. “Off uniform” is the share of "
+        "its levels that a uniform pace would not give."
     )
     errors = table("schedules", scores.to_frame(), scores.summary())
     yield Folded("How this was measured", [method, errors])
