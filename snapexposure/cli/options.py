@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import snapexposure as sx
 
 if TYPE_CHECKING:
-    from snapexposure.data.usage import Usage
     from snapexposure.exposure.features import Features
     from snapexposure.exposure.rule import ExposureRule
     from snapexposure.exposure.view import ExposureView
@@ -62,14 +61,12 @@ def add_protocol_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def features_from(
-    view: ExposureView | Usage,
+    view: ExposureView,
     arguments: argparse.Namespace,
     *,
     client: Any = None,
     extra: Any = None,
 ) -> Features:
-    if not isinstance(view, sx.ExposureView):
-        view = sx.ExposureView(view, rule=rule_from(arguments))
     options = {"protocol": arguments.protocol, "extra": extra}
     if arguments.engine == "network":
         return sx.network_features(sx.ExposureNetwork(view), **options)

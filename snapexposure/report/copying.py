@@ -11,6 +11,7 @@ from snapexposure.data.usage import Usage
 from snapexposure.data.vocabulary import common_words
 from snapexposure.exposure.editable import Editable
 from snapexposure.influence import Influence, Placebo, PooledInfluence, influence_test, placebo_test
+from snapexposure.influence.placebo import _some_products
 from snapexposure.report.missing import Maybe, Missing, attempt
 from snapexposure.report.settings import Settings
 from snapexposure.report.subject import Subject, with_only
@@ -20,7 +21,7 @@ PLACEBO_WORDS = 40
 _SHUFFLES = 20
 # Rarer words add little to a pool's precision, and each costs a pass over the log.
 _WORDS, _WORDS_OF_A_LARGE_LOG = 200, 80
-_LARGE_FROM = 200_000  # Reviews.
+_LARGE = 200_000  # Reviews. By default, a larger log is sampled down to so many.
 _REVIEWS_COUNTED = 30_000  # Enough to tell which words are common.
 
 
@@ -72,7 +73,8 @@ class CopyingTests:
         return attempt(self._find_words, self._subject.with_text)
 
     def _find_words(self, reviews: Reviews) -> _Words:
-        usual = _WORDS if len(reviews) < _LARGE_FROM else _WORDS_OF_A_LARGE_LOG
+        usual = _WORDS if len(reviews) <= _LARGE else _WORDS_OF_A_LARGE_LOG
+        reviews = self._sample(reviews)
         vocabulary = common_words(
             reviews,
             top=self._settings.common_words or usual,
@@ -90,6 +92,13 @@ class CopyingTests:
             ordinary=self._subject.on(with_only(usage, ordinary)),
             others=self._subject.on(with_only(usage, others)),
         )
+
+    def _sample(self, reviews: Reviews) -> Reviews:
+        """Whole pages, so that each review keeps its neighbours. Added edges may cross them."""
+        has_added_kinds = not set(self._subject.snapshot.kinds) <= {"user", "product"}
+        if len(reviews) <= _LARGE or has_added_kinds or self._settings.common_words is not None:
+            return reviews
+        return reviews.subset(_some_products(reviews.log.product, _LARGE / len(reviews)))
 
 
 def has_curve(subject: Subject, along: str) -> bool:

@@ -210,7 +210,7 @@ def make_report(
         Which edges exist, and their weights. A network has its own.
     common_words : int, optional
         How many of the log's commonest words to test; up to 40 of them are the placebo. By
-        default 200, and from 200,000 reviews on 80.
+        default 200; on a log of over 200,000 reviews, 80, on a sample of whole products.
     nouns : pair of str, optional
         What the page calls a review and a product, such as ``("commit", "file")``. By default a
         log with no ratings has messages, on pages or threads.

@@ -6,6 +6,7 @@ from polars.testing import assert_frame_equal
 from report_pages import Page
 
 import snapexposure as sx
+from snapexposure.report import copying
 
 RECENT = pl.col("gap") <= 20 * 86_400
 ONLY_TESTS = ["adoption", "diffusion", "experience"]
@@ -117,3 +118,16 @@ def test_a_network_that_sees_the_future_is_refused():
     view = sx.ExposureView(sx.example_reviews()).where(pl.col("target_rating") > 3)
     with pytest.raises(sx.DataError, match="future"):
         sx.make_report(view)
+
+
+def test_a_large_log_has_its_common_words_tested_on_whole_pages(log, monkeypatch):
+    monkeypatch.setattr(copying, "_LARGE", 3000)
+    monkeypatch.setattr(copying, "_WORDS_OF_A_LARGE_LOG", 4)
+    skip = [*ONLY_TESTS, "herding"]
+    report = sx.make_report(log, "cream", skip=skip)
+    sample = report.analyses.common._study.usage.review_frame()
+    assert 2500 < len(sample) < 3500
+    assert len(log.filter(pl.col("product").is_in(sample["product"].to_list()))) == len(sample)
+    assert f"with {len(sample):,} of the 6,000 reviews" in said(report)["Common words"]
+    assert report.analyses.influence.n_reviews == 6000
+    assert sx.make_report(log, "cream", common_words=4, skip=skip).analyses.common.n_reviews == 6000

@@ -74,9 +74,19 @@ def _common_findings(analyses: Analyses) -> list[Finding]:
         sentences.reach(row, design),
         sentences.check(placebo, _ORDINARY),
         _pooled_placebo(placebo),
+        _sampled(common, len(analyses.reviews)),
     )
     answer = joined(sentences.caution(placebo, _ORDINARY), verdict)
     return [Finding("Common words", answer, evidence)]
+
+
+def _sampled(common: Influence, total: int) -> str:
+    if common.n_reviews == total:
+        return ""
+    return (
+        f"All this is for a sample of whole products, with {common.n_reviews:,} of the {total:,} "
+        "reviews. --common-words N tests the whole log, which can show a smaller effect."
+    )
 
 
 def _pooled_placebo(placebo: Maybe[Placebo]) -> str:
