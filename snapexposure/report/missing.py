@@ -28,8 +28,9 @@ NO_TEXT = Missing(
     "--column text=NAME."
 )
 TEXT_NOT_HELD = Missing(
-    "A usage holds no text, so the log's common words and the placebo are not tested. For those, "
-    "give make_report a view of what read_reviews returns, and name the terms beside it."
+    "A usage or a SNAP network holds no text, so the log's common words and the placebo are not "
+    "tested. For those, give make_report an ExposureView of what read_reviews returns, and name "
+    "the terms beside it."
 )
 
 

@@ -155,8 +155,7 @@ class Report(Result):
         subject = self.analyses.subject
         if isinstance(subject.with_ratings, Missing):
             return "Wording"
-        has_wording = subject.with_text is not NO_TEXT or subject.snapshot.conventions
-        return "Wording and taste" if has_wording else "Ratings and taste"
+        return "Ratings and taste" if subject.with_text is NO_TEXT else "Wording and taste"
 
     def _notes(self) -> list[str]:
         return [*self._simulation(), *edits_note(self.edits)]

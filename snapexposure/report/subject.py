@@ -44,7 +44,8 @@ class Subject:
     def with_text(self) -> Maybe[Reviews]:
         if self.reviews.frame["text"].count():
             return self.reviews
-        return TEXT_NOT_HELD if self.snapshot.nodes.text_hash is not None else NO_TEXT
+        had_text = self.snapshot.conventions or (self.snapshot.nodes.length > 0).any()
+        return TEXT_NOT_HELD if had_text else NO_TEXT
 
     @cached_property
     def with_ratings(self) -> Maybe[Reviews]:

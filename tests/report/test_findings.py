@@ -152,9 +152,16 @@ def test_first_uses_are_counted(report):
     assert said(report, "First uses").startswith(f"{frame['conversion'].mean():.0%} of first uses")
     most = frame.filter("conversion")["convention"].mode().item()
     assert report.analyses.trees.convention == most
-    counts = report.analyses.adoptions.summary()
-    beyond = counts.filter(pl.col("conversions") > pl.col("null_high"))["convention"]
-    assert f"more than chance gives for {listed(beyond)}." in said(report, "First uses")
+
+
+@pytest.mark.parametrize(
+    ("shift", "words"), [(0, "For no term is that"), (-1, "more than chance gives for “A:”.")]
+)
+def test_conversions_are_compared_with_their_null(report, monkeypatch, shift, words):
+    null_high = pl.col("conversions") + pl.Series([shift, 0])
+    counts = report.analyses.adoptions.summary().with_columns(null_high=null_high)
+    monkeypatch.setattr(type(report.analyses.adoptions), "summary", lambda _: counts)
+    assert words in said(report, "First uses")
 
 
 def test_the_log_is_counted():

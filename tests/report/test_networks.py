@@ -101,7 +101,7 @@ def test_a_usage_brings_its_conventions_and_says_what_needs_the_text(held_as, re
     assert report.analyses.usage.names == ("A:", "cream")
     direct = sx.exposure_features(usage) if held_as == "usage" else sx.network_features(network)
     assert_frame_equal(report.analyses.features.to_frame(), direct.to_frame())
-    assert "A usage holds no text" in Page(report, tmp_path).text
+    assert "holds no text" in Page(report, tmp_path).text
     assert sx.make_report(network, "cream").analyses.usage.names == ("cream",)
 
 
