@@ -214,6 +214,7 @@ def _audit(
     busiest = _busiest(reviews, records.user.ids)
     has_text_field = any("text" in part.roles for shard in shards for part in shard.parts)
     roles = names_of_roles(shards)
+    headings = extra_column("headings", shards)
     return Audit(
         records=records.size,
         kept=len(reviews),
@@ -235,6 +236,7 @@ def _audit(
         without_text=reviews["length"].null_count() if has_text_field else len(reviews),
         without_rating=reviews["rating"].null_count(),
         redated=int(records.is_redated[selection.order].sum()),
+        headings=0 if headings is None else int(headings.cast(pl.Int64).sum()),
     )
 
 

@@ -47,6 +47,7 @@ class Audit:
     without_text: int | None = None  #: Reviews kept that have no text; None before version 3.
     without_rating: int | None = None  #: The same for a rating, whether blank or unreadable.
     redated: int = 0  #: Reviews kept that moved to the time at which their text was last edited.
+    headings: int = 0  #: Outer records with an author but no text, which only lent their product.
 
     @property
     def set_aside(self) -> pl.DataFrame:
@@ -106,6 +107,9 @@ class Audit:
         if self.redated:
             moved = counted(self.redated, "review")
             lines.append(f"{moved} moved to the time of the last edit, which dates the text.")
+        if self.headings:
+            outer = counted(self.headings, "outer record")
+            lines.append(f"{outer} had no text, and only lent a product to the posts inside.")
         return "\n".join(lines)
 
     def _fates(self) -> str:

@@ -28,6 +28,7 @@ from snapexposure.runtime.errors import DataError
 
 _ARROW_STARTS = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")
 _LINE_OF_A_MAPPING = r"""(?m)^\{ *u?["'][^"'\n]+["'] *:"""
+_INDENTED_JSON = r'(?m)^(?:\[ *\n\s*)?\{ *\n\s*"[^"\n]+" *:'
 _THREE_FIELDS = rf"(?:{blocks.ANY_KEY}.*(?:\n|$)){{3}}"
 _NOT_READ = {
     rb"(?s).{257}ustar": "a tar archive. Unpack it and name the file, or the folder of shards",
@@ -98,6 +99,9 @@ def _read_text(stream: TextStream, wanted: Wanted, is_quoted: bool) -> Iterable[
         return blocks.read_blocks(stream, wanted)
     header = headers.find_header(stream.head, wanted)
     if wanted.score(header.names) < len(REQUIRED_ROLES):
+        if re.search(_INDENTED_JSON, head):
+            first_line = head.partition("\n")[0][:60]
+            raise DataError(f"This is JSON, but {first_line!r} stands before it. Remove that.")
         if re.match(_THREE_FIELDS, head):
             return blocks.read_blocks(stream, wanted)
         if re.search(_LINE_OF_A_MAPPING, head):  # Its message names the line that comes before.

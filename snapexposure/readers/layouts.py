@@ -17,7 +17,8 @@ FILE = "<file>"
 FOLDER = "<folder>"
 THREAD = "<thread>"  # The id of the record that it stands in.
 BACK = "<back>"  # How many records back the post is that it stands in.
-ADDED = (FILE, FOLDER, THREAD, BACK)
+HEADINGS = "<headings>"  # How many records with no text it is the first post of.
+ADDED = (FILE, FOLDER, THREAD, BACK, HEADINGS)
 
 _TABLE = Path(__file__).with_name("layouts.csv").read_text("utf-8").replace("`", "")
 _LAYOUTS = list(csv.DictReader(_TABLE.splitlines()))

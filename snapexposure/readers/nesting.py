@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from snapexposure.readers import threads
-from snapexposure.readers.layouts import BACK, THREAD, spelling
+from snapexposure.readers.layouts import BACK, HEADINGS, THREAD, spelling
 from snapexposure.readers.mappings import Fields, fields_of
 from snapexposure.readers.roles import Wanted, named
 
@@ -110,7 +110,7 @@ class RecordFinder:
         if not reply_keys:
             return
         if is_heading and len(found) > at + 1:
-            _remove(found, at)
+            _remove_heading(found, at)
             return
         for name in [name for name in record if name.partition(".")[0] in reply_keys]:
             del record[name]
@@ -238,8 +238,9 @@ def _placed(fields: Fields, context: _Context, at: int) -> Fields:
     return record
 
 
-def _remove(found: list[Fields], at: int) -> None:
+def _remove_heading(found: list[Fields], at: int) -> None:
     del found[at]
+    found[at][HEADINGS] = found[at].get(HEADINGS, 0) + 1
     for distance, record in enumerate(found[at:], 1):
         if (record.get(BACK) or 0) > distance:  # Its parent stands before the one that is gone.
             record[BACK] -= 1

@@ -14,7 +14,7 @@ from snapexposure.readers import choosing, edits, json_lines, kept, strings, thr
 from snapexposure.readers.batches import RecordBatch, constant
 from snapexposure.readers.census import Census, take_census
 from snapexposure.readers.choosing import FieldChoice
-from snapexposure.readers.layouts import ADDED, zero_is_unrated
+from snapexposure.readers.layouts import ADDED, HEADINGS, zero_is_unrated
 from snapexposure.readers.options import ReadOptions
 from snapexposure.readers.ratings import ScaledRatings, as_ratings
 from snapexposure.readers.roles import OUR_NAMES, ROLES, Chosen, Wanted, named
@@ -46,7 +46,7 @@ class Part(NamedTuple):
 
     number: int  # Of the batch in its shard.
     frame: pl.DataFrame
-    extras: dict[str, pl.Series]  # A post's links and the time of its edit, if it has any.
+    extras: dict[str, pl.Series]  # Any of a post's links, edit time and headings.
     batch: RecordBatch  # With only the kept columns.
     wanted: Wanted
     roles: Chosen
@@ -83,6 +83,7 @@ def fields_to_read(
 ) -> Chosen:
     """Those of the roles, and those that come with them unasked."""
     fields = {role: choice.names for role, choice in choices.items()}
+    fields["headings"] = (HEADINGS,)
     if "text" in census.roles and "time" not in wanted.columns:
         fields["edited"] = tuple(edits.edit_fields(fields.get("time", ()), names))
     if not threads.is_left_to_caller(keep, census.names):

@@ -7,7 +7,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from snapexposure.readers import edits, threads
-from snapexposure.readers.layouts import ADDED, FILE, THREAD, gap_fillers, known_names, spelling
+from snapexposure.readers.layouts import (
+    ADDED,
+    FILE,
+    HEADINGS,
+    THREAD,
+    gap_fillers,
+    known_names,
+    spelling,
+)
 from snapexposure.readers.places import Place
 from snapexposure.runtime.errors import DataError
 
@@ -61,7 +69,7 @@ class Wanted(NamedTuple):
         if self.kept is None or set(OUR_FIRST_NAMES) <= set(names):
             return distinct
         candidates = self.candidates(names)
-        picked = set(gap_fillers(tuple(names), "product"))
+        picked = {HEADINGS, *gap_fillers(tuple(names), "product")}
         picked.update(*candidates.values(), *(self.chosen or {}).values())
         picked.update(*threads.link_fields(names, names).values())
         picked.update(edits.edit_fields(list(candidates.get("time", ())), names))

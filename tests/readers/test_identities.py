@@ -115,7 +115,7 @@ def test_an_audit_of_format_version_1_keeps_its_meaning():
     fields = sx.read_reviews(log(["a"])).audit.to_dict()
     for name in ("placeholders", "busiest_user", "busiest_share"):
         del fields[name]
-    for name in ("without_text", "without_rating", "redated"):
+    for name in ("without_text", "without_rating", "redated", "headings"):
         del fields[name]
     assert "tied in time" in str(sx.Audit.from_dict(fields))
 

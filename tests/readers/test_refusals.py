@@ -82,6 +82,7 @@ REFUSED = {
     "a cut literal": (f"{RECORD}\n\n{str(RECORD)[:-3]}", "Line 3 is cut short"),
     "two records on a line": (f"{RECORD}{RECORD}\n", "Line 1 .*one record"),
     "a comment": ("# export\n" + as_lines([RECORD] * 3), "Line 1 .*'# export'"),
+    "a fence": ("```json\n" + json.dumps([RECORD], indent=1), "JSON, but '```json' stands before"),
     "a cut array": (json.dumps([RECORD] * 3)[:-1], "cut short"),
     "an array cut in a record": (json.dumps([RECORD] * 3, indent=1)[:-20], "cut short"),
     "a cut reply": (json.dumps({"reviews": [RECORD] * 3})[:-1], "cut short"),

@@ -251,6 +251,7 @@ def test_discourse(tmp_path):
     ]
     assert reviews.frame["title", "id", "parent"].row(-1) == ("Topic 2", 203, 202)
     assert not reviews.audit.has_rating
+    assert "2 outer records had no text" in str(reviews.audit)
 
 
 def github_post(minute, login, body, **fields):
