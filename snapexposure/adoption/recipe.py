@@ -12,6 +12,7 @@ import polars as pl
 
 from snapexposure.adoption.edited import EditedKinds
 from snapexposure.adoption.table import FeatureTable
+from snapexposure.data.expressions import in_words
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.editable import Editable
 from snapexposure.exposure.extras import Aggregate, Extra, Extractor, checked_extra
@@ -181,6 +182,8 @@ def _same_words(learned: Sequence[str], made: Sequence[str], polars: str) -> boo
         if words.startswith("with_ties"):  # A log gains friends, and mutual= was not written down.
             return re.sub(r"[\d,]+ pairs|, mutual", "", words)
         # Another version of polars may print the same expression in another way.
-        return words if polars == pl.__version__ else words.partition("(")[0]
+        if polars != pl.__version__:
+            return words.partition("(")[0]
+        return re.sub(r"[][()]", "", in_words(words))
 
     return list(map(telling, learned)) == list(map(telling, made))

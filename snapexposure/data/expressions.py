@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -42,6 +43,16 @@ def computed(expression: pl.Expr, frame: pl.DataFrame, name: str) -> pl.Series:
 def with_and_without_zone(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
     yield frame
     yield frame.with_columns(pl.selectors.datetime(time_zone="UTC").dt.replace_time_zone(None))
+
+
+def in_words(printed: str) -> str:
+    """An expression as polars prints it, such as ``[(col("gap")) <= (dyn int: 4)]``, made plain."""
+    words = " ".join(printed.split())
+    words = re.sub(r"dyn \w+: ", "", words)
+    words = re.sub(r'col\("(\w+)"\)', r"\1", words)
+    words = re.sub(r'(?<![\w)])\(([\w.-]+|"[^"]*")\)', r"\1", words)
+    is_enclosed = words.startswith("[") and words.endswith("]")
+    return words[1:-1] if is_enclosed else words
 
 
 def parts(expression: pl.Expr) -> Iterator[pl.Expr]:

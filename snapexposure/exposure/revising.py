@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
+from snapexposure.data.expressions import in_words
 from snapexposure.data.usage import Usage
 from snapexposure.exposure.edges import BAD_WEIGHT, MAX_WEIGHT, Edges, unfit_edge
 from snapexposure.exposure.edit import Circumstances, Edit, Edited
@@ -55,8 +55,7 @@ class Revision(Edit):
         formula = Formula(
             self._given, listing, method=self.method, is_mirrored=circumstances.is_mirrored
         )
-        printed = re.sub(r"dyn \w+: ", "", str(self._given))  # Polars prints 4 as "dyn int: 4".
-        words = f"{self.method}({' '.join(printed.split())})"
+        words = f"{self.method}({in_words(str(self._given))})"
         reason = formula.foresight(circumstances.known)
         foresight = reason and f"{words} {reason}"
         if formula.stays_within("target"):

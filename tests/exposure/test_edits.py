@@ -343,6 +343,12 @@ def test_edits_are_told_apart_where_their_words_are_not(inputs):
     assert same_edits(marks(edits[6]), marks(view.with_ties(FRIENDS[:1])))
 
 
+def test_an_edit_is_put_in_plain_words():
+    view = sx.ExposureView(sx.example_reviews()).where(gap <= dt.timedelta(days=2))
+    view = view.where((pl.col("kind") == "user") | (pl.col("source_rating") > 3))
+    assert view.edits == ("where(gap <= 2d)", 'where(([kind == "user"]) | ([source_rating > 3]))')
+
+
 def test_bad_edits_are_errors(worked):
     def friends(**columns):
         return worked.with_ties(FRIENDS.with_columns(**columns))
