@@ -192,7 +192,7 @@ class TableReader:
         """Which rows are neither the header nor blank lines."""
         is_record = np.ones(len(piece.widths), bool)
         is_record[0] = not starts_with_header
-        for row in np.flatnonzero(is_record & (piece.widths != len(self._names))):
+        for row in np.flatnonzero(is_record & (piece.widths != len(self._names))).tolist():
             if piece.widths[row] == 1 and not piece.row(row).strip():
                 is_record[row] = False
             else:

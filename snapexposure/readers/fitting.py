@@ -68,7 +68,7 @@ def _are_times(values: pl.Series) -> bool:
 
 
 def _mean_words(values: pl.Series) -> float:
-    return values.str.count_matches(r"\S+").sum() / len(values)
+    return int(values.str.count_matches(r"\S+").sum()) / len(values)
 
 
 def _are_nearly_all(is_so: pl.Series) -> bool:
