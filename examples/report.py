@@ -1,4 +1,4 @@
-"""Write the report, and draw two of its plots side by side.
+"""Write the report of a log with a 90-day window, and draw two of its plots side by side.
 
     python examples/report.py [FILE [FOLDER]]
 
@@ -7,17 +7,20 @@ Without a file it runs on a simulated log. The output goes to FOLDER, or to a ne
 
 import sys
 import tempfile
+from datetime import timedelta
 from pathlib import Path
 
+import polars as pl
 from matplotlib.figure import Figure
 
 import snapexposure as sx
 from snapexposure import plots
 
-source = sys.argv[1] if len(sys.argv) > 1 else sx.simulate_reviews(8000)
+reviews = sx.read_reviews(sys.argv[1]) if len(sys.argv) > 1 else sx.simulate_reviews(8000)
 folder = Path(sys.argv[2] if len(sys.argv) > 2 else tempfile.mkdtemp())
 
-report = sx.make_report(source, ["A:", "cream", "decent"], skip="experience")
+recent = sx.ExposureView(reviews).where(pl.col("gap") <= timedelta(days=90))
+report = sx.make_report(recent, ["A:", "cream", "decent"], skip="experience")
 print(report)
 report.save(folder / "report.html")
 

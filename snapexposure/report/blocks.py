@@ -120,6 +120,8 @@ def listed(names: Iterable[str], *, most: int = 6) -> str:
 
 
 def _heading(column: str) -> str:
+    if column.startswith("“"):  # The user's own name.
+        return column
     for name, heading in _HEADINGS.items():
         column = column.replace(name, heading)
     return column.replace("_", " ")

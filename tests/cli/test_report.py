@@ -56,7 +56,7 @@ def test_the_edits_reach_the_page(log, tmp_path, capsys):
     expected = sx.make_report(view, "cream", along="tie", common_words=2)
     assert capsys.readouterr().out == f"{expected}\n"
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert all(said in page for said in ("with_ties(1 pair", "friends.csv", "all follow them"))
+    assert all(said in page for said in ("with_ties(1 pair", "friends.csv", "follow those edges"))
 
 
 @pytest.mark.parametrize(

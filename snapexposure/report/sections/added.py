@@ -54,14 +54,13 @@ class AddedSection:
     def _extent(self, analyses: Analyses, kind: str) -> Finding:
         edges, exposed = analyses.subject.extents[kind]
         answer = f"{exposed / len(analyses.reviews):.0%} of reviews {self.exposed}."
-        evidence = f"That makes {edges:,} edges of kind “{kind}”."
         if kind == analyses.settings.along:
-            evidence += " This report's tests and cascades all follow them."
-        return Finding(self._topic(kind), answer, evidence)
+            answer += " The tests and cascades follow those edges, and not the page."
+        return Finding(self._topic(kind), answer, f"That makes {edges:,} edges of kind “{kind}”.")
 
 
 def _tests_along(analyses: Analyses, kind: str) -> list[str]:
-    """None for the kind that the whole report follows."""
+    """The kind that the whole report follows has its tests in the main sections."""
     return [
         name for name in _TESTS if name in analyses.settings.sections and kind in analyses.along
     ]

@@ -62,9 +62,17 @@ def blocks(analyses: Analyses) -> Iterator[Block]:
         names = [name for name in unscored if unscored[name] == note]
         yield Missing(f"There is no score for {listed(names)}: {note}.")
     yield Folded("How this was measured, and every score", list(_details(scores)))
-    caution = Text("Features overlap, so a weight describes the fit and is not a cause.")
-    weights = [table(f"{name}-weights", model.to_frame()) for name, model in scores.fitted.items()]
-    yield Folded("What the models learned", [caution, *weights])
+    yield Folded("What the models learned", list(_weights(scores)))
+
+
+def _weights(scores: AdoptionScores) -> Iterator[Block]:
+    yield Text("Features overlap, so a weight describes the fit and is not a cause.")
+    for name, model in scores.fitted.items():
+        weights = model.to_frame()
+        named = weights.with_columns(term=pl.format("“{}”", "convention"))
+        by_term = named.pivot("term", index="feature", values="weight")
+        yield Text(f"The {name} model's weights:")
+        yield table(f"{name}-weights", weights, by_term[:, : 1 + _MOST_DRAWN])
 
 
 def _details(scores: AdoptionScores) -> Iterator[Block]:

@@ -111,9 +111,10 @@ def _first_uses(adoptions: Adoptions) -> Finding:
     evidence = (
         f"The rest came with newcomers, which makes {counted(conversions, 'conversion')} and "
         f"{counted(arrivals, 'arrival')}. If nobody's habit ever changed, chance would give "
-        f"{expected:,.0f} conversions. This counts users and not dates, so it can match chance "
-        "even where a term took off."
+        f"{expected:,.0f} conversions."
     )
+    if beyond.is_empty():
+        evidence += " This counts users, not dates, so it can match chance where a term took off."
     return Finding("First uses", answer, evidence)
 
 
@@ -130,15 +131,14 @@ def _cascades(trees: CascadeTrees) -> Finding:
     seen = _against_null(exposure, above="higher than", below="lower than", within="about what")
     answer = f"Users' exposure to “{trees.convention}” as they took it up was {seen} chance gives."
     many = _against_null(largest, above="more than", below="fewer than", within="about as many as")
+    average = "It averaged {observed:.1%}, where chance gives {null_low:.1%} to {null_high:.1%}."
     evidence = [
-        "It averaged {observed:.1%}, where chance gives {null_low:.1%} to {null_high:.1%}.".format(
-            **exposure
-        ),
+        average.format(**exposure),
         f"{size}, {many} chance gives ({largest['null_low']:,.0f} to {largest['null_high']:,.0f}).",
         chosen,
     ]
     if exposure["observed"] > exposure["null_high"]:
-        evidence.append("Any cause that neighbours share raises exposure too.")
+        evidence.insert(1, "Copying raises it, and so does any cause that neighbours share.")
     return Finding("Cascades", answer, " ".join(evidence))
 
 
