@@ -83,8 +83,8 @@ def _extent(snapshot: Snapshot) -> Extent:
     count = exposed = 0
     for _, edges in snapshot.blocks():
         count += len(edges.target)
-        exposed += np.count_nonzero(np.diff(edges.target, prepend=-1))
-    return Extent(count, int(exposed))
+        exposed += int(np.count_nonzero(np.diff(edges.target, prepend=-1)))
+    return Extent(count, exposed)
 
 
 def _as_reviews(usage: Usage) -> Reviews:
