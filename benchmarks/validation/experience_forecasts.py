@@ -1,6 +1,6 @@
 """Frozen and live forecasts of real ratings, after one cut in time, with default settings.
 
-Set SNAPEXPOSURE_DATA to the folder with the logs. Refitting the peer takes about five CPU-minutes.
+Set SNAPEXPOSURE_DATA to the folder with the logs. It takes about three CPU-minutes.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ LOGS = (
     "amazon-gift-cards.json.gz",
     "finefoods.txt.gz",
 )
-WITH_PEER, REFITS = LOGS[:3], 10
+WITH_PEER, REFITS = LOGS[:2], 10
 
 
 def running_means(frozen: np.ndarray, test: sx.Reviews) -> np.ndarray:

@@ -99,12 +99,12 @@ def test_a_lone_bias_is_learned_as_its_exact_posterior_mean():
     levels = kernels.Levels(
         np.ones((2, 1)), *np.zeros((3, 2), int), np.ones((kernels.STAGES, 1, 1))
     )
-    state = kernels.State(owners(prior), owners(0.0), days, levels, np.zeros(2))
+    beliefs = kernels.Beliefs(owners(prior), owners(0.0), days, levels, np.zeros(2))
     zero = np.zeros(4, int)
     events = kernels.Events(zero, zero, np.arange(4), zero, np.zeros(4), rating)
     fitted = Parameters(np.zeros(1), np.zeros((2, 1, 1)), np.zeros((2, 1, 1)))
     out = kernels.Forecast(*np.zeros((4, 4)))
-    kernels.follow(events, fitted, kernels.Drift(noise, 0, 0, 0, 0), state, out)
+    kernels.follow(events, fitted, kernels.Variances(noise, 0, 0, 0, 0), beliefs, out)
     earlier = np.cumsum(rating) - rating
     np.testing.assert_allclose(out.value, earlier / (np.arange(4) + noise / prior))
 

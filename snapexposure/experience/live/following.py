@@ -28,8 +28,8 @@ class Follower:
         self._fitted = Parameters(
             offset, _with_newcomers(users, n_users + 1), _with_newcomers(products, n_products + 1)
         )
-        self._drift = start.drift(forecaster, scatter.noise)
-        self._state = start.starting_state(forecaster, scatter, n_users, n_products)
+        self._variances = start.variances(forecaster, scatter.noise)
+        self._beliefs = start.first_beliefs(forecaster, scatter, n_users, n_products)
 
     def forecast(self, frame: pl.DataFrame) -> Forecast:
         """For each review of a frame, from the history's strictly earlier ratings."""
@@ -41,7 +41,7 @@ class Follower:
     def recommender(self) -> Recommender:
         """As of the end of the history and of the training reviews."""
         forecaster, log = self._forecaster, self._forecaster.log
-        users, products, _, levels, site = self._state
+        users, products, _, levels, site = self._beliefs
         # A last question about everyone brings each user's level up to date.
         everyone = np.arange(len(users.ratings), dtype=np.int32)
         never = np.full(len(everyone), np.iinfo(np.int64).max)
@@ -79,7 +79,7 @@ class Follower:
             stop_if_cancelled()
             some = kernels.Events(*(column[first : first + size] for column in events))
             out = Forecast(*(column[first : first + size] for column in answers))
-            kernels.follow(some, self._fitted, self._drift, self._state, out)
+            kernels.follow(some, self._fitted, self._variances, self._beliefs, out)
         # The questions were in time order, and have kept it.
         return Forecast(*(column[order < n_questions] for column in answers))
 

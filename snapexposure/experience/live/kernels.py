@@ -16,7 +16,7 @@ from snapexposure.experience.parameters import Parameters
 from snapexposure.runtime.compiling import kernel
 
 STAGES = 16  # Of a user's history. Each has twice the ratings of the one before.
-MEAN, VARIANCE = 0, 1  # The entries of ``State.site``.
+MEAN, VARIANCE = 0, 1  # The entries of ``Beliefs.site``.
 _USER, _PRODUCT = 0, 1  # The rows of ``slopes``.
 _kernel = kernel(plain_up_to=500, error_model="numpy")
 _step = kernel(error_model="numpy", inline="always")
@@ -49,8 +49,8 @@ class Levels(NamedTuple):
     climbs: np.ndarray  # By stage, the chance of going from each level to each other.
 
 
-class State(NamedTuple):
-    """All that a pass changes."""
+class Beliefs(NamedTuple):
+    """All that is known so far. A pass changes it in place."""
 
     users: Owners
     products: Owners
@@ -59,8 +59,8 @@ class State(NamedTuple):
     site: np.ndarray  # The mean and the variance of the change that all ratings share.
 
 
-class Drift(NamedTuple):
-    """Variances: of what is drawn afresh, and of the steps by which biases wander."""
+class Variances(NamedTuple):
+    """Of what is drawn afresh, and of the steps by which biases wander."""
 
     noise: float
     day: float
@@ -81,9 +81,11 @@ class Events(NamedTuple):
 
 
 @_kernel
-def follow(events: Events, fitted: Parameters, drift: Drift, state: State, out: Forecast) -> None:
+def follow(
+    events: Events, fitted: Parameters, variances: Variances, beliefs: Beliefs, out: Forecast
+) -> None:
     """Forecast each event from those before it, and learn from each rating."""
-    users, products, days, levels, site = state
+    users, products, days, levels, site = beliefs
     by_level = np.empty(len(fitted.offset))
     slopes = np.ones((2, fitted.user.shape[2]))
     for r in range(len(events.time)):
@@ -92,19 +94,19 @@ def follow(events: Events, fitted: Parameters, drift: Drift, state: State, out: 
         if events.level[r] > levels.fitted[u]:
             _lift(levels, u, events.level[r])
         if is_rating:
-            _move_on(u, p, time, drift, state)
+            _move_on(u, p, time, variances, beliefs)
 
         shared = events.added[r] + site[MEAN]
         if days.day[u] == time // DAY:
             shared += days.mean[u]
-        expected = _expect(u, p, shared, fitted, state, by_level, slopes)
+        expected = _expect(u, p, shared, fitted, beliefs, by_level, slopes)
         out.value[r] = expected
         out.level[r] = levels.reached[u]
         out.unknown_user[r] = users.ratings[u] == 0
         out.unknown_product[r] = products.ratings[p] == 0
 
         if is_rating:
-            variance = _learn(u, p, events.rating[r] - expected, slopes, drift.noise, state)
+            variance = _learn(u, p, events.rating[r] - expected, slopes, variances.noise, beliefs)
             if u >= 0 and len(by_level) > 1:
                 _weigh_levels(levels, u, events.rating[r], by_level, variance)
 
@@ -120,21 +122,23 @@ def _lift(levels: Levels, user: int, lowest: int) -> None:
 
 
 @_step
-def _move_on(u: int, p: int, time: int, drift: Drift, state: State) -> None:
+def _move_on(u: int, p: int, time: int, variances: Variances, beliefs: Beliefs) -> None:
     """Let time pass for the site, a product and a user, up to a rating."""
-    users, products, days, levels, site = state
-    site[VARIANCE] += drift.site_step
+    users, products, days, levels, site = beliefs
+    site[VARIANCE] += variances.site_step
     if time > products.latest[p]:
         if products.ratings[p] > 0:
-            products.variance[p, 0] += drift.product_day * (time / DAY - products.latest[p] / DAY)
+            products.variance[p, 0] += variances.product_day * (
+                time / DAY - products.latest[p] / DAY
+            )
         products.latest[p] = time
     if u >= 0 and days.day[u] != time // DAY:
         days.day[u] = time // DAY
         days.mean[u] = 0.0
-        days.variance[u] = drift.day
+        days.variance[u] = variances.day
     if u >= 0 and time > users.latest[u]:
         users.latest[u] = time
-        users.variance[u, 0] += drift.user_step
+        users.variance[u, 0] += variances.user_step
         if levels.doubt[u] > 0:
             _reconsider(levels, u)
         _climb(levels, u, min(int(math.log2(1 + users.ratings[u])), STAGES - 1))
@@ -170,7 +174,7 @@ def _expect(
     p: int,
     shared: float,
     fitted: Parameters,
-    state: State,
+    beliefs: Beliefs,
     by_level: np.ndarray,
     slopes: np.ndarray,
 ) -> float:
@@ -179,7 +183,11 @@ def _expect(
     ``by_level`` gets it at each of them, and ``slopes`` how it moves with each of the user's terms
     and the product's.
     """
-    of_user, of_product, chances = state.users.change, state.products.change, state.levels.chances
+    of_user, of_product, chances = (
+        beliefs.users.change,
+        beliefs.products.change,
+        beliefs.levels.chances,
+    )
     for j in range(1, slopes.shape[1]):
         slopes[_USER, j], slopes[_PRODUCT, j] = 0.0, 0.0
     expected = 0.0
@@ -200,9 +208,11 @@ def _expect(
 
 
 @_step
-def _learn(u: int, p: int, error: float, slopes: np.ndarray, noise: float, state: State) -> float:
+def _learn(
+    u: int, p: int, error: float, slopes: np.ndarray, noise: float, beliefs: Beliefs
+) -> float:
     """Share an error among the terms behind it, and return the variance that it had."""
-    users, products, days, _, site = state
+    users, products, days, _, site = beliefs
     variance = noise + site[VARIANCE] + days.variance[u]
     for j in range(slopes.shape[1]):
         variance += users.variance[u, j] * slopes[_USER, j] ** 2

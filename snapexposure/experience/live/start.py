@@ -11,7 +11,7 @@ import numpy as np
 
 from snapexposure.experience.calendar import DAY
 from snapexposure.experience.forecasting import Forecaster
-from snapexposure.experience.live.kernels import STAGES, Days, Drift, Levels, Owners, State
+from snapexposure.experience.live.kernels import STAGES, Beliefs, Days, Levels, Owners, Variances
 from snapexposure.experience.settings import Penalties
 
 # A newcomer's bias varies by shares of the ridge's variance, the fitted biases' and the noise's.
@@ -40,16 +40,16 @@ class _Fitted(NamedTuple):
     squares: np.ndarray  # The mean square of each term, over ratings.
 
 
-def starting_state(
+def first_beliefs(
     forecaster: Forecaster, scatter: Scatter, n_users: int, n_products: int
-) -> State:
+) -> Beliefs:
     """Every array has one row more than there are owners, for the code -1."""
     trained, parameters, noise = forecaster.trained, forecaster.parameters, scatter.noise
     users = _fitted(trained.user, trained.time, parameters.user, n_users + 1)
     products = _fitted(trained.product, trained.time, parameters.product, n_products + 1)
     user_prior = _prior(users, noise, scatter.penalties.user_ridge, _USER_FACTORS)
     product_prior = _prior(products, noise, scatter.penalties.product_ridge, _PRODUCT_FACTORS)
-    return State(
+    return Beliefs(
         users=_owners(users, products, user_prior, noise),
         products=_owners(products, users, product_prior, noise),
         days=Days(np.full(n_users + 1, _LONG_AGO), np.zeros(n_users + 1), np.zeros(n_users + 1)),
@@ -58,7 +58,7 @@ def starting_state(
     )
 
 
-def drift(forecaster: Forecaster, noise: float) -> Drift:
+def variances(forecaster: Forecaster, noise: float) -> Variances:
     time, calendar = forecaster.trained.time, forecaster.calendar
     # Twice the later half, since a log's first years are often nearly empty.
     span = 2 * max(forecaster.end / DAY - time[len(time) // 2] / DAY, 1)
@@ -66,7 +66,7 @@ def drift(forecaster: Forecaster, noise: float) -> Drift:
     if calendar is not None:
         squared_steps = np.sum(np.diff(calendar.product) ** 2, axis=1)
         wandered += squared_steps[forecaster.trained.product].mean()
-    return Drift(
+    return Variances(
         noise=noise,
         day=_DAY * noise,
         user_step=_USER_STEP * noise,
