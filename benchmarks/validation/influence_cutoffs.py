@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 import snapexposure as sx
-from snapexposure.influence.checks import Exposed
 from snapexposure.influence.outcomes import MIN_USES
 from snapexposure.influence.study import MIN_CLUSTERS, study_of
 from snapexposure.influence.testbed import Testbed
@@ -42,7 +41,7 @@ def estimates(seed):
     testbed = Testbed(study.snapshot, study.design, study.model(), study.subgroups.masks())
     for name, uses in study.outcomes.items():
         if 0 < uses.sum() < len(uses):
-            exposed = Exposed.of(testbed.model.fit(uses), testbed.neighbours)
+            exposed = testbed.exposed(testbed.model.fit(uses))
             closeness = testbed.subgroups[0].checked(exposed).closeness
             yield CONTAGION[name], int(uses.sum()), closeness.products, closeness.p_value() <= 0.05
 

@@ -38,6 +38,8 @@ class StudyDesign(NamedTuple):
     """What the errors are clustered by, as a plural noun."""
     on_plain_page: bool = True
     """Whether the edges are the rule's own pages. Only those have a curve."""
+    only_order: bool = False
+    """Whether the pages' clock gives only the order."""
     cuts_pages: bool = False
     """Whether some subgroup has so few pages that they are cut into stretches."""
 
@@ -70,7 +72,8 @@ def design_of(snapshot: Snapshot, along: str, subgroups: Subgroups) -> StudyDesi
         clusters = "stretches of threads" if design.cuts_pages else "threads"
         return design._replace(by_likeness=True, cap=_REPLY_CAP, clusters=clusters)
     is_flat = not on_plain_page and _weighs_alike(snapshot)
-    return design._replace(by_likeness=is_flat or gives_only_order(log))
+    only_order = gives_only_order(log)
+    return design._replace(by_likeness=is_flat or only_order, only_order=only_order)
 
 
 def gives_only_order(log: Log) -> bool:

@@ -15,7 +15,6 @@ from snapexposure.data.usage import Usage
 from snapexposure.exposure.rule import ExposureRule
 from snapexposure.exposure.snapshot import Snapshot
 from snapexposure.exposure.studied import Network, snapshot_of
-from snapexposure.influence.checks import Exposed
 from snapexposure.influence.copies import Copies, find_copies
 from snapexposure.influence.design import StudyDesign, design_of
 from snapexposure.influence.estimate import Evidence
@@ -186,7 +185,7 @@ class _Run:
         if testbed is None or all(one.reason for one in measures):
             return measures
         left_out = testbed.model.makers(outcome)
-        exposed = Exposed.of(testbed.model.fit(outcome, left_out), testbed.neighbours)
+        exposed = testbed.exposed(testbed.model.fit(outcome, left_out))
         for group, (one, counted) in enumerate(zip(measures, testbed.subgroups)):
             if counted and not one.reason:
                 stop_if_cancelled()

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from snapexposure.data.timeline import Groups
 from snapexposure.exposure.snapshot import Snapshot
-from snapexposure.influence.checks import Comparison, Counted
+from snapexposure.influence.checks import Comparison, Counted, Exposed
 from snapexposure.influence.closeness import (
     CountedLikeness,
     EditedCloseness,
@@ -19,6 +20,7 @@ from snapexposure.influence.design import StudyDesign
 from snapexposure.influence.listed import ListedEdges
 from snapexposure.influence.model import NoContagionModel
 from snapexposure.influence.pages import Pages, full_page_shares
+from snapexposure.influence.residuals import Fit
 from snapexposure.runtime.threads import stop_if_cancelled
 
 
@@ -43,6 +45,12 @@ class Testbed:
         members = self._log.by_product.members
         self.subgroups = [None if one is None else self._counted(one[members]) for one in subgroups]
 
+    def exposed(self, fit: Fit) -> Exposed:
+        exposed = Exposed.of(fit, self.neighbours)
+        if self._design.only_order:
+            return exposed._replace(lean=_without_trend(exposed.lean, self._log.by_product))
+        return exposed
+
     def _counted(self, counted: np.ndarray) -> Counted:
         stop_if_cancelled()
         if self._design.by_reader:
@@ -63,3 +71,17 @@ class Testbed:
             return float(full_page_shares(self.neighbours.rule, 1)[0])
         shares = self.neighbours.top_share[counted]
         return float(shares.sum() / max(np.count_nonzero(shares), 1))
+
+
+def _without_trend(lean: np.ndarray, groups: Groups) -> np.ndarray:
+    """The lean of the reviews that are at neither end of their page, centred on that page.
+
+    A trend lifts one end of a page and lowers the other, which as a rule cancels. But where a
+    period is only a position, the model takes it out of the pages' starts and not of their ends.
+    """
+    size = np.diff(groups.reviews_before)
+    is_boundary = np.diff(groups.owner, prepend=-1, append=-1) != 0
+    is_inner = np.repeat(~(is_boundary[:-1] | is_boundary[1:]), size)
+    product = np.repeat(groups.owner, size)
+    means = np.bincount(product, lean * is_inner) / np.bincount(product, is_inner).clip(1)
+    return (lean - means[product]) * is_inner

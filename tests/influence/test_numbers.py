@@ -188,6 +188,15 @@ def test_where_the_clock_gives_only_the_order_likeness_stands_in(log):
     assert result.pooled().curve(positions=1)["effect"].item() == pytest.approx(0.063, abs=0.02)
 
 
+def test_a_trend_that_an_even_clock_hides_has_no_direction():
+    scores = {f"score {number}": 0.0 for number in range(8)}
+    world = {"n_products": 2_000, "trend": 6, "cohort_turnover": 1}
+    frame = sx.simulate_reviews(20_000, scores=scores, text=False, **world).frame.drop("row")
+    frame = frame.with_columns(time=1 + pl.int_range(pl.len()).over("product"))
+    pooled = sx.pooled_influence(sx.read_reviews(frame, keep=list(scores)), outcome=list(scores))
+    assert pooled.to_frame()["direction_p_value"].item() > 0.05
+
+
 @pytest.mark.parametrize("n_products", [1, 4])
 def test_a_few_long_pages_are_tested_in_stretches(n_products):
     chat = simulated(20_000, n_products=n_products, product_drift=0.7)
