@@ -90,14 +90,16 @@ class ExposureNetwork(Traversable, Editable):
             adopters_of = names[convention_index(names, adopters_of)]
             listing = listing.subgraph(view.nodes.uses(adopters_of))
         origin = Origin(view.nodes, view.rule, view.known)
-        self._wrap(build_graph(origin, listing, progress), origin, Lineage.of(view, adopters_of))
+        graph, lineage = build_graph(origin, listing, progress), Lineage.of(view, adopters_of)
         if view.edits:
-            self._lineage = self._lineage._replace(checksum=checksum_of(self._contents(), origin))
+            contents = contents_of(read_tables(graph_bytes(graph)), origin, lineage.kinds)
+            lineage = lineage._replace(checksum=checksum_of(contents, origin))
+        self._wrap(graph, origin, lineage)
         self._is_as_built = True
 
     def _wrap(self, graph: Any, origin: Origin, lineage: Lineage) -> None:
         self._origin = origin
-        self._lineage: Lineage = lineage
+        self._lineage = lineage
         self._kind_names = lineage.kinds.names
         self._live = LiveGraph(graph, origin, self._kind_names)
         self._last = LastSnapshot(self._live)
