@@ -17,6 +17,9 @@ PRINTS = {
     "docs/how-to/change-exposure.md": "tie",
     "docs/how-to/subgroup.md": "PR-AUC",
     "docs/how-to/threads-and-commits.md": "fix:",
+    "docs/how-to/lexicon.md": "compared between categories",
+    "docs/how-to/herding.md": "toxicity",
+    "docs/how-to/friends-and-replies.md": "alike",
 }
 
 
