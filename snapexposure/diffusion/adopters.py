@@ -86,8 +86,8 @@ class Adoptions(Result):
         -------
         polars.DataFrame
             Columns ``convention``, ``users``, ``arrivals`` and ``conversions``. Beside each count
-            is its ``null_``: the mean if each user's uses fell anywhere in their history. 95% of
-            the time the conversions would then be between ``null_low`` and ``null_high``.
+            is its ``null_``: the mean if habits were fixed and only the site's fashion moved. 95%
+            of the time the conversions would then be between ``null_low`` and ``null_high``.
 
         Examples
         --------
@@ -126,7 +126,7 @@ class Adoptions(Result):
     def _notes(self) -> list[str]:
         return [
             "An arrival uses the term from their first review. A conversion takes it up later.",
-            "null: the number expected if nobody's habit changed, with the conversions' 95% range.",
+            "null: what fixed habits and the site's fashion give, with the conversions' 95% range.",
             *setting_notes(self.along, self.edits, self.is_subgroup),
         ]
 
