@@ -54,7 +54,7 @@ class ExpectedAdoptions:
         arrives, converts = np.zeros((2, len(self._histories.start) - 1))
         _place_first_uses(self._histories, uses[self._histories.review], chance, arrives, converts)
         mean = float(converts.sum())
-        margin = _DEVIATIONS * float(np.sqrt(max(converts @ (1 - converts), 0)))
+        margin = _DEVIATIONS * max(float(converts @ (1 - converts)), 0.0) ** 0.5
         return ExpectedCounts(float(arrives.sum()), mean, max(mean - margin, 0.0), mean + margin)
 
 

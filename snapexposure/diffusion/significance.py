@@ -61,7 +61,7 @@ def judged(sums: Sums) -> Judgement:
         found.p_value[followed] = null.p_value(sums.spread[followed])
         found.q_value[followed] = q_values(found.p_value[followed])
         # Benjamini and Hochberg's rule passes exactly the p-values up to this.
-        passing = LEVEL * max(np.count_nonzero(found.q_value <= LEVEL), 1) / len(followed)
+        passing = LEVEL * max(int((found.q_value <= LEVEL).sum()), 1) / len(followed)
         found.needed[followed] = null.exceeded(passing)
     return found
 

@@ -253,7 +253,7 @@ def _redrawn(
     redraws that resemble each other resemble the log as much, and the range is not too narrow.
     """
     real = scope.usage.uses(scope.names[0])
-    redraws, total = Redraws(scope.margins(), real), max(np.count_nonzero(real), 1)
+    redraws, total = Redraws(scope.margins(), real), max(int(real.sum()), 1)
     lengths = [count - count // 2, count // 2]
     generators = np.random.default_rng(seed).spawn(len(lengths))
 
