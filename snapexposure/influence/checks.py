@@ -27,7 +27,7 @@ class Exposed(NamedTuple):
 
     fit: Fit
     exposure: np.ndarray
-    """How far the neighbours' outcomes are above those of strangers."""
+    """How far the neighbours' outcomes are above what their products and periods explain."""
     lean: np.ndarray
     """How far the habits of those who wrote just before exceed those of the next to write."""
 
@@ -37,7 +37,8 @@ class Exposed(NamedTuple):
         if isinstance(fit, ChanceFit) and isinstance(neighbours, ListedEdges):
             # A word is there to be copied whatever put it there, so on another page it also matters
             # what a neighbour happened to review. Of a number, only the excess passes on.
-            exposure += neighbours.exposure_elsewhere(fit.uses - fit.excess - fit.uses.mean())
+            usual = fit.uses - fit.excess
+            exposure += neighbours.exposure_elsewhere(usual - fit.uses.mean())
             lean += neighbours.product_lean(fit.uses - fit.habit)
         return cls(fit, fit.absorbing(exposure), lean)
 

@@ -84,7 +84,7 @@ def gives_only_order(log: Log) -> bool:
     before, after = gap[:-1][has_both_sides], gap[1:][has_both_sides]
     size = np.diff(groups.reviews_before)
     is_even = (np.abs(np.log(after / before)) < GAP_BIN) & (size[1:-1] == size[2:])[has_both_sides]
-    return np.count_nonzero(is_even) > _EVEN_STEPS * len(is_even)
+    return int(np.count_nonzero(is_even)) > _EVEN_STEPS * len(is_even)
 
 
 def _weighs_alike(snapshot: Snapshot) -> bool:
@@ -95,4 +95,4 @@ def _weighs_alike(snapshot: Snapshot) -> bool:
     first = np.flatnonzero(np.diff(edges.target, prepend=-1))
     heaviest = np.maximum.reduceat(edges.weight, first)
     lightest = np.minimum.reduceat(edges.weight, first)
-    return np.count_nonzero(heaviest >= 2 * lightest) <= _UNEQUAL_PAGES * len(first)
+    return int(np.count_nonzero(heaviest >= 2 * lightest)) <= _UNEQUAL_PAGES * len(first)

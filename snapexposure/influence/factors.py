@@ -71,7 +71,7 @@ class Control(NamedTuple):
         if outcome.dtype != bool:
             return explained_share(outcome, self.classes) > _ALL_BUT
         uses = np.bincount(self.classes[outcome], minlength=len(self.class_sizes))
-        return _explained(uses, self.class_sizes, squares=uses.sum()) > _ALL_BUT
+        return _explained(uses, self.class_sizes, squares=float(uses.sum())) > _ALL_BUT
 
 
 def centred_sum(factors: Sequence[Factor], effects: Sequence[np.ndarray], size: int) -> np.ndarray:

@@ -139,9 +139,8 @@ def _levelled(chance: np.ndarray, uses: np.ndarray) -> np.ndarray:
         step = (count - total) / max(total - float(chance @ chance), _ROUNDING)
         if abs(step) < 0.01:
             break
-        chance = _with_odds_times(
-            chance, REAL(np.exp(np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)))
-        )
+        ratio = np.exp(np.clip(step, -_LONGEST_STEP, _LONGEST_STEP))
+        chance = _with_odds_times(chance, REAL(ratio))
     return chance
 
 

@@ -175,9 +175,9 @@ def placebo_test(
     reviews : Reviews, Usage, ExposureView or ExposureNetwork
         For words it needs text: reviews from :func:`read_reviews`, or a view of them.
     words : int or list of str, default 40
-        How many words to draw from the log, or the words themselves. Of twice as many of the
-        commonest words, those whose use depends least on the product are drawn. That needs no
-        dictionary, so it works in any language.
+        Without ``outcome``, how many words to draw from the log, or the words themselves. Of twice
+        as many of the commonest words, those whose use depends least on the product are drawn.
+        That needs no dictionary, so it works in any language.
     exclude : list of str or Convention, optional
         The conventions under study. No word that they match is drawn.
     outcome : str or list of str, optional
