@@ -26,7 +26,7 @@ class Precision(NamedTuple):
 def detectable_estimate(tests: Sequence[Precision], level: np.ndarray | float) -> np.ndarray:
     """The expected estimate at which all these tests pass four times in five.
 
-    The tests are taken to be independent. They seldom are far from it.
+    The tests are taken to be independent, and their errors not to change with the effect.
     """
     margins = [test.margin(level) for test in tests]
     # The least precise test bounds the answer on both sides.

@@ -100,9 +100,8 @@ class PooledInfluence(Result):
         members = _checked(categories, list(ledger.study.outcomes))
         cells = [Cell(*cell) for cell in product(range(len(ledger.study.subgroups)), members)]
         requests = [PoolRequest(cell.group, members[str(cell.category)]) for cell in cells]
-        return cls.of(
-            ledger, dict(zip(cells, ledger.pools(requests, progress=progress))), confidence
-        )
+        pools = ledger.pools(requests, progress=progress)
+        return cls.of(ledger, dict(zip(cells, pools)), confidence)
 
     @property
     def _study(self) -> Study:

@@ -117,8 +117,8 @@ class Influence(Result):
               the p-value is 1.
             - ``standard_error``, ``direction_standard_error``: those of the two effects.
             - ``detectable``: the effect that would be called contagion four times in five, if
-              this row were tested alone. Infinite beyond 5, or for a number 0.9, and wherever the
-              log allows no verdict of contagion.
+              this row were tested alone. It is rough above 1, and infinite beyond 5 (for a number,
+              0.9) or where the log allows no verdict of contagion.
             - ``detectable_adjusted``: the same in this table, where the row needs a ``q_value``.
             - ``data_needed``: for an inconclusive row, how many times as much data would settle it.
             - ``shrunk_effect``: ``effect``, drawn towards those of the group's other rows by as

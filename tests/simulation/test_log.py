@@ -171,5 +171,5 @@ def test_bad_options_are_refused(option):
 
 
 def test_one_user_may_write_most_of_a_log():
-    frame = plain(4_000, n_users=40, user_spread=5, rng=1).frame
+    frame = plain(4_000, n_users=40, user_spread=2.5, rng=2).frame
     assert frame["user"].value_counts()["count"].max() > 0.6 * len(frame)
