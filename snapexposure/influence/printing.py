@@ -133,14 +133,9 @@ def key(frame: pl.DataFrame, study: Study, confidence: float) -> list[str]:
     given = set(frame.drop_nulls("p_value")["verdict"])
     if not given:
         return settings(study)
-    bias = (
-        "Any drift or shock that neighbours share inflates it, so quote the direction effect."
-        if design.by_likeness
-        else "Any cause that consecutive reviews share biases it."
-    )
     return [
         f"effect: {unit_of(design)}, by the {first_test(design)} test, with its "
-        f"{100 * confidence:g}% interval. {bias}",
+        f"{100 * confidence:g}% interval. {_bias(design)}",
         "direction: the same effect by the direction test, with its interval. "
         "p_value is the larger of the two tests'.",
         "detectable: the effect that would be called contagion four times in five, tested alone.",
@@ -168,13 +163,21 @@ def settings(study: Study) -> list[str]:
     """What sets this study apart from the default one."""
     design, lines = study.design, []
     if design.cap is not None:
-        lines.append(f"No verdict is above alike: {design.cap}.")
+        lines.append(f"No verdict is above alike, and no effect is ruled out: {design.cap}.")
     lines += edits_note(design.edits)
     if design.controls:
         lines.append(f"Also allowing for: {', '.join(design.controls)}.")
     if study.n_copies:
         lines.append(f"Not counted again: {study.n_copies:,} copies of reviews on other products.")
     return lines
+
+
+def _bias(design: StudyDesign) -> str:
+    if design.cap is not None:
+        return "Roles and topics bias both effects, either way."
+    if design.by_likeness:
+        return "A drift or shock that neighbours share inflates it, so quote the direction effect."
+    return "Any cause that consecutive reviews share biases it."
 
 
 def _times(factor: float) -> str:

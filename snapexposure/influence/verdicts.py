@@ -97,14 +97,15 @@ def adjusted(p_values: pl.Series) -> pl.Series:
 
 
 def _verdict(design: StudyDesign) -> pl.Expr:
-    both_pass = (pl.col("q_value") <= LEVEL) & pl.lit(design.cap is None)
+    # What caps a test can bias it either way, so it rules nothing out either.
+    is_trusted = pl.lit(design.cap is None)
     is_ruled_out = (pl.col("high") < small_effect(design)) & (pl.col("direction_p_value") > LEVEL)
     return (
-        pl.when(both_pass)
+        pl.when(is_trusted & (pl.col("q_value") <= LEVEL))
         .then(pl.lit("contagion"))
         .when(pl.col("closeness_q_value") <= LEVEL)
         .then(pl.lit("alike"))
-        .when(is_ruled_out)
+        .when(is_trusted & is_ruled_out)
         .then(pl.lit("none"))
         .otherwise(pl.lit("inconclusive"))
     )
@@ -141,4 +142,5 @@ def _data_needed(frame: pl.DataFrame, design: StudyDesign, confidence: float) ->
     direction = frame["direction_p_value"].to_numpy()
     to_fade = np.where(direction <= LEVEL, growth_to_fade(direction, LEVEL), 0)
     growth = pl.Series(np.maximum(to_decide, to_fade), nan_to_null=True)
-    return pl.when(pl.col("verdict") == "inconclusive").then(growth)
+    can_be_settled = pl.lit(design.cap is None)
+    return pl.when(can_be_settled & (pl.col("verdict") == "inconclusive")).then(growth)

@@ -52,9 +52,11 @@ def test_a_number_has_a_smaller_bar():
     assert table((0, 0.04, 0, 0.1), of_numbers=True)["verdict"].item() == "none"
 
 
-def test_a_capped_test_never_claims_contagion():
+def test_a_capped_test_neither_claims_contagion_nor_rules_it_out():
     rows = table((1, 0.1, 1, 0.1), cap="people choose what to answer")
     assert rows.select("verdict", "detectable").row(0) == ("alike", np.inf)
+    rows = table((0, 0.01, 0, 0.01), cap="people choose what to answer")
+    assert rows.select("verdict", "data_needed").row(0) == ("inconclusive", None)
 
 
 @pytest.mark.parametrize("errors", [(0.1, 0.1), (0.05, 0.2)])
