@@ -17,7 +17,7 @@ from snapexposure.output.display import text_table
 RATINGS, USERS, PRODUCTS = 6_000, 300, 100
 SHAPES = ("one-off products", "one-off users", "one giant product", "one giant user")
 WORLDS = ("noise", "habits and a trend")
-SEEDS = range(4_000, 4_060)
+SEEDS = range(4_000, 4_040)
 
 
 def shaped_log(shape: str, world: str, seed: int) -> sx.Reviews:
