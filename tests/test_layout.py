@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -54,3 +55,10 @@ print(sx.adoption.cascades.__name__, sx.network.fan_out.__name__, sx.experience.
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
     assert done.stdout == "[]\ncascades fan_out Penalties\n"
+
+
+def test_one_public_class_name_names_one_class():
+    names = [
+        name for text in SOURCES.values() for name in re.findall(r"^class ([A-Z]\w*)", text, re.M)
+    ]
+    assert [name for name, count in Counter(names).items() if count > 1] == []
