@@ -10,16 +10,16 @@ import pytest
 import snapexposure as sx
 
 ROOT = Path(__file__).parents[1]
-PRINTS = {
-    "README.md": "exposers",
-    "docs/tutorial.md": "Contagion along product pages",
+PRINTS = {  # A pattern for each page; where the prose names a verdict, it is that verdict.
+    "README.md": r"cream +contagion .*\ngrass +alike",
+    "docs/tutorial.md": r"A: +contagion .*\ncream +contagion .*\ngrass +alike .*\ndecent +alike",
     "docs/how-to/own-feature.md": "weight",
     "docs/how-to/change-exposure.md": "tie",
     "docs/how-to/subgroup.md": "PR-AUC",
     "docs/how-to/threads-and-commits.md": "fix:",
     "docs/how-to/lexicon.md": "compared between categories",
-    "docs/how-to/herding.md": "toxicity",
-    "docs/how-to/friends-and-replies.md": "alike",
+    "docs/how-to/herding.md": "rating +contagion",
+    "docs/how-to/friends-and-replies.md": r"A: +alike .*\ncream +contagion",
 }
 
 
@@ -34,7 +34,7 @@ def test_python_blocks_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
     exec("\n".join(blocks), {})
-    assert PRINTS[page] in capsys.readouterr().out
+    assert re.search(PRINTS[page], capsys.readouterr().out)
 
 
 def public_objects():
@@ -74,7 +74,7 @@ def test_docstrings_give_parameters_results_and_examples():
     assert not gaps, gaps
 
 
-def test_the_reference_lists_every_top_level_name():
+def test_the_reference_lists_every_public_name():
     pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs/api").glob("*.md"))
     listed = set(re.findall(r":: (?:[\w.]+\.)?(\w+)", pages))
-    assert {name for name in sx.__all__ if callable(getattr(sx, name))} <= listed
+    assert set(public_objects()) - set(sx.plots.__all__) <= listed  # automodule lists the plots.
