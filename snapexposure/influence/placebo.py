@@ -277,7 +277,7 @@ class _Sample(NamedTuple):
         if share >= 1:
             return self
         log = self.snapshot.nodes
-        kept = _some_products(log.product, share)
+        kept = some_products(log.product, share)
         return _Sample(
             self.snapshot.on(log.subset(kept)),
             None if self.reviews is None else self.reviews.subset(kept),
@@ -313,7 +313,7 @@ def _whole_words(words: Iterable[str | Convention]) -> tuple[Convention, ...]:
     return tuple(one if isinstance(one, Convention) else Convention.word(one) for one in given)
 
 
-def _some_products(product: np.ndarray, share: float) -> np.ndarray:
+def some_products(product: np.ndarray, share: float) -> np.ndarray:
     """The reviews of that share of the products, at even steps through their order by size."""
     by_size = np.argsort(np.bincount(product), kind="stable")
     count = max(round(share * len(by_size)), 1)

@@ -11,7 +11,7 @@ from snapexposure.data.usage import Usage
 from snapexposure.data.vocabulary import common_words
 from snapexposure.exposure.editable import Editable
 from snapexposure.influence import Influence, Placebo, PooledInfluence, influence_test, placebo_test
-from snapexposure.influence.placebo import _some_products
+from snapexposure.influence.placebo import some_products
 from snapexposure.report.missing import Maybe, Missing, attempt
 from snapexposure.report.settings import Settings
 from snapexposure.report.subject import Subject, with_only
@@ -98,7 +98,7 @@ class CopyingTests:
         has_added_kinds = not set(self._subject.snapshot.kinds) <= {"user", "product"}
         if len(reviews) <= _LARGE or has_added_kinds or self._settings.common_words is not None:
             return reviews
-        return reviews.subset(_some_products(reviews.log.product, _LARGE / len(reviews)))
+        return reviews.subset(some_products(reviews.log.product, _LARGE / len(reviews)))
 
 
 def has_curve(subject: Subject, along: str) -> bool:
