@@ -40,6 +40,12 @@ def drawn(plot, *data):
     figure.savefig("plot.svg")
 
 
+def lexicon_file():
+    path = Path("lexicon.csv")
+    pl.DataFrame({"name": TERMS * 100, "term": TERMS * 100}).write_csv(path)
+    return path
+
+
 def traversals(view):
     review = int(view.usage.row[-1])
     return [getattr(network, name)(view, review, TERM) for name in sx.FEATURE_NAMES]
@@ -53,6 +59,7 @@ NEEDS = {
     "friends": lambda users: users.select("user", friend=pl.col("user").shift()).drop_nulls(),
     "recent": lambda usage: sx.ExposureView(usage).where(pl.col("gap") < 30 * 86_400),
     "social": lambda usage, friends: sx.ExposureView(usage).with_ties(friends),
+    "lexicon": lexicon_file,
     "words": lambda reviews: sx.common_words(reviews, top=100),
     "vocabulary": lambda reviews, words: sx.find_usage(reviews, words),
     "early": opening,
@@ -70,6 +77,7 @@ JOBS = {
     "example_reviews": lambda: sx.example_reviews(),
     "read_reviews": lambda: sx.read_reviews(LOG),
     "find_usage": NEEDS["usage"],
+    "read_lexicon": lambda lexicon: sx.read_lexicon(lexicon),
     "common_words": NEEDS["words"],
     "find_usage, 100 words": NEEDS["vocabulary"],
     "usage_from_columns": lambda flags: sx.usage_from_columns(flags, TERMS),
