@@ -69,7 +69,7 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--time-format",
         metavar="FORMAT",
-        help="day-first, month-first, a unit such as seconds, or a format such as %%d/%%m/%%Y",
+        help="day-first, month-first, a unit such as seconds or days, or a format: %%d/%%m/%%Y",
     )
     group.add_argument(
         "--placeholder-user",

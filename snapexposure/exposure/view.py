@@ -33,7 +33,7 @@ SNAP_ONLY = frozenset(
 
 
 class ExposureView(SnapshotReader, Editable):
-    """Who is exposed to whom, on any Python and at any size. Every analysis takes one.
+    """Who is exposed to whom, on any Python and at any size. The analyses take one.
 
     It stores no edge, and lists them a block at a time when they are needed. A neighbourhood costs
     its size. For SNAP's algorithms or changes by hand, put it in an :class:`ExposureNetwork`.

@@ -161,7 +161,7 @@ def influence_power(
     """Plant known effects on your own log, and see how often the contagion test finds them.
 
     The users, products, times and edges stay. Each convention or number is drawn afresh, as common
-    as it is and as tied to its users, products and periods, and then passed along the edges with
+    as it is and as bound to its users, products and periods, and then passed along the edges with
     the planted effect. That is one test for each convention, effect and draw.
 
     Parameters

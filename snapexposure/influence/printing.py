@@ -168,7 +168,7 @@ def settings(study: Study) -> list[str]:
     if design.controls:
         lines.append(f"Also allowing for: {', '.join(design.controls)}.")
     if study.n_copies:
-        lines.append(f"Not counted again: {study.n_copies:,} copies of reviews on other products.")
+        lines.append(f"Copies of reviews on other products, not counted again: {study.n_copies:,}.")
     return lines
 
 
