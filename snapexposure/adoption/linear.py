@@ -15,7 +15,7 @@ from snapexposure.runtime.threads import stop_if_cancelled
 # The primal solvers are deterministic, and far faster than the default dual one.
 LOGISTIC = "-s 0 -R -e 0.001"
 SVM = "-s 2"
-_HEAD_START_FROM = 2_000_000  # Values in a table. A smaller one is quick enough without.
+_HEAD_START_FROM = 500_000  # Values in a table. A smaller one is quick enough without.
 _CACHED_VALUES = 2**15
 _SOLVER_BYTES = 80  # For each review, beside the table.
 
