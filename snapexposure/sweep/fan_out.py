@@ -23,7 +23,6 @@ from snapexposure.sweep.power_sums import PowerSums, PowerTerms
 from snapexposure.sweep.sides import TINY, Marked, Scratch, Side
 
 _STRETCHES_A_CALL = 500_000
-_READ_AHEAD = 32  # Adopters.
 _ONE, _SIGN_BIT = np.uint64(1), np.uint64(63)
 
 
@@ -179,9 +178,6 @@ def _follow_adopters(
     level, drift, product_change = sums
     n_left = 0
     for adopter in range(start, stop):
-        if (adopter - start) % _READ_AHEAD == 0:
-            # Overwritten below. The compiler would drop reads whose result is stored nowhere.
-            stops[0] = _read_ahead(followed.first_arrival, adopter, product, product_change) > 0
         first = np.uint64(followed.first_group[adopter])
         end = np.uint64(followed.stop_group[adopter])
         page = np.uint64(followed.first_arrival[adopter])
@@ -225,21 +221,6 @@ def _follow_adopters(
             below += growth * new_reviews
         followed.degree[adopter] = below + growth * user.reviews_before[end]
     return n_left
-
-
-@kernel()
-def _read_ahead(pages: np.ndarray, start: int, product: Counts, change: np.ndarray) -> float:
-    """Bring the next adopters' pages into the cache, so that their misses overlap.
-
-    On a large log that saves a fifth of ``exposure_features``. The result means nothing.
-    """
-    total = 0.0
-    for adopter in range(start, min(start + _READ_AHEAD, len(pages))):
-        for offset in range(0, 32, 8):  # A page, by lines of the cache.
-            at = np.uint64(min(pages[adopter] + offset, len(change) - 1))
-            counts = product.rank[at] ^ product.reviews_before[at] ^ product.adopters_before[at]
-            total += change[at] + counts
-    return total
 
 
 @kernel()
