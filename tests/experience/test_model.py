@@ -291,7 +291,7 @@ def test_the_cores_change_no_result(monkeypatch):
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_saved_files_predict_what_they_did(inputs, version, tmp_path):
     saved = Path(__file__).parents[1] / "saved"
-    reviews = sx.read_reviews(inputs / "worked.csv")
+    reviews = sx.read_reviews(inputs / "worked.csv", real_users=["NA"])  # As when it was fitted.
     name = "answers.json" if version == 1 else f"experience-{version}.json"
     answers = json.loads((saved / name).read_text())
     model = sx.ExperienceModel.load(saved / f"experience-{version}.npz")

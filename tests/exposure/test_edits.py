@@ -202,7 +202,8 @@ def test_short_groups_cannot_hide_a_look_ahead(real_data):
 
 def test_an_edit_may_use_the_past(worked):
     share = weight / weight.sum().over("target", "kind")
-    network = worked.where(pl.col("source_user") != pl.col("target_user")).with_weights(share)
+    by_others = pl.col("source_user").ne_missing(pl.col("target_user"))
+    network = worked.where(by_others).with_weights(share)
     assert sum(edge.weight for edge in network.in_edges(6)) == pytest.approx(1)
     assert sx.network_features(network).to_frame()["user_exposure"].sum() == 0
 

@@ -112,7 +112,7 @@ def test_copies_under_variants_of_a_product_count_once(small, text):
     variants = pl.concat(frame.with_columns(pl.col("product") + f"-{v}") for v in "SMLX")
     once, listed = (sx.influence_test(sx.usage_from_columns(f, "A:")) for f in (frame, variants))
     assert listed.n_copies == 3 * len(frame) + once.n_copies
-    assert f"{listed.n_copies:,} copies" in repr(listed)
+    assert f"not counted again: {listed.n_copies:,}" in repr(listed)
     assert_frame_equal(listed.to_frame(), once.to_frame(), abs_tol=0.01, rel_tol=0.01)
 
 
