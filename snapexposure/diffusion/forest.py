@@ -9,7 +9,7 @@ import polars as pl
 
 from snapexposure.data.ids import ids_of
 from snapexposure.data.log import TIME, Log
-from snapexposure.data.timeline import page_distance
+from snapexposure.data.timeline import page_distance, stable_order, time_rank
 from snapexposure.diffusion.scope import GroupedPage, Scope
 from snapexposure.diffusion.shapes import SEED, measure
 from snapexposure.diffusion.thresholds import add_exposure, exposure_of
@@ -60,7 +60,8 @@ class Linker:
         scope.require_other_users()
         self._scope, self._log, self._page = scope, scope.usage, scope.page
         # Ranks of ids, not codes, so that the order of the file settles nothing.
-        self._user_rank = self._log.user_ids.rank("ordinal").to_numpy()
+        self._user_of_rank = self._log.user_ids.arg_sort().to_numpy()
+        self._user_rank = np.argsort(self._user_of_rank)
         self._product_rank = self._log.product_ids.rank("ordinal").to_numpy()
 
     def link(self, uses: np.ndarray) -> Forest:
@@ -87,16 +88,22 @@ class Linker:
     def _best(self, links: _PossibleLinks, place: np.ndarray) -> _PossibleLinks:
         """For each adopter: the strongest, then the nearest, then from the earliest adopter."""
         adopter = place[self._log.user[links.review]]
+        adopters = int(adopter.max(initial=-1)) + 1
         product = self._product_rank[self._log.product[links.review]]
-        order = np.lexsort((product, links.parent, links.distance, -links.strength, adopter))
-        best = order[np.diff(adopter[order], prepend=-1) != 0]
-        return _PossibleLinks(*(column[best] for column in links))
+        best = np.arange(len(adopter))
+        for cost in (-links.strength, links.distance, links.parent, product):
+            if len(best) > adopters:  # Somebody still has a choice.
+                best = best[_is_least(cost[best], adopter[best], adopters)]
+        chosen = np.full(adopters, len(adopter))
+        np.minimum.at(chosen, adopter[best], best)
+        return _PossibleLinks(*(column[chosen] for column in links))
 
     def _places(self, first: np.ndarray) -> np.ndarray:
         """For each user who adopts, their position in the forest."""
-        user = self._log.user[first]
-        in_order = user[np.lexsort((self._user_rank[user], self._log.time[first]))]
-        adopters = in_order[np.diff(in_order, prepend=-1) != 0]
+        rank = self._user_rank[self._log.user[first]]
+        moment_and_rank = np.sort(time_rank(self._log.time[first]) << 32 | rank)
+        distinct = moment_and_rank[np.diff(moment_and_rank, prepend=-1) != 0]
+        adopters = self._user_of_rank[distinct & 0xFFFFFFFF]
         place = np.full(len(self._user_rank), SEED)
         place[adopters] = np.arange(len(adopters))
         return place
@@ -111,12 +118,13 @@ class Linker:
         packed = groups.of_review[found.every_use].astype(np.int64) * stride
         packed += stride - 1 - place[self._log.user[found.every_use]]
         packed.sort()
-        later = groups.of_review[found.first].astype(np.int64)
+        first = found.first[stable_order(groups.of_review[found.first])]  # Quicker to look up.
+        later = groups.of_review[first].astype(np.int64)
         earlier, remainder = np.divmod(packed[packed.searchsorted(later * stride) - 1], stride)
         is_seen = (page.start[later] <= earlier) & (earlier < later)
         parent = stride - 1 - remainder[is_seen]
         distance = page_distance(groups, earlier[is_seen], later[is_seen])
-        return _PossibleLinks(found.first[is_seen], parent, page.weight[distance - 1], distance)
+        return _PossibleLinks(first[is_seen], parent, page.weight[distance - 1], distance)
 
     def _strongest(self, edges: Edges, uses: np.ndarray, place: np.ndarray) -> _PossibleLinks:
         """On a page weights are compared, which is nearness unless edited; elsewhere, shares."""
@@ -131,6 +139,13 @@ class Linker:
         best = passing[is_best]
         parent = place[self._log.user[edges.source[best]]]
         return _PossibleLinks(target[is_best], parent, strength[is_best], edges.distance[best])
+
+
+def _is_least(cost: np.ndarray, owner: np.ndarray, owners: int) -> np.ndarray:
+    """Whether each cost is the least of its owner's."""
+    least = np.full(owners, cost.max())
+    np.minimum.at(least, owner, cost)
+    return cost == least[owner]
 
 
 def _unlinked(first: np.ndarray) -> _PossibleLinks:
