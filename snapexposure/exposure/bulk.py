@@ -17,23 +17,25 @@ SITE_FEATURES = ("prevalence", "propagation", "source_fraction", "sink_fraction"
 Table = Mapping[str, np.ndarray]  # By name, an array of shape (conventions or 1, reviews).
 _ANY_OTHER = 2  # Where the weight of every kind but USER and PRODUCT is summed.
 _NOBODY = -1
+# An edge reads these at a random place, so each review's fields and each use's stand side by side.
+_REVIEW = np.dtype(
+    [
+        ("first_use", "u4"),
+        ("stop_use", "u4"),
+        ("latest_reader", "i4"),
+        ("readers", "i4"),  # Distinct out-neighbours so far.
+    ]
+)
+_USE = np.dtype([("convention", "u4"), ("adopting_readers", "i4")])
 
 
-class _Uses(NamedTuple):
-    """Review x uses ``convention[first[x] : first[x + 1]]``. A position there is one *use*."""
+class _Walk(NamedTuple):
+    """The reviews and their uses of conventions, with the out-neighbours met so far."""
 
-    first: np.ndarray
-    convention: np.ndarray
-    flags: np.ndarray  # The same, as (reviews, conventions).
-
-
-class _Readers(NamedTuple):
-    """The out-neighbours that have been met so far."""
-
-    latest: np.ndarray  # Of each review.
-    total: np.ndarray  # Of each review.
-    adopting: np.ndarray  # Of each use: those that use the same convention.
-    final_total: np.ndarray  # Of each review in the finished graph; empty unless that is asked for.
+    reviews: np.ndarray  # Of _REVIEW.
+    uses: np.ndarray  # Of _USE.
+    flags: np.ndarray  # Whether each review uses each convention.
+    final_readers: np.ndarray  # In the finished graph; empty unless that is asked for.
 
 
 class _Links(NamedTuple):
@@ -89,21 +91,22 @@ def fill_features(
         return targets, edges
 
     stop = table["prevalence"].shape[1]
-    uses, edges_before = _uses_of(snapshot, conventions, stop), snapshot.listing.edges_before
-    final_total = _out_degrees(snapshot, progress) if finished_graph else np.empty(0, np.int32)
-    readers = _no_readers(uses, final_total)
+    edges_before = snapshot.listing.edges_before
+    walk = _walk_from_start(snapshot, conventions, stop)
+    if finished_graph:
+        walk = walk._replace(final_readers=_out_degrees(snapshot, progress))
     weight_into = np.zeros(stop)
     total = int(edges_before[stop])
     with progress_bar("Reading edges", total=total, progress=progress, unit="edge") as bar:
         for targets, edges in snapshot.listing.map_blocks(prepared, stop):
-            sums = _summed(targets, edges, uses, readers)
+            sums = _summed(targets, edges, walk)
             _fill_own(table, targets, sums)
-            _fill_added(table, targets, sums, uses.flags[targets])
+            _fill_added(table, targets, sums, walk.flags[targets])
             if edges.passes is not None:
                 _fill_passed(table, targets, edges, conventions)
             weight_into[targets] = sums.weight.sum(axis=1)
             bar.update(int(edges_before[targets.stop] - edges_before[targets.start]))
-    _total_up(table, uses.flags, weight_into, snapshot.moments[:stop])
+    _total_up(table, walk.flags, weight_into, snapshot.moments[:stop])
 
 
 def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -111,73 +114,69 @@ def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole == 0, 1, whole)
 
 
-def _uses_of(snapshot: Snapshot, conventions: Sequence[int], stop: int) -> _Uses:
+def _walk_from_start(snapshot: Snapshot, conventions: Sequence[int], stop: int) -> _Walk:
     flags = np.empty((stop, len(conventions)), bool)
     for nth, index in enumerate(conventions):
         flags[:, nth] = snapshot.nodes.uses(snapshot.conventions[index])[:stop]
-    first = np.append(0, flags.sum(axis=1).cumsum())
-    return _Uses(first, np.nonzero(flags)[1].astype(np.int32), flags)
-
-
-def _no_readers(uses: _Uses, final_total: np.ndarray) -> _Readers:
-    return _Readers(
-        latest=np.full(len(uses.flags), _NOBODY, np.int32),
-        total=np.zeros(len(uses.flags), np.int32),
-        adopting=np.zeros(len(uses.convention), np.int32),
-        final_total=final_total,
-    )
+    uses_before = np.append(0, flags.sum(axis=1).cumsum())
+    reviews = np.zeros(stop, _REVIEW)
+    reviews["first_use"] = uses_before[:-1]
+    reviews["stop_use"] = uses_before[1:]
+    reviews["latest_reader"] = _NOBODY
+    uses = np.zeros(uses_before[-1], _USE)
+    uses["convention"] = np.nonzero(flags)[1]
+    return _Walk(reviews, uses, flags, final_readers=np.empty(0, np.int32))
 
 
 def _out_degrees(snapshot: Snapshot, progress: bool) -> np.ndarray:
     """Each review's number of distinct out-neighbours in the finished graph."""
     reviews = len(snapshot.nodes)
-    no_uses = _uses_of(snapshot, [], reviews)
-    readers = _no_readers(no_uses, np.empty(0, np.int32))
+    walk = _walk_from_start(snapshot, [], reviews)
     with progress_bar("Counting readers", total=reviews, progress=progress, unit="review") as bar:
         for targets, edges in snapshot.blocks():
-            _summed(targets, edges, no_uses, readers)
+            _summed(targets, edges, walk)
             bar.update(targets.stop - targets.start)
-    return readers.total
+    return walk.reviews["readers"].copy()
 
 
-def _summed(targets: slice, edges: Edges, uses: _Uses, readers: _Readers) -> _Sums:
-    sums = _Sums.zeros(targets.stop - targets.start, uses.flags.shape[1])
+def _summed(targets: slice, edges: Edges, walk: _Walk) -> _Sums:
+    sums = _Sums.zeros(targets.stop - targets.start, walk.flags.shape[1])
     links = _Links(
         source=np.ascontiguousarray(edges.source, np.intp),
         target=np.ascontiguousarray(edges.target, np.intp),
         kind=np.ascontiguousarray(edges.kind),
         weight=np.require(edges.weight, requirements=["C", "W"]),
     )
-    _add_edges(links, targets.start, uses, readers, sums)
+    _add_edges(links, targets.start, walk, sums)
     return sums
 
 
 @kernel(plain_up_to=2_000, error_model="numpy")
-def _add_edges(
-    links: _Links, first_target: int, uses: _Uses, readers: _Readers, sums: _Sums
-) -> None:
-    """Edges must come in the order of their targets, since each adds to ``readers``."""
-    is_causal = len(readers.final_total) == 0
+def _add_edges(links: _Links, first_target: int, walk: _Walk, sums: _Sums) -> None:
+    """Edges must come in the order of their targets, since each takes the ``walk`` further."""
+    is_causal = len(walk.final_readers) == 0
     for edge in range(len(links.source)):
-        source, target, weight = links.source[edge], links.target[edge], links.weight[edge]
+        source = walk.reviews[links.source[edge]]
+        target, weight = links.target[edge], links.weight[edge]
         kind, at = min(links.kind[edge], _ANY_OTHER), target - first_target
+        is_new = source["latest_reader"] != target  # Parallel edges make one neighbour.
+        is_own = is_new and kind == USER  # User edges come first, so none is taken for parallel.
+        source["latest_reader"] = target
+        source["readers"] += is_new
         sums.weight[at, kind] += weight
-        for use in range(uses.first[source], uses.first[source + 1]):
-            sums.adopting_weight[at, kind, uses.convention[use]] += weight
-        if readers.latest[source] == target:  # Parallel edges make one neighbour.
-            continue
-
-        readers.latest[source] = target
-        readers.total[source] += 1
-        count = readers.total[source] if is_causal else readers.final_total[source]
-        count_before = max(count - 1, 1) if is_causal else count
-        step, step_before = 1 / count, 1 / count_before
-        is_own = kind == USER  # User edges come first, so none is passed over as parallel.
         sums.own_reviews[at] += is_own
-        for use in range(uses.first[source], uses.first[source + 1]):
-            convention = uses.convention[use]
-            adopts, before = uses.flags[target, convention], readers.adopting[use]
-            readers.adopting[use] = before + adopts
+
+        readers = source["readers"] if is_causal else walk.final_readers[links.source[edge]]
+        readers_before = max(readers - 1, 1) if is_causal else readers
+        step, step_before = 1 / readers, 1 / readers_before
+        for place in range(source["first_use"], source["stop_use"]):
+            use = walk.uses[place]
+            convention = use["convention"]
+            sums.adopting_weight[at, kind, convention] += weight
+            if not is_new:
+                continue
+            adopts, before = walk.flags[target, convention], use["adopting_readers"]
+            use["adopting_readers"] = before + adopts
             sums.adopters[at, convention] += 1
             sums.own_adopters[at, convention] += is_own
             sums.sinks_ended[at, convention] += adopts & (before == 0)
