@@ -99,8 +99,9 @@ class _UseBlock(NamedTuple):
 
 def _blocks(used: pl.Series) -> Iterator[_UseBlock]:
     for start in range(0, len(used), _REVIEWS_AT_ONCE):
-        lists = used.slice(start, _REVIEWS_AT_ONCE).to_arrow()
-        yield _UseBlock(start, lists.value_lengths().to_numpy(), lists.flatten().to_numpy())
+        lists = used.slice(start, _REVIEWS_AT_ONCE)
+        conventions = pl.Series(lists.to_arrow().flatten())
+        yield _UseBlock(start, lists.list.len().to_numpy().astype(np.intp), conventions.to_numpy())
 
 
 def _positions(blocks: list[_UseBlock], wanted: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:

@@ -199,8 +199,10 @@ def _lists_of_flags(uses: np.ndarray) -> pl.Series:
 
 
 def _lists(starts: np.ndarray, conventions: np.ndarray, n_conventions: int) -> pl.Series:
-    numbers = conventions.astype(np.min_scalar_type(n_conventions))
-    return pl.Series(_USED, pa.LargeListArray.from_arrays(starts.astype(np.int64), numbers))
+    # Given NumPy's arrays, pyarrow would first import pandas, which takes a fifth of a second.
+    offsets = pl.Series(starts.astype(np.int64)).to_arrow()
+    numbers = pl.Series(conventions.astype(np.min_scalar_type(n_conventions))).to_arrow()
+    return pl.Series(_USED, pa.LargeListArray.from_arrays(offsets, numbers))
 
 
 def _match_reviews(text: pl.Series, matcher: _Matcher, progress: bool) -> pl.DataFrame:
