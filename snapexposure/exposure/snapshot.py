@@ -164,11 +164,15 @@ class Snapshot:
             )
         listing: Listing = EdgePlan(usage, self.rule)
         words = []
+        foresight = self.foresight  # A selector may read other columns of another log.
         for step in self.steps:
             done = step.apply(listing, circumstances)
             listing = done.listing
             words.append(done.words)
-        again = replace(self, listing=listing, edits=tuple(words), reviews=None)
+            foresight = foresight or done.foresight
+        again = replace(
+            self, listing=listing, edits=tuple(words), foresight=foresight, reviews=None
+        )
         return again.along(self.kinds[0]) if len(self.kinds) == 1 else again
 
 

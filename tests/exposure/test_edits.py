@@ -186,6 +186,14 @@ def test_an_edit_that_may_look_ahead_is_explored_but_not_analysed(worked, keep):
             call(network)
 
 
+def test_an_edit_is_judged_again_on_another_log():
+    reviews = sx.example_reviews()
+    keep = pl.any_horizontal(gap < 86_400, pl.col("^target_uses .*$"))
+    with_words = sx.ExposureView(reviews).where(keep).on(sx.find_usage(reviews, ["cream"]))
+    with pytest.raises(sx.DataError, match="target_uses cream"):
+        sx.network_features(with_words)
+
+
 def test_a_look_ahead_is_worked_out_over_all_edges(worked, small_blocks):
     expected = worked.to_frame().filter(gap < gap.mean())
     assert_frame_equal(worked.where(gap < gap.mean()).to_frame(), expected)
