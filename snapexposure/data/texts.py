@@ -125,7 +125,7 @@ class _Block(NamedTuple):
 
 
 class TextFile:
-    """Compressed blocks of texts. The file has no name, and is gone when nothing uses it."""
+    """Blocks of texts. The file has no name, and is gone when nothing uses it."""
 
     def __init__(self) -> None:
         self.blocks: list[_Block] = []
@@ -146,7 +146,7 @@ class TextFile:
 
     def append(self, text: pl.Series) -> pl.Series:
         """Store some texts, and give the number of each."""
-        data = text.to_frame("text").write_ipc(None, compression="lz4").getvalue()
+        data = text.to_frame("text").write_ipc(None).getvalue()
         with self._lock:
             first = self.blocks[-1].stop if self.blocks else 0
             self.blocks.append(_Block(first, first + len(text), self._write(data), len(data)))
