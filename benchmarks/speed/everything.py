@@ -3,8 +3,8 @@
     python -m benchmarks.speed.everything [--against COMMIT] [--only NAME ...] [LOG ...]
 
 A LOG is a file, or a simulated one: "paper" has the paper's shape, "paper:0.1" a tenth of its size,
-and "sparse" has 2 million reviews by users who mostly write once. Files with text get their ten
-commonest words of five letters or more as conventions.
+"yelp" and "yelp:0.1" have Yelp's, and "sparse" has 2 million reviews, mostly by one-time users.
+Files with text get their ten commonest words of five letters or more as conventions.
 
 Each command runs in a new process, and the functions in one process, in order. Peak memory is the
 process's while that work runs, with the log loaded. On the first log everything runs twice, and the
@@ -32,6 +32,7 @@ COMMANDS = {
     "concordance": TEXT,
     "influence": TEXT,
     "influence, of ratings": ["{log}", "--outcome", "rating"],
+    "peer-effects": ["{log}", "--outcome", "rating"],
     "diffusion": TEXT,
     "diffusion, with a window": [*TEXT, "--window", "30d"],
     "experience": ["{log}"],
@@ -73,9 +74,13 @@ def prepared(log, scratch):
     import polars as pl
 
     import snapexposure as sx
-    from benchmarks import paper_shape
+    from benchmarks import paper_shape, yelp_shape
 
-    if log.partition(":")[0] not in ("paper", "sparse"):
+    shape, _, scale = log.partition(":")
+    if shape == "yelp":
+        yelp_shape.write_yelp(scratch, float(scale or 1))
+        return scratch / "review.json", list(paper_shape.FREQUENCIES)
+    if shape not in ("paper", "sparse"):
         text = sx.read_reviews(log).frame["text"].head(20_000).str.to_lowercase()
         words = text.str.extract_all(r"[a-z]{5,}").explode().drop_nulls().value_counts()
         common = words.sort("count", "text", descending=True)["text"].head(10).to_list()
@@ -84,7 +89,7 @@ def prepared(log, scratch):
     if log == "sparse":
         frame = paper_shape.sparse_frame(rng=7)
     else:
-        frame = paper_shape.paper_frame(float(log.partition(":")[2] or 1), rng=7)
+        frame = paper_shape.paper_frame(float(scale or 1), rng=7)
     paper_shape.with_text(frame, rng=7).drop(pl.col(pl.Boolean)).write_csv(path)
     return path, list(paper_shape.FREQUENCIES)
 

@@ -76,6 +76,7 @@ NEEDS = {
 JOBS = {
     "example_reviews": lambda: sx.example_reviews(),
     "read_reviews": lambda: sx.read_reviews(LOG),
+    "read_log": lambda: sx.read_log(LOG),
     "find_usage": NEEDS["usage"],
     "read_lexicon": lambda lexicon: sx.read_lexicon(lexicon),
     "common_words": NEEDS["words"],
@@ -127,6 +128,10 @@ JOBS = {
     "influence_test, of ratings": lambda usage: sx.influence_test(usage, outcome="rating"),
     "influence_test, with a window": lambda recent: sx.influence_test(recent),
     "influence_test, along ties": lambda social: sx.influence_test(social, along="tie"),
+    "peer_effects": lambda usage: sx.peer_effects(usage, outcome="rating"),
+    "peer_effects, along ties": lambda social: sx.peer_effects(
+        social, outcome="rating", exposures={"friends": sx.Exposure(along="tie")}
+    ),
     "influence_power": lambda reviews: sx.influence_power(
         sx.find_usage(reviews, [TERM]), effects=[0.3]
     ),

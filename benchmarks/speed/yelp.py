@@ -53,7 +53,7 @@ def cost(arguments, folder, scratch):
     _, status, used = os.wait4(subprocess.Popen(command, cwd=scratch).pid, 0)
     if status:
         sys.exit(f"A job failed: {arguments}")
-    return time.perf_counter() - begun, used.ru_maxrss / 1e6
+    return time.perf_counter() - begun, used.ru_maxrss * 1024 / 1e9
 
 
 def main():

@@ -76,6 +76,13 @@ class Adoptions(Result):
         """
         return self.frame
 
+    def rows_of(self, convention: str) -> pl.DataFrame:
+        """One convention's part of the table, without making the rest.
+
+        :meta private:
+        """
+        return UserTable(self._scope).rows(convention)
+
     def summary(self) -> pl.DataFrame:
         """How many users arrived with each convention, and how many converted to it.
 

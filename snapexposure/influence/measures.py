@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from snapexposure.influence.association.form import association_for
+from snapexposure.influence.association.form import Association, association_for
 from snapexposure.influence.inference.clusters import default_clusters
 from snapexposure.influence.inference.evidence import Evidence, weigh
 from snapexposure.influence.null_model.copies import Copies
@@ -44,15 +44,18 @@ class Measure(NamedTuple):
 
 
 class Subgroup:
-    """The reviews whose outcomes count together, with their clusters and form of association."""
+    """The reviews whose outcomes count together, with their clusters."""
 
     def __init__(self, peers: Peers, counted: np.ndarray) -> None:
         stop_if_cancelled()
         self.counted, self.at = counted, index_of(counted)
         self.clusters = default_clusters([peers], counted)
-        self.association = association_for(peers, counted)
         self.has_instrument = not why_no_instrument(peers.graph) and has_turnover(peers, counted)
         self._peers, self._cluster = peers, self.clusters.of_review[self.at]
+
+    def association(self) -> Association:
+        """The form of the test of association that suits these reviews, made anew."""
+        return association_for(self._peers, self.counted)
 
     def usual_terms(self, fit: Fit, exposure: np.ndarray) -> ScoreTerms:
         """The residuals and their derivative, with the exposure itself as the signal."""
@@ -89,11 +92,27 @@ class Subgroup:
         return Recentring(self._peers.owner, rows, self._peers.after.has_edge)
 
 
+class AssociationNull(NamedTuple):
+    """What the tests of association share among outcomes. It is over a third of their memory."""
+
+    model: NoContagionModel
+    forms: Mapping[Subgroup, Association]
+
+    @classmethod
+    def of(
+        cls, model: Callable[[], NoContagionModel], subgroups: Iterable[Subgroup]
+    ) -> AssociationNull:
+        forms = {subgroup: subgroup.association() for subgroup in subgroups}
+        return cls(model(), forms)
+
+
 class ConventionTests:
     """A convention's effect is in log-odds: the instrument's score, over its derivative."""
 
-    def __init__(self, peers: Peers, model: NoContagionModel) -> None:
-        self._peers, self._model = peers, model
+    def __init__(self, peers: Peers, null: AssociationNull) -> None:
+        self._peers = peers
+        self._model, self._forms = null
+        self._visits = None if peers.on_pages else _visits(peers)
 
     def measures(self, uses: np.ndarray, subgroups: Sequence[Subgroup]) -> list[Measure]:
         left_out = self._model.makers(uses)
@@ -109,8 +128,8 @@ class ConventionTests:
         self, fit: ChanceFit, exposure: np.ndarray, gap: HabitGap | None, subgroup: Subgroup
     ) -> Measure:
         stop_if_cancelled()
-        usual = subgroup.usual_terms(fit, exposure)
-        association = subgroup.evidence(subgroup.association.terms(fit, usual))
+        usual, form = subgroup.usual_terms(fit, exposure), self._forms[subgroup]
+        association = subgroup.evidence(form.terms(fit, usual))
         effect = Evidence.none(subgroup.clusters.size)
         if gap is not None and subgroup.has_instrument:
             effect = subgroup.evidence(usual._replace(signal=subgroup.instrument(gap)))
@@ -120,7 +139,7 @@ class ConventionTests:
         return Measure(
             association=association.flattened(flatter),
             effect=effect.flattened(flatter),
-            method=subgroup.association.method,
+            method=form.method,
             unit_lift=subgroup.top_share * float(usual.residuals.variance.mean()) / flatter,
         )
 
@@ -134,7 +153,7 @@ class ConventionTests:
 
     def _habit(self, fit: ChanceFit) -> np.ndarray:
         """A word is copied whatever put it there, so a friend's product matters too."""
-        if self._peers.on_pages:
+        if self._visits is None:
             return fit.habit
         product, visit, n_others = self._visits
         left = fit.uses - fit.habit
@@ -143,42 +162,46 @@ class ConventionTests:
             n_others + _PRODUCT_PRIOR
         )
 
-    @cached_property
-    def _visits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each review's product, a code for that and its user, and others' reviews of it."""
-        product = self._peers.log.product.take(self._peers.members)
-        visit = np.unique(product.astype(np.int64) << 32 | self._peers.owner, return_inverse=True)[
-            1
-        ]
-        return product, visit, np.bincount(product)[product] - np.bincount(visit)[visit]
+
+def _visits(peers: Peers) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each review's product, a code for that and its user, and others' reviews of it."""
+    product = peers.log.product.take(peers.members)
+    _, visit = np.unique(product.astype(np.int64) << 32 | peers.owner, return_inverse=True)
+    return product, visit, np.bincount(product)[product] - np.bincount(visit)[visit]
 
 
 class NumberTests:
     """A number's effect is the peer-effects regression's."""
 
     def __init__(
-        self, peers: Peers, model: NoContagionModel, copies: Copies, controls: Sequence[str]
+        self,
+        peers: Peers,
+        null: Callable[[], AssociationNull],
+        copies: Copies,
+        controls: Sequence[str],
     ) -> None:
-        self._peers, self._model, self._controls = peers, model, controls
+        self._peers, self._null, self._controls = peers, null, controls
         self._variables = Variables(peers.log)
         self._habits = Habits(peers.log, copies)
 
     def measures(self, numbers: np.ndarray, subgroups: Sequence[Subgroup]) -> list[Measure]:
-        left_out = self._model.makers(numbers)
-        associations = self._associations(self._model.fit(numbers, left_out), subgroups)
-        controls = [name for name in self._controls if name not in left_out]
+        measures = self._associations(numbers, subgroups)
+        controls = [name for name in self._controls if name not in measures[0].left_out]
         effects = self._effects(numbers.take(self._peers.members), controls, subgroups)
-        return [
-            Measure(0, None, association, effect, subgroup.association.method, left_out=left_out)
-            for association, effect, subgroup in zip(associations, effects, subgroups)
-        ]
+        return [measure._replace(effect=effect) for measure, effect in zip(measures, effects)]
 
-    def _associations(self, fit: Fit, subgroups: Sequence[Subgroup]) -> list[Evidence]:
+    def _associations(self, numbers: np.ndarray, subgroups: Sequence[Subgroup]) -> list[Measure]:
+        model, forms = self._null()
+        left_out = model.makers(numbers)
+        fit = model.fit(numbers, left_out)
         exposure = fit.absorbing(self._peers.before.sums(fit.excess))
-        return [
-            one.evidence(one.association.terms(fit, one.usual_terms(fit, exposure)))
-            for one in subgroups
-        ]
+
+        def measure(subgroup: Subgroup) -> Measure:
+            form = forms[subgroup]
+            association = subgroup.evidence(form.terms(fit, subgroup.usual_terms(fit, exposure)))
+            return Measure(association=association, method=form.method, left_out=left_out)
+
+        return list(map(measure, subgroups))
 
     def _effects(
         self, numbers: np.ndarray, controls: Sequence[str], subgroups: Sequence[Subgroup]

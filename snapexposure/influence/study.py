@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,13 @@ from snapexposure.exposure.rule import ExposureRule
 from snapexposure.exposure.studied import Network, graph_of
 from snapexposure.influence.endogenous_edges import refuse_edges_chosen_by
 from snapexposure.influence.inference.evidence import Evidence
-from snapexposure.influence.measures import ConventionTests, Measure, NumberTests, Subgroup
+from snapexposure.influence.measures import (
+    AssociationNull,
+    ConventionTests,
+    Measure,
+    NumberTests,
+    Subgroup,
+)
 from snapexposure.influence.null_model.copies import Copies, find_copies
 from snapexposure.influence.null_model.factors import Control, named_control
 from snapexposure.influence.null_model.model import NoContagionModel
@@ -150,16 +157,12 @@ class _Run:
         counted = (one for values in study.outcomes.values() for one in self._tallied(values))
         if all(one.reason for one in counted):
             return
-        peers, model = Peers(study.graph), study.model()
-        self._tests: ConventionTests | NumberTests = (
-            NumberTests(peers, model, study.copies, study.settings.controls)
-            if study.settings.of_numbers
-            else ConventionTests(peers, model)
-        )
+        peers = Peers(study.graph)
         code = study.subgroups.code.take(peers.members)
         for group, size in enumerate(self._sizes):
             if size >= 2 * MIN_USES:
                 self._subgroups[group] = Subgroup(peers, code == group)
+        self._tests = _tests_of(study, peers, list(self._subgroups.values()))
 
     def measured(self, name: str) -> list[Measure]:
         outcome = self._study.outcomes[name]
@@ -180,6 +183,19 @@ class _Run:
             Measure(uses, reason and reason + _after_copies(copies))
             for (uses, reason), copies in zip(found, study.copies_left_out)
         ]
+
+
+def _tests_of(
+    study: Study, peers: Peers, subgroups: Sequence[Subgroup]
+) -> ConventionTests | NumberTests:
+    make_null = partial(AssociationNull.of, study.model, subgroups)
+    if not study.settings.of_numbers:
+        return ConventionTests(peers, make_null())
+    numbers = partial(NumberTests, peers, copies=study.copies, controls=study.settings.controls)
+    if len(study.outcomes) == 1:
+        return numbers(make_null)  # Nothing keeps it, so the regression has its memory.
+    shared = make_null()
+    return numbers(lambda: shared)
 
 
 def _after_copies(count: int) -> str:

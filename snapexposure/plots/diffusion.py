@@ -47,7 +47,7 @@ def plot_adoptions(
     require_type("adoptions", adoptions, Adoptions, way_out="Call sx.adoptions first.")
     usage = adoptions.usage
     name = usage.names[convention_index(usage.names, convention)]
-    frame = adoptions.to_frame().filter(convention=name)
+    frame = adoptions.rows_of(name)
     ax = style.labelled_axes(ax, x="Date", y="Users so far", title=name)
     series = style.next_series(ax, label or name)
     dates = np.unique(

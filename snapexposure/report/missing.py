@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, Union
 
+from snapexposure.runtime.allocator import trim_heap
 from snapexposure.runtime.errors import DataError
 
 T = TypeVar("T")
@@ -45,6 +46,7 @@ def attempt(step: Callable[..., T], *arguments: Any, **options: Any) -> Maybe[T]
     for argument in (*arguments, *options.values()):
         if isinstance(argument, Missing):
             return argument
+    trim_heap()
     try:
         return step(*arguments, **options)
     except DataError as error:

@@ -8,7 +8,6 @@ from snapexposure.data.ids import NO_CODE
 from snapexposure.data.log import Log
 from snapexposure.data.samples import drawn_by_key
 from snapexposure.influence.placebo import some_products
-from snapexposure.report.nouns import Nouns
 
 FEWEST_FOR_WORDS = 200_000  # Reviews. A smaller log is studied whole.
 FEWEST_FOR_MODELS = 300_000
@@ -36,16 +35,6 @@ def whole_users(log: Log) -> np.ndarray | None:
     chosen = drawn_by_key(np.where(log.user == NO_CODE, log.time, rank[log.user]), share)
     # Where a few accounts write nearly everything, a draw of users is no likeness of the log.
     return chosen if share / 2 < chosen.mean() < 2 * share else None
-
-
-def about_users(log: Log, nouns: Nouns, *, command: str) -> str:
-    """A sentence on the sample of :func:`whole_users`, if there is one."""
-    if (sample := whole_users(log)) is None:
-        return ""
-    return (
-        f"This is for a sample of whole users, with {sample.sum():,} of the "
-        f"{nouns.n_reviews(len(log))}. The command “{command}” studies them all."
-    )
 
 
 def _share(log: Log, fewest: int) -> float:

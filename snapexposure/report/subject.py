@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from snapexposure.data.conventions import Convention
@@ -20,6 +21,7 @@ from snapexposure.exposure.studied import Network, as_network, graph_of, reviews
 from snapexposure.exposure.view import ExposureView
 from snapexposure.readers.values.times import as_datetime
 from snapexposure.report.missing import NO_RATINGS, NO_TEXT, TEXT_NOT_HELD, Maybe
+from snapexposure.report.samples import whole_users
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,11 @@ class Subject:
     @cached_property
     def with_ratings(self) -> Maybe[Reviews]:
         return self.reviews if self.reviews.frame["rating"].count() else NO_RATINGS
+
+    @cached_property
+    def user_sample(self) -> np.ndarray | None:
+        """The reviews to which models are fitted. None stands for the whole log."""
+        return whole_users(self.reviews.log)
 
     def first_tested(self, test_share: float) -> datetime:
         """The time at which the training period ends."""

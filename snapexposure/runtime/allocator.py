@@ -1,6 +1,8 @@
-"""The setting that makes polars give back the memory that it frees."""
+"""Giving freed memory back to the system, which neither polars 1 nor glibc does unasked."""
 
+import ctypes
 import os
+import sys
 
 _VARIABLE = "_RJEM_MALLOC_CONF"
 _KEEP = "muzzy_decay_ms:-1"  # The default of polars 1, which writes it in the variable.
@@ -13,3 +15,9 @@ def return_freed_memory() -> None:
     Without it, what reading a log has freed is of no use to NumPy, and Dask takes it for a leak.
     """
     os.environ[_VARIABLE] = os.environ.get(_VARIABLE, _RETURN).replace(_KEEP, _RETURN)
+
+
+def trim_heap() -> None:
+    """glibc keeps freed arrays of up to 32 MB, where larger ones cannot use their room."""
+    if sys.platform == "linux" and hasattr(c_library := ctypes.CDLL(None), "malloc_trim"):
+        c_library.malloc_trim(0)

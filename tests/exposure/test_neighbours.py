@@ -71,7 +71,7 @@ def test_shares_between_groups_agree_with_brute_force(reviews, rule):
             shares[np.ix_(row[groups.of_review == h], row[groups.of_review == g])].mean()
             for g, h in zip(earlier, later)
         ]
-        found = neighbours_of(graph).shares_between(earlier, later)
+        found = neighbours_of(graph).shares_between_groups()(earlier, later)
         np.testing.assert_allclose(found, expected, atol=1e-9)
 
 

@@ -101,7 +101,7 @@ class FeedBuilder:
             what=f"Pairing users with {size:,} of their friends' reviews",
             way_out="Choose a shorter window, or fewer friends.",
         )
-        start, length = np.zeros((2, len(self._nodes)), np.int64)
+        start, length = np.zeros(len(self._nodes), np.int64), np.zeros(len(self._nodes), np.int32)
         review, weight = np.empty(size, np.int32), np.empty(size) if is_weighted else None
         held = 0
         for targets, found in map_in_threads(self._of_readers, plans):

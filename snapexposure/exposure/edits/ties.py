@@ -49,7 +49,7 @@ class Ties(Edit):
         self.mutual = mutual or ties.is_undirected
         self._ties = ties
         self._columns = [name for name in _COLUMNS if name in ties.rows.columns]
-        self._last_matched: tuple[pl.Series, Friendships] | None = None
+        self._matched: list[tuple[pl.Series, Friendships]] = []
 
     def touches(self, kind: str) -> bool:
         return kind == self.kind
@@ -83,12 +83,16 @@ class Ties(Edit):
         return Edited(Added(edge_list, ties, kinds), self._words(pairs))
 
     def _among(self, user_ids: pl.Series) -> Friendships:
-        """The mirrored log, and the log with other conventions, have the same users."""
-        matched = self._last_matched
-        if matched is None or not matched[0].equals(user_ids):
-            matched = user_ids, friendships(self._ties, user_ids, mutual=self.mutual)
-            self._last_matched = matched
-        return matched[1]
+        """The mirrored log, and the log with other conventions, have the same users.
+
+        Two lists are remembered: for the log that was edited, and for the latest other one.
+        """
+        for known_ids, pairs in self._matched:
+            if known_ids.equals(user_ids):
+                return pairs
+        pairs = friendships(self._ties, user_ids, mutual=self.mutual)
+        self._matched = [*self._matched[:1], (user_ids, pairs)]
+        return pairs
 
     def _words(self, pairs: Friendships) -> str:
         window = _window_in_words(self.window)

@@ -32,6 +32,8 @@ def neighbours_of(
     plain = graph.plain_edges(kind)
     if plain and kind == "product":
         return PageNeighbours(graph.nodes, plain, order, others_only=others_only, mirrored=mirrored)
-    if mirrored:
-        graph, order = graph.mirrored(), len(order) - 1 - order
-    return ListedNeighbours(graph, order, others_only=others_only)
+    if not mirrored:
+        return ListedNeighbours(graph, order, others_only=others_only)
+    reversed_order = len(order) - 1 - order
+    later = ListedNeighbours(graph.mirrored(), reversed_order, others_only=others_only)
+    return later.for_sums_alone()

@@ -11,7 +11,7 @@ import numpy as np
 from snapexposure.data.ids import with_authors
 from snapexposure.exposure.frozen_graph import FrozenGraph
 from snapexposure.exposure.graph.edges import Edges, spans, target_blocks
-from snapexposure.exposure.neighbours.protocol import Neighbours
+from snapexposure.exposure.neighbours.protocol import GroupShares, Neighbours
 from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.threads import map_in_threads, stop_if_cancelled
 
@@ -45,6 +45,12 @@ class ListedNeighbours(Neighbours):
         self._place = np.empty(len(order), np.uint32)
         self._place[order] = np.arange(len(order))
 
+    def for_sums_alone(self) -> ListedNeighbours:
+        """List the edges now and, if all of them are kept, let the graph's memory go."""
+        if not self._first_pass.not_kept:
+            del self._graph, self._order, self._author
+        return self
+
     @property
     def has_edge(self) -> np.ndarray:
         return self._first_pass.weight > 0
@@ -70,7 +76,10 @@ class ListedNeighbours(Neighbours):
             _add_from_targets(block, scaled, sums)
         return sums
 
-    def shares_between(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    def shares_between_groups(self) -> GroupShares:
+        return self._shares_between
+
+    def _shares_between(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
         groups, edge_list = self._graph.nodes.by_product, self._graph.edge_list
         start, stop = groups.reviews_before[:-1], groups.reviews_before[1:]
         exposed = np.unique(later)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from snapexposure.data.log import Log
 from snapexposure.data.timeline import Groups, page_distance
 from snapexposure.exposure.graph.plan import PlainEdges
-from snapexposure.exposure.neighbours.protocol import Neighbours
+from snapexposure.exposure.neighbours.protocol import GroupShares, Neighbours
 from snapexposure.exposure.neighbours.ranges import FadingRanges
 from snapexposure.exposure.neighbours.revisits import Revisits
 
@@ -37,18 +36,18 @@ class PageNeighbours(Neighbours):
     def __init__(
         self, log: Log, edges: PlainEdges, order: np.ndarray, *, others_only: bool, mirrored: bool
     ) -> None:
-        self._groups = groups = _turned_round(log.by_product) if mirrored else log.by_product
-        self._rule = edges.rule
+        self._log, self._edges, self._is_mirrored = log, edges, mirrored
+        groups = self._timeline()
         self._group = groups.of_review.take(order).astype(np.intp)
-        self._first = edges.first_seen(groups)
-        start, stop = self._first.take(self._group), self._group.copy()
+        first = edges.first_seen(groups)
+        start, stop = first.take(self._group), self._group.astype(np.int32)
         self._own = None
         if others_only:
             revisits = Revisits.of(log, groups, order)
-            self._own, others_stop = self._own_reviews(revisits)
+            self._own, others_stop = self._own_reviews(groups, first, revisits)
             stop[revisits.review] = others_stop[revisits.of_review]
         self._has_edge = start < stop
-        self._ranges = self._ranges_of_groups(start, stop)
+        self._ranges = self._ranges_of_groups(groups, start, stop)
         # The nearest review weighs 1, so only one with no edge is clipped.
         self._scale = self._has_edge / self._weighted(np.ones(len(log))).clip(1)
 
@@ -76,14 +75,20 @@ class PageNeighbours(Neighbours):
             sums[self._own.revisits.review] -= self._own.passed_back(scaled)
         return sums
 
-    def shares_between(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-        weight = self._rule.page_weight(page_distance(self._groups, earlier, later))
-        return weight * (earlier >= self._first[later]) / self._weight_of_page[later]
+    def shares_between_groups(self) -> GroupShares:
+        groups = self._timeline()
+        first = self._edges.first_seen(groups)
+        ranges = self._ranges_of_groups(groups, first, np.arange(len(first), dtype=np.int32))
+        weight_of_page = ranges.sums(np.diff(groups.reviews_before).astype(float)).clip(1)
 
-    @cached_property
-    def _weight_of_page(self) -> np.ndarray:
-        ranges = self._ranges_of_groups(self._first, np.arange(len(self._first)))
-        return ranges.sums(np.diff(self._groups.reviews_before).astype(float)).clip(1)
+        def shares(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+            weight = self._edges.rule.page_weight(page_distance(groups, earlier, later))
+            return weight * (earlier >= first[later]) / weight_of_page[later]
+
+        return shares
+
+    def _timeline(self) -> Groups:
+        return _turned_round(self._log.by_product) if self._is_mirrored else self._log.by_product
 
     def _weighted(self, values: np.ndarray) -> np.ndarray:
         sums = self._ranges.sums(np.bincount(self._group, values))
@@ -91,21 +96,25 @@ class PageNeighbours(Neighbours):
             sums[self._own.revisits.review] -= self._own.sums(values)
         return sums
 
-    def _ranges_of_groups(self, start: np.ndarray, stop: np.ndarray) -> FadingRanges:
-        end = self._groups.reviews_before[1:]
-        return FadingRanges.of(self._groups.owner, end, start, stop, self._rule.product_decay)
+    def _ranges_of_groups(
+        self, groups: Groups, start: np.ndarray, stop: np.ndarray
+    ) -> FadingRanges:
+        decay = self._edges.rule.product_decay
+        return FadingRanges.of(groups.owner, groups.reviews_before[1:], start, stop, decay)
 
-    def _own_reviews(self, revisits: Revisits) -> tuple[_OwnReviews | None, np.ndarray]:
+    def _own_reviews(
+        self, groups: Groups, first: np.ndarray, revisits: Revisits
+    ) -> tuple[_OwnReviews | None, np.ndarray]:
         """Those to take off, and for each set the group after its nearest review by another user.
 
         A range stops there, or a long run of the user's own reviews would drown the rest.
         """
-        before, decay = self._groups.reviews_before, self._rule.product_decay
-        run_start = revisits.run_starts(self._groups)
-        others_stop = np.maximum(revisits.group[run_start], self._first[revisits.group])
+        before, decay = groups.reviews_before, self._edges.rule.product_decay
+        run_start = revisits.run_starts(groups)
+        others_stop = np.maximum(revisits.group[run_start], first[revisits.group])
         if not len(run_start):
             return None, others_stop
-        own_start = np.minimum(revisits.first_from(self._first), run_start)
+        own_start = np.minimum(revisits.first_from(first), run_start)
         end = before[revisits.group + 1]
         ranges = FadingRanges.of(revisits.visit, end, own_start, run_start, decay)
         since_own = before[others_stop] - end[run_start - 1]

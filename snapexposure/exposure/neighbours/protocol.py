@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
+
+GroupShares = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""It takes ``earlier`` and ``later``."""
 
 # The far end of the default page has more than this. Anything less could be rounding.
 _LEAST_SHARE = 1e-11
@@ -37,8 +41,8 @@ class Neighbours(ABC):
         """The same sum over each review's out-edges: the transpose of :meth:`sums`."""
 
     @abstractmethod
-    def shares_between(self, earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-        """The mean share of a review of one group in the exposure of a review of another.
+    def shares_between_groups(self) -> GroupShares:
+        """A function for the mean share of a review of one group in the exposure of another's.
 
         The groups are pairs on one page of ``by_product``, sorted by ``later`` and then by
         ``earlier``. A user's own reviews count like any others.

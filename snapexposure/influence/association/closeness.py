@@ -22,12 +22,13 @@ class Closeness:
     method = "closeness"
 
     def __init__(self, peers: Peers, counted: np.ndarray) -> None:
+        shares_between = peers.before.shares_between_groups()
         self.pairs = Pairs(peers.log, counted, reach_of(peers, counted))
         self.contrast = np.empty(len(self.pairs), np.float32)
         """For each pair, what is left of the earlier review's share of the later one's exposure."""
 
         def fill(block: PairBlock) -> np.ndarray:
-            share = peers.before.shares_between(block.earlier_group, block.later_group)
+            share = shares_between(block.earlier_group, block.later_group)
             contrast = page_contrast(block.ends, share, block.n_pairs)
             self.contrast[block.at] = contrast
             return np.array([block.n_pairs @ contrast**2, block.n_pairs @ share**2])

@@ -70,9 +70,9 @@ class Pairs:
         run_bounds = group_bounds(group)
         self._run_of_target = group_numbers(run_bounds)
 
-        first_partner = page_start(groups, reach).astype(np.intp)
-        later = group[run_bounds[:-1]].astype(np.intp)
-        first_entry = np.append(0, np.cumsum(later - first_partner[later]))
+        first_partner = page_start(groups, reach)
+        later = group[run_bounds[:-1]]
+        first_entry = np.append(0, np.cumsum(later - first_partner[later], dtype=np.int64))
         self._runs = _Runs(later, first_partner[later], first_entry)
         require_memory(
             12 * len(self),
@@ -135,7 +135,7 @@ class Pairs:
         groups, runs = self._groups, self._runs
         at = slice(runs.first_entry[start], runs.first_entry[stop])
         length = np.diff(runs.first_entry[start : stop + 1])
-        later = np.repeat(runs.group[start:stop], length)
+        later = np.repeat(runs.group[start:stop].astype(np.intp), length)
         entry_to_partner = runs.first_partner[start:stop] - runs.first_entry[start:stop]
         earlier = np.arange(at.start, at.stop) + np.repeat(entry_to_partner, length)
 

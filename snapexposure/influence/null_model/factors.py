@@ -161,7 +161,7 @@ def _equal_classes(values: np.ndarray, count: int) -> np.ndarray:
     """Ordered classes, numbered from 0, that are about equally full. No value is split."""
     order = np.argsort(values)
     period = periods(values[order], count)
-    classes = np.empty(len(values), np.intp)
+    classes = np.empty(len(values), np.int32)
     classes[order] = np.cumsum(np.diff(period, prepend=0) > 0)
     return classes
 

@@ -32,7 +32,7 @@ class Layout:
     """
 
     def __init__(self, log: Log, copies: Copies) -> None:
-        self.members = members = log.by_product.members.astype(np.intp)
+        self.members = members = log.by_product.members
         is_original = copies.once(np.ones(len(log), bool))
         originals = np.flatnonzero(is_original[members])
         # Adding to one total twice in a row stalls the processor, which doubles the time of a fit.

@@ -74,7 +74,8 @@ class FixedEffects:
         return 1 + free
 
     def _within(self, values: np.ndarray) -> np.ndarray:
-        return values - (self._largest.totals(values) / self._size).take(self._largest.codes)
+        means = (self._largest.totals(values) / self._size).take(self._largest.codes)
+        return np.subtract(values, means, out=means)
 
     def _solved(self, totals: np.ndarray) -> np.ndarray:
         if self._inverse is not None:

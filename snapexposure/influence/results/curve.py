@@ -73,10 +73,11 @@ class _PairSums:
 
     def __init__(self, peers: Peers, counted: np.ndarray, pooled: Evidence, positions: int) -> None:
         subgroup, self._groups = Subgroup(peers, counted), peers.log.by_product
-        self._at, self._positions, self._neighbours = subgroup.at, positions, peers.before
-        self._usual_page = peers.under(DEFAULT_RULE).before
+        self._at, self._positions = subgroup.at, positions
+        self._shares = peers.before.shares_between_groups()
+        self._usual_shares = peers.under(DEFAULT_RULE).before.shares_between_groups()
         self._pairs = Pairs(peers.log, counted, max(reach_of(peers, counted), 2 * positions))
-        self._ignores_time = subgroup.association.method != "closeness"
+        self._ignores_time = subgroup.association().method != "closeness"
         self._alike, self._variance = np.zeros((2, len(self._pairs)), np.float32)
 
         cluster = subgroup.clusters.of_review
@@ -115,14 +116,14 @@ class _PairSums:
         if self._ignores_time:
             ends = ends._replace(log_gap=np.zeros_like(ends.log_gap))
         # Simultaneous reviews or a short page change all shares alike: that is no part of a weight.
-        nearest = self._usual_page.shares_between(block.later_group - 1, block.later_group)
+        nearest = self._usual_shares(block.later_group - 1, block.later_group)
         scale = nearest / _NEAREST_ON_A_FULL_PAGE
         distance = page_distance(self._groups, block.earlier_group, block.later_group)
         # Drift makes pairs alike in proportion to this, so as a weight it removes all of that.
         variance = self._variance[block.at].clip(0) * (block.n_pairs > 0).astype(float)
         at_position = [distance == at + 1 for at in range(self._positions)]
         contrasts = np.stack([page_contrast(ends, scale * one, variance) for one in at_position])
-        share = self._neighbours.shares_between(block.earlier_group, block.later_group)
+        share = self._shares(block.earlier_group, block.later_group)
         shares = np.array([[share[one].sum(), scale[one].sum()] for one in at_position]).T
 
         cluster = self._cluster_of_group[block.later_group]

@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from snapexposure.exposure.frozen_graph import FrozenGraph
+from snapexposure.exposure.studied import graph_of
 from snapexposure.report.blocks import Answer, Block, Finding, Heading
 from snapexposure.report.claims import Claim
 from snapexposure.report.inquiry import Inquiry
@@ -38,7 +39,7 @@ class AddedSection(Section):
     def run(cls, inquiry: Inquiry) -> AddedSection:
         subject, settings = inquiry.subject, inquiry.settings
         kinds = subject.kinds_of(cls.origin)
-        extents = {kind: _extent(subject.graph.along(kind)) for kind in kinds}
+        extents = {kind: _extent(graph_of(inquiry.network).along(kind)) for kind in kinds}
         others = [kind for kind in kinds if kind != settings.along]
         return cls(inquiry, extents, {kind: _tests(inquiry.along(kind)) for kind in others})
 
@@ -104,6 +105,9 @@ def _tests(inquiry: Inquiry) -> list[ContagionSection | HerdingSection]:
 
 
 def _extent(graph: FrozenGraph) -> _Extent:
+    if graph.edge_list.is_counted:
+        in_degree = graph.edge_list.most_into()
+        return _Extent(int(in_degree.sum()), int(np.count_nonzero(in_degree)))
     count = 0
     is_exposed = np.zeros(len(graph.nodes), bool)
     for _, edges in graph.blocks():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -27,7 +28,6 @@ from snapexposure.report.claims import joined
 from snapexposure.report.inquiry import Inquiry
 from snapexposure.report.missing import SKIPPED, Maybe, Missing, attempt
 from snapexposure.report.nouns import Nouns
-from snapexposure.report.samples import about_users, whole_users
 from snapexposure.report.section import Section
 from snapexposure.report.sections.papers import PROPAGATION_PAPER
 
@@ -46,13 +46,17 @@ class AdoptionSection(Section):
     def run(cls, inquiry: Inquiry) -> AdoptionSection:
         options = {"features": inquiry.traversed_features(), **inquiry.held_out}
         log = inquiry.subject.reviews.log
-        if (sample := whole_users(log)) is not None:
+        if (sample := inquiry.subject.user_sample) is not None:
             options["among"] = pl.col("row").is_in(pl.Series(log.row[sample]).implode())
             # The sample's own cut could fall within the period in which terms were discovered.
             options["cuts"] = attempt(inquiry.subject.first_tested, inquiry.settings.test_share)
         return cls(inquiry, scored(evaluate_adoption, inquiry.wording.network, **options))
 
     def findings(self) -> list[Answer]:
+        return self._findings
+
+    @cached_property
+    def _findings(self) -> list[Answer]:
         if isinstance(self.inquiry.wording.usage, Missing):
             return []
         if isinstance(scores := self.adoption, Missing):
@@ -134,7 +138,7 @@ class AdoptionSection(Section):
             f"on the nine exposure features ({means['svm']:.3f}) is "
             f"{_compared(scores, 'svm', best)} that rule."
         )
-        sample = about_users(self.inquiry.subject.reviews.log, self.nouns, command="adoption")
+        sample = self.inquiry.about_user_sample("adoption")
         return Finding(topic, answer, joined(evidence, sample))
 
 

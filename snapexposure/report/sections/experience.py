@@ -23,7 +23,6 @@ from snapexposure.report.claims import joined
 from snapexposure.report.inquiry import Inquiry
 from snapexposure.report.missing import SKIPPED, Maybe, Missing, attempt
 from snapexposure.report.nouns import capitalised
-from snapexposure.report.samples import about_users, whole_users
 from snapexposure.report.section import Section
 from snapexposure.report.sections.papers import EXPERIENCE_PAPER
 
@@ -37,7 +36,7 @@ class ExperienceSection(Section):
     def run(cls, inquiry: Inquiry) -> ExperienceSection:
         options = {"schedules": DEFAULT, "split": "live", **inquiry.held_out}
         rated = inquiry.subject.with_ratings
-        if not isinstance(rated, Missing) and (sample := whole_users(rated.log)) is not None:
+        if not isinstance(rated, Missing) and (sample := inquiry.subject.user_sample) is not None:
             rated = rated.subset(sample)
         return cls(inquiry, attempt(evaluate_experience, rated, **options))
 
@@ -52,7 +51,7 @@ class ExperienceSection(Section):
                 f"the error by {row['difference %']:+.2f}% (95% interval {row['low %']:+.2f}% to "
                 f"{row['high %']:+.2f}%)."
             )
-        sample = about_users(self.inquiry.subject.reviews.log, self.nouns, command="experience")
+        sample = self.inquiry.about_user_sample("experience")
         return [Finding("Taste", scores.verdict, joined(evidence, sample))]
 
     def blocks(self) -> Iterator[Block]:

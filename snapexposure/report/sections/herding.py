@@ -58,9 +58,7 @@ class HerdingSection(Section):
     def run(cls, inquiry: Inquiry) -> HerdingSection:
         if isinstance(unrated := inquiry.subject.with_ratings, Missing):
             return cls(inquiry, unrated, unrated, unrated)
-        herding = attempt(
-            influence_test, inquiry.subject.network, outcome="rating", **inquiry.following
-        )
+        herding = attempt(influence_test, inquiry.network, outcome="rating", **inquiry.following)
         return cls(inquiry, herding, _shuffles(inquiry, herding), _beside_average(inquiry))
 
     def findings(self) -> list[Answer]:
@@ -157,7 +155,7 @@ def _shuffles(inquiry: Inquiry, herding: Maybe[Influence]) -> Maybe[Placebo]:
     if isinstance(herding, Missing) or herding.frame["verdict"].item() != "contagion":
         return Missing("Only a claim of herding is checked on shuffles.")
     options = {"shuffles": _SHUFFLES, "rng": inquiry.settings.rng, **inquiry.following}
-    return attempt(placebo_test, inquiry.subject.network, outcome="rating", **options)
+    return attempt(placebo_test, inquiry.network, outcome="rating", **options)
 
 
 def _beside_average(inquiry: Inquiry) -> Maybe[PeerEffects]:
@@ -168,7 +166,7 @@ def _beside_average(inquiry: Inquiry) -> Maybe[PeerEffects]:
         return Missing("The page already is the running average.")
     return attempt(
         peer_effects,
-        inquiry.subject.network,
+        inquiry.network,
         outcome="rating",
         exposures={"recent": Exposure(), "average": Exposure(_AVERAGE)},
         progress=inquiry.progress,
