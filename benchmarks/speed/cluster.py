@@ -1,6 +1,6 @@
 """Peer effects on simulated Parquet shards, on two workers of 2 GB each on this machine.
 
-    python -m benchmarks.speed.cluster [--ratings 20000000] [--average] [--compare]
+    python -m benchmarks.speed.cluster [--ratings 20000000] [--average] [--compare] [--kill SECONDS]
 
 Memory is each process's resident size, sampled five times a second.
 """
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import signal
 import sys
 import tempfile
 import threading
@@ -80,11 +81,14 @@ def fitted(source: str, with_average: bool, client=None) -> sx.PeerEffects:
     return sx.peer_effects(source, outcome="rating", exposures=exposures, client=client)
 
 
-def table_here(arguments: tuple[str, bool]) -> pl.DataFrame:
-    return fitted(*arguments).to_frame()
+def result_here(arguments: tuple[str, bool]) -> tuple[pl.DataFrame, str]:
+    fit = fitted(*arguments)
+    return fit.to_frame(), repr(fit.audit)
 
 
-def on_cluster(source: str, with_average: bool, scratch: str) -> tuple[sx.PeerEffects, bool]:
+def on_cluster(
+    source: str, with_average: bool, scratch: str, kill_after: float | None
+) -> tuple[sx.PeerEffects, bool]:
     """The fit, and whether every process kept to its limit."""
 
     import distributed
@@ -95,6 +99,8 @@ def on_cluster(source: str, with_average: bool, scratch: str) -> tuple[sx.PeerEf
     sizes = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": LIMIT}
     with distributed.LocalCluster(**local, **sizes) as cluster, cluster.get_client() as client:
         workers = set(client.run(os.getpid).values())
+        if kill_after:
+            threading.Timer(kill_after, os.kill, (min(workers), signal.SIGKILL)).start()
         start = time.perf_counter()
         fit = fitted(source, with_average, client)
         seconds = time.perf_counter() - start
@@ -103,7 +109,7 @@ def on_cluster(source: str, with_average: bool, scratch: str) -> tuple[sx.PeerEf
     print(f"{fit}\n\nOn the cluster: {seconds:.1f} s ({sum(watch.cpu.values()):.0f} s of CPU)")
     print(f"Client with scheduler: {peaks[0] / 1e9:.2f} GB")
     print(f"Workers: {peaks[1] / 1e9:.2f} and {peaks[2] / 1e9:.2f} GB; {len(restarted)} restarted")
-    return fit, max(peaks) < LIMIT and not restarted
+    return fit, max(peaks) < LIMIT and len(restarted) == bool(kill_after)
 
 
 def main() -> None:
@@ -111,17 +117,20 @@ def main() -> None:
     parser.add_argument("--ratings", type=int, default=2_000_000)
     parser.add_argument("--average", action="store_true", help="add the running average")
     parser.add_argument("--compare", action="store_true", help="also fit it in one process")
+    parser.add_argument("--kill", type=float, metavar="SECONDS", help="kill a worker after so long")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         in_new_process(write_shards, Path(scratch), arguments.ratings)
         source = f"{scratch}/*.parquet"
-        fit, is_within_limits = on_cluster(source, arguments.average, scratch)
+        fit, is_within_limits = on_cluster(source, arguments.average, scratch, arguments.kill)
         if arguments.compare:
-            cost = cost_of(table_here, tuple, (source, arguments.average))
-            assert_frame_equal(fit.to_frame(), cost.result, rel_tol=1e-7, abs_tol=1e-11)
-            print(f"In one process, with the same table: {cost}")
+            cost = cost_of(result_here, tuple, (source, arguments.average))
+            table, audit = cost.result
+            assert_frame_equal(fit.to_frame(), table, rel_tol=1e-7, abs_tol=1e-11)
+            assert repr(fit.audit) == audit
+            print(f"In one process, with the same table and audit: {cost}")
     if not is_within_limits:
-        sys.exit("A process went over 2 GB.")
+        sys.exit("A process went over 2 GB, or a worker was lost.")
 
 
 if __name__ == "__main__":

@@ -60,6 +60,34 @@ def test_the_logs_own_contagion_is_not_planted_again():
         assert abs(table["mean_association"].item()) < most
 
 
+@pytest.mark.parametrize("outcome", [None, "rating"])
+@pytest.mark.parametrize(
+    "rule", [sx.ExposureRule(), sx.ExposureRule(page_size=None, product_decay=0)]
+)
+def test_a_page_plants_what_its_listed_edges_do(outcome, rule):
+    reviews = sx.simulate_reviews(3_000, n_products=20, text=False, rng=4)
+    by_month = reviews.usage().to_frame().with_columns(pl.col("time").dt.truncate("1mo"))
+    usage = sx.usage_from_columns(by_month.drop("row", "length"), ["A:"])
+    page = sx.ExposureView(usage, rule=rule).where(pl.col("gap") <= 200 * 86_400)
+    listed = page.where(pl.col("source") >= 0)
+    found, expected = (
+        DataProcess(study_of(view, outcome=outcome), outcome or "A:").planted(
+            np.array([0.0, 0.6]), np.random.default_rng(0)
+        )
+        for view in (page, listed)
+    )
+    np.testing.assert_allclose(np.array(found, float), np.array(expected, float), atol=1e-5)
+
+
+def test_planting_on_a_crowded_page_lists_no_edge(crowded_usage):
+    process = DataProcess(study_of(crowded_usage), "half")
+    (planted,) = process.planted(np.array([2.0]), np.random.default_rng(0))
+    first_day, second_day = planted.reshape(2, -1).mean(axis=1)
+    # With the average effect taken off, the first day is at -1 log-odds.
+    assert first_day == pytest.approx(0.3, abs=0.05)
+    assert second_day > first_day + 0.05
+
+
 def test_missing_numbers_stay_missing():
     frame = simulated(3_000).frame.with_columns(pl.when(pl.col("row") % 3 > 0).then("rating"))
     study = study_of(sx.read_reviews(frame), outcome="rating")

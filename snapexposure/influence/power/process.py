@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import logit, softmax
 
 from snapexposure.data.canonical_order import canonical_order, numbered_in_order
 from snapexposure.data.ids import with_authors
 from snapexposure.data.log import Log
+from snapexposure.influence.power.transmission import Draws, pass_on
 from snapexposure.influence.shuffles import UserShuffle
 from snapexposure.influence.study import Study
-from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.errors import DataError
 
 # The habits that a user may have, in log-odds. They are closest together around zero.
@@ -39,8 +37,8 @@ class DataProcess:
         )
 
     def planted(self, effects: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-        """An outcome for each effect. All are passed on together, so the edges are listed once."""
-        draws = _Draws(
+        """An outcome for each effect. All are passed on together, so any edges are listed once."""
+        draws = Draws(
             values=np.empty((len(self._real), len(effects)), np.float32),
             effects=effects.astype(np.float32),
             is_known=~np.isnan(self._real),
@@ -51,9 +49,7 @@ class DataProcess:
         if draws.are_uses:
             # Less the average effect, so that the term stays about as common as it is.
             draws.values[:] -= draws.effects * self._real.mean()
-        for targets, edges in self._frozen_graph.blocks():
-            bounds = np.searchsorted(edges.target, np.arange(targets.start, targets.stop + 1))
-            _pass_on(_Block(targets.start, bounds, edges.source, edges.shares()), draws)
+        pass_on(self._frozen_graph, draws)
         if draws.are_uses:
             return [column > 0 for column in draws.values.T]
         expected = np.where(draws.is_known, self._expected, np.nan)
@@ -96,39 +92,3 @@ class _Excesses:
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         return self._excess[self._shuffle.sources(rng)]
-
-
-class _Block(NamedTuple):
-    """The edges into a run of reviews."""
-
-    first: int
-    bounds: np.ndarray
-    """Where each review's edges begin, and then their number."""
-    source: np.ndarray
-    share: np.ndarray
-
-
-class _Draws(NamedTuple):
-    values: np.ndarray
-    """A row a review and a column a draw: its own leaning, and then its use or its excess."""
-    effects: np.ndarray
-    is_known: np.ndarray
-    """A missing number has no excess to pass on."""
-    are_uses: bool
-
-
-@kernel()
-def _pass_on(block: _Block, draws: _Draws) -> None:
-    """Settle each review of the block in turn, given what its sources show."""
-    values, effects = draws.values, draws.effects
-    for at in range(len(block.bounds) - 1):
-        if not draws.is_known[block.first + at]:
-            continue
-        own = values[block.first + at]
-        for edge in range(block.bounds[at], block.bounds[at + 1]):
-            seen, share = values[block.source[edge]], np.float32(block.share[edge])
-            for draw in range(len(effects)):
-                own[draw] += effects[draw] * share * seen[draw]
-        if draws.are_uses:
-            for draw in range(len(effects)):
-                own[draw] = own[draw] > 0
