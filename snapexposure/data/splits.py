@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from snapexposure.data.timeline import group_bounds
 from snapexposure.runtime.errors import DataError, require_between, require_choice
 from snapexposure.runtime.randomness import Rng, seed_from
 
@@ -36,7 +37,7 @@ def time_cut(time: np.ndarray, test_share: float) -> int:
 
     Each time falls on one side. If all times are equal there is no cut, and all rows train.
     """
-    changes = np.flatnonzero(time[1:] != time[:-1]) + 1
+    changes = group_bounds(time)[1:-1]
     if len(changes) == 0 or test_share == 0:
         return len(time)
     if test_share == 1:

@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 
 from snapexposure.data.spellings import SPACED_WORD_CHARACTER
+from snapexposure.data.timeline import group_bounds
 
 NONCHARACTER = "\ufdd0"  # Unicode keeps it out of text, so it can mark a place.
 _BYTES_AT_ONCE = 12_000_000
@@ -31,8 +32,8 @@ class Pieces(NamedTuple):
 def slices_of(text: pl.Series) -> list[pl.Series]:
     """At least one slice, each small enough to be cut at once."""
     ends = np.cumsum(text.str.len_bytes().fill_null(0).to_numpy() + 1, dtype=np.int64)
-    starts = [0, *(np.flatnonzero(np.diff(ends // _BYTES_AT_ONCE)) + 1).tolist()]
-    return [text[start:stop] for start, stop in zip(starts, [*starts[1:], len(text)])]
+    bounds = group_bounds(ends // _BYTES_AT_ONCE).tolist()
+    return [text[start:stop] for start, stop in zip(bounds, bounds[1:])] or [text]
 
 
 def cut(text: pl.Series) -> Pieces:

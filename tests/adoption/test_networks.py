@@ -325,6 +325,7 @@ def befriend(network, **options):
         ("edited-4.npz", {}, [0.664111122, 0.728743844]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:An edit was saved only")
 def test_a_saved_model_of_an_edited_network_predicts_what_it_did(inputs, name, options, expected):
     model = sx.AdoptionModel.load(SAVED / name)
     usage = sx.find_usage(inputs / "worked.csv", model.conventions, real_users=True)
@@ -333,6 +334,13 @@ def test_a_saved_model_of_an_edited_network_predicts_what_it_did(inputs, name, o
     assert found["probability"].to_list() == pytest.approx(expected)
     with pytest.raises(sx.DataError, match="must make the edits"):
         model.predict(usage, **asked, edit=lambda view: befriend(view, window=timedelta(2)))
+
+
+def test_an_edit_that_a_file_holds_only_in_words_counts_as_unchecked(inputs):
+    model = sx.AdoptionModel.load(SAVED / "edited-2.npz")
+    usage = sx.find_usage(inputs / "worked.csv", model.conventions, real_users=True)
+    with pytest.warns(UserWarning, match="saved only as it is printed"):
+        model.predict(usage, user="7", product="a", edit=lambda view: befriend(view, mutual=True))
 
 
 @pytest.mark.parametrize("analysis", [sx.evaluate_adoption, sx.fit_adoption, sx.compare_kernels])

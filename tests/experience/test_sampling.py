@@ -29,18 +29,18 @@ def test_terms_are_drawn_from_their_exact_distribution(threads):
     hats = np.column_stack([np.interp(when, knots, unit) for unit in np.eye(3)])
     design = np.c_[factors[partner], hats, np.eye(2)[level]]
     root = rng.normal(size=(8, 8))
-    precision, pull = root @ root.T + np.eye(8), rng.normal(size=8)
+    precision, score = root @ root.T + np.eye(8), rng.normal(size=8)
 
     groups = {"calendar": Columns.curve(np.tile(when, copies), knots), "levels": Columns.levels(2)}
     start = np.arange(copies + 1, dtype=np.int32) * size
     terms = Regressions(start, np.tile(partner, copies), 3, groups)
     terms.set_levels(np.tile(level, copies))
-    residual, prior = np.tile(rating, copies), Normal(precision, np.tile(pull, (copies, 1)))
+    residual, prior = np.tile(rating, copies), Normal(precision, np.tile(score, (copies, 1)))
     for _ in range(2):  # The second time, the first draw has to be taken out again.
         terms.redraw(factors, Errors(np.tile(weight, copies), residual), prior, rng, threads)
 
     covariance = np.linalg.inv(precision + design.T @ (design * weight[:, None]))
-    mean = covariance @ (pull + design.T @ (weight * rating))
+    mean = covariance @ (score + design.T @ (weight * rating))
     np.testing.assert_allclose(terms.mean[[0, -1]], [mean, mean], atol=1e-6)
     np.testing.assert_allclose(np.cov(terms.draw.T), covariance, atol=0.06 * covariance.max())
     np.testing.assert_allclose(residual, (rating - terms.draw @ design.T).ravel(), atol=1e-6)

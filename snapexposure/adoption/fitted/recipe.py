@@ -132,8 +132,8 @@ class ModelRecipe:
 
     def _require_same_edits(self, graph: FrozenGraph, demand: str, finding: str) -> None:
         if self._is_same(graph):
-            if has_unchecked_function(self.fingerprints or (), graph.fingerprints):
-                message = "An edit calls a function that cannot be checked against the model's."
+            if cause := self._why_unchecked(graph):
+                message = f"An edit {cause} cannot be checked against the model's."
                 warnings.warn(f"{message} With another, the predictions are wrong.", stacklevel=2)
             return
         learned = "; ".join(self.edits) or "none"
@@ -143,6 +143,13 @@ class ModelRecipe:
             f"{demand} the edits that the model learned from: {learned}. "
             f"{finding}: {found}{unseen}."
         )
+
+    def _why_unchecked(self, graph: FrozenGraph) -> str | None:
+        if has_unchecked_function(self.fingerprints or (), graph.fingerprints):
+            return "calls a function that"
+        if self.fingerprints is None and self.edits:
+            return "was saved only as it is printed, so its details"
+        return None
 
     def _is_same(self, graph: FrozenGraph) -> bool:
         if self.fingerprints is None:

@@ -147,7 +147,7 @@ class Chain:
 
     def _site_prior(self) -> Normal:
         site = self.site
-        precision, pull = np.eye(site.draw.shape[1]), np.zeros_like(site.draw)
+        precision, score = np.eye(site.draw.shape[1]), np.zeros_like(site.draw)
         step_variances = dict.fromkeys(("calendar", "age"), _SITE_STEP_VARIANCE)
         step_variances["levels"] = self.noise / self.penalties.offset_smoothing
         for name, group in site.groups.items():
@@ -159,8 +159,8 @@ class Chain:
                 # Traits that duplicate each other would otherwise wander apart without bound.
                 owners = self._priors_by_traits[name]
                 precision[group, group] *= owners.slope_precision
-                pull[0, group] = -owners.slope_precision * owners.bias_slopes
-        return Normal(precision, pull)
+                score[0, group] = -owners.slope_precision * owners.bias_slopes
+        return Normal(precision, score)
 
     @property
     def _priors_by_traits(self) -> dict[str, Prior]:

@@ -39,7 +39,7 @@ class Normal(NamedTuple):
     """A normal distribution: its precision, and that times its mean."""
 
     precision: np.ndarray
-    pull: np.ndarray  # In a prior, a row for each owner.
+    score: np.ndarray  # In a prior, a row for each owner.
 
 
 class Terms(NamedTuple):
@@ -78,15 +78,15 @@ def draw_terms(
     ``noise`` is standard normal, with the shape of the draw. Residuals are kept up to date.
     """
     size = len(prior.precision)
-    precision, pull, pivot = np.empty((size, size)), np.empty(size), np.empty(size)
+    precision, score, pivot = np.empty((size, size)), np.empty(size), np.empty(size)
     for owner in range(len(noise)):
         for i in range(size):
-            pull[i] = prior.pull[owner, i]
+            score[i] = prior.score[owner, i]
             for j in range(i + 1):
                 precision[i, j] = prior.precision[i, j]
-        _add_ratings(owner, design, errors, terms.draw, precision, pull)
-        _factorise(precision, pull, pivot)
-        _substitute_back(owner, precision, pull, pivot, noise, terms)
+        _add_ratings(owner, design, errors, terms.draw, precision, score)
+        _factorise(precision, score, pivot)
+        _substitute_back(owner, precision, score, pivot, noise, terms)
         _subtract_draw(owner, design, terms, errors.residual)
 
 
@@ -97,7 +97,7 @@ def _add_ratings(
     errors: Errors,
     draw: np.ndarray,
     precision: np.ndarray,
-    pull: np.ndarray,
+    score: np.ndarray,
 ) -> None:
     """Put the old draw back into the residuals, and add those to the lower normal equations."""
     start, partner, factors, slot, load, _ = design
@@ -112,12 +112,12 @@ def _add_ratings(
         residual[r] = left
         for i in range(width):
             weighted = weight[r] * factors[p, i]
-            pull[i] += weighted * left
+            score[i] += weighted * left
             for j in range(i + 1):
                 precision[i, j] += weighted * factors[p, j]
         for s in range(slots):
             row, weighted = slot[r, s], weight[r] * load[r, s]
-            pull[row] += weighted * left
+            score[row] += weighted * left
             for j in range(width):
                 precision[row, j] += weighted * factors[p, j]
             for t in range(s + 1):

@@ -28,7 +28,7 @@ _FEWEST_KEPT, _MOST_KEPT, _RATINGS_TIMES_KEPT = 20, 50, 2e7
 _FEW_PRODUCTS, _IN_STEP = 50, 0.5
 _RECENT_USERS, _RECENT_PRODUCTS = 0.3, 0.1
 _MOST_SAY = 100  # In ratings. No one product may decide what a new one is like.
-_LATEST_STRETCH = (0.91, 0.93, 0.95, 0.97, 0.99)  # Quantiles of the training ratings' times.
+_LATEST_QUANTILES = (0.91, 0.93, 0.95, 0.97, 0.99)  # Of the training ratings' times.
 
 
 class Posterior(NamedTuple):
@@ -205,7 +205,7 @@ def _ahead(calendar: Calendar, ratings: Ratings, parameters: Parameters) -> np.n
     counted three ways, so their terms mean something only in sums that real products have.
     """
     product = np.arange(ratings.n_products)
-    moments = np.quantile(ratings.time, _LATEST_STRETCH, method="lower")
+    moments = np.quantile(ratings.time, _LATEST_QUANTILES, method="lower")
     lately = [calendar.values(product, np.maximum(moment, calendar.launch)) for moment in moments]
     known = np.mean(lately, axis=0)
     bias = parameters.product[:, :, 0].mean(axis=1)

@@ -88,12 +88,12 @@ class Prior:
             )
             if "levels" in self.walks:
                 self.walks["levels"] = Walk.plain(terms.knots["levels"], noise / held["levels"])
-        precision, pull = np.zeros((terms.draw.shape[1],) * 2), np.zeros_like(terms.draw)
+        precision, score = np.zeros((terms.draw.shape[1],) * 2), np.zeros_like(terms.draw)
         precision[:width, :width] = np.linalg.inv(self.covariance)
-        pull[:, :width] = self.centre @ precision[:width, :width]
+        score[:, :width] = self.centre @ precision[:width, :width]
         for name, group in terms.groups.items():
             precision[group, group] = self.walks[name].precision()
-        return Normal(precision, pull)
+        return Normal(precision, score)
 
     def rescale(
         self, weight: np.ndarray, residual: np.ndarray, rng: np.random.Generator, *, factors: bool

@@ -83,7 +83,7 @@ class Regressions:
             terms = kernels.Terms(self.draw[owners], self.mean[owners], self.parts)
             noise = rng.standard_normal(terms.draw.shape)
             kernels.draw_terms(
-                design, errors, prior._replace(pull=prior.pull[owners]), noise, terms
+                design, errors, prior._replace(score=prior.score[owners]), noise, terms
             )
 
         in_shards(redraw_shard, self._shards, rng, threads)
