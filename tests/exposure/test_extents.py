@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -96,6 +97,16 @@ def test_a_window_lists_nothing_outside_it(one_account):
     for view in [one_account.where(heavy & (gap <= 2)), one_account.where(heavy).where(gap <= 2)]:
         assert "at most 399,994 edges" in repr(view)
         assert sx.count_edges(view) == 199_997 + 99_999
+
+
+@pytest.mark.parametrize("analysis", [sx.influence_test, sx.influence_power, sx.peer_effects])
+def test_an_edited_crowd_is_refused_by_every_test_of_contagion(analysis):
+    review = np.arange(24_000)
+    crowd = {"user": review % 5_000, "product": 1, "time": 10**9 + 86_400 * (review % 2)}
+    log = pl.DataFrame(crowd).with_columns(rating=np.random.default_rng(0).random(len(review)))
+    view = sx.ExposureView(sx.read_reviews(log)).where(weight > 0.3)
+    with pytest.raises(sx.DataError, match="would list 144,000,000 edges"):
+        analysis(view, outcome="rating")
 
 
 def test_what_must_be_quadratic_is_refused_with_its_size(one_account):

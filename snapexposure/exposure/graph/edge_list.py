@@ -21,7 +21,7 @@ from snapexposure.runtime.threads import map_in_threads
 T = TypeVar("T")
 MAX_EDGES = 2**31 - 1
 _HELD_BYTES = 70  # An edge in its block, and again in the whole.
-_ALWAYS_LISTED = 300_000_000  # Some seconds' work.
+_ALWAYS_LISTED = 300_000_000  # Up to a minute's work.
 _MOST_EDGES_A_REVIEW = 1_000  # The paper's log has 400.
 _WAY_OUT = (
     "exposure_features and an ExposureView give the same features, traversals and analyses "
@@ -29,9 +29,9 @@ _WAY_OUT = (
 )
 
 
-def require_few_edges(edges: int, reviews: int) -> None:
-    """Refuse work that is quadratic in the log, before it starts."""
-    if edges > max(_ALWAYS_LISTED, _MOST_EDGES_A_REVIEW * reviews):
+def require_few_edges(edges: int, reviews: int, *, allowed: int = _ALWAYS_LISTED) -> None:
+    """Refuse work that is quadratic in the log, before it starts. Any log is ``allowed`` some."""
+    if edges > max(allowed, _MOST_EDGES_A_REVIEW * reviews):
         raise DataError(
             f"This would list {edges:,} edges or more among {reviews:,} reviews: their number "
             "grows with the square of the longest history or page. Set a page_size; give "

@@ -10,6 +10,7 @@ import numpy as np
 
 from snapexposure.data.ids import with_authors
 from snapexposure.exposure.frozen_graph import FrozenGraph
+from snapexposure.exposure.graph.edge_list import require_few_edges
 from snapexposure.exposure.graph.edges import Edges, spans, target_blocks
 from snapexposure.exposure.neighbours.protocol import GroupShares, Neighbours
 from snapexposure.runtime.compiling import kernel
@@ -100,6 +101,7 @@ class ListedNeighbours(Neighbours):
 
     @cached_property
     def _first_pass(self) -> _FirstPass:
+        require_few_to_sum(self._graph)
         size = len(self._order)
         product, everyone = self._graph.nodes.product[self._order], np.ones(size)
         found = _FirstPass([], [], np.zeros(size), np.zeros(size))
@@ -132,6 +134,12 @@ class ListedNeighbours(Neighbours):
         first_edge = edges.target.searchsorted(np.arange(targets.start, targets.stop + 1))
         weight = _relative_weights(edges, first_edge)
         return _Block(self._place[targets], first_edge, self._place.take(edges.source), weight)
+
+
+def require_few_to_sum(graph: FrozenGraph) -> None:
+    """Edges that are not kept are listed for each sum, so the usual limit would be far too high."""
+    most = int(graph.edge_list.edges_before[-1])
+    require_few_edges(most, len(graph.nodes), allowed=_KEPT_EDGES)
 
 
 def _relative_weights(edges: Edges, first_edge: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from snapexposure.data.timeline import Groups
 from snapexposure.exposure.frozen_graph import FrozenGraph
 from snapexposure.exposure.graph.plan import PlainEdges
+from snapexposure.exposure.neighbours.listed import require_few_to_sum
 from snapexposure.exposure.neighbours.ranges import FadingRanges
 from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.threads import in_chunks
@@ -39,6 +40,7 @@ def pass_on(graph: FrozenGraph, draws: Draws) -> None:
     if kind == "product" and (plain := graph.plain_edges(kind)):
         _pass_down_pages(graph.nodes.by_product, plain, draws)
         return
+    require_few_to_sum(graph)  # The test would refuse, but only after all this work.
     for targets, edges in graph.blocks():
         bounds = np.searchsorted(edges.target, np.arange(targets.start, targets.stop + 1))
         _settle_block(_Block(targets.start, bounds, edges.source, edges.shares()), draws)
