@@ -74,18 +74,17 @@ class Wording:
         """The report's edges, between reviews that are marked with its terms."""
         return attempt(self.subject.on, self.usage)
 
-    def common_words(self, along: str) -> Maybe[CommonWords]:
-        """In the whole log or, by default on a large one, in a sample that suits those edges."""
-        log, sample = self.subject.reviews.log, None
-        if self.settings.common_words is None:
-            draw = samples.whole_products if along == "product" else samples.latest_reviews
-            sample = draw(log)
-        if sample is not None:
-            return attempt(self._find_common_words, self.subject.with_text, sample)
-        return self._common_words_of_all
+    def sampled_words(self, along: str) -> Maybe[CommonWords] | None:
+        """The common words in a sample that suits those edges; None if the log needs none."""
+        draw = samples.whole_products if along == "product" else samples.latest_reviews
+        sample = draw(self.subject.reviews.log)
+        if sample is None or self.settings.common_words is not None:
+            return None
+        return attempt(self._find_common_words, self.subject.with_text, sample)
 
     @cached_property
-    def _common_words_of_all(self) -> Maybe[CommonWords]:
+    def common_words(self) -> Maybe[CommonWords]:
+        """In the whole log."""
         return attempt(self._find_common_words, self.subject.with_text, None)
 
     @property
@@ -103,9 +102,9 @@ class Wording:
         return found
 
     def _find_common_words(self, reviews: Reviews, sample: np.ndarray | None) -> CommonWords:
-        usual = _WORDS
+        usual = _WORDS_OF_A_LARGE_LOG if len(reviews) > samples.FEWEST_FOR_WORDS else _WORDS
         if sample is not None:
-            reviews, usual = reviews.subset(sample), _WORDS_OF_A_LARGE_LOG
+            reviews = reviews.subset(sample)
         vocabulary = common_words(
             reviews,
             top=self.settings.common_words or usual,

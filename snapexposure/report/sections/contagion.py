@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import polars as pl
@@ -27,12 +27,13 @@ from snapexposure.report.blocks import (
     listed,
     table,
 )
-from snapexposure.report.claims import VERDICTS, Claim, interval, joined, together
+from snapexposure.report.claims import LIKE_PLACEBO, VERDICTS, Claim, interval, joined, together
 from snapexposure.report.inquiry import Inquiry
 from snapexposure.report.missing import NO_TEXT, SKIPPED, Maybe, Missing, attempt
 from snapexposure.report.section import Section
 from snapexposure.report.sections import method
 from snapexposure.report.sections.placebo import verdict_of_pool, verdict_of_term
+from snapexposure.report.wording import CommonWords
 
 _MOST_NAMED = 3
 _MOST_REFUSALS = 10
@@ -51,14 +52,26 @@ class ContagionSection(Section):
     @classmethod
     def run(cls, inquiry: Inquiry) -> ContagionSection:
         influence = attempt(influence_test, inquiry.wording.network, **inquiry.following)
-        pooled = attempt(Influence.pooled, influence)
-        words = inquiry.wording.common_words(inquiry.settings.along)
+        terms = cls(inquiry, influence, attempt(Influence.pooled, influence))
+        if (sampled := inquiry.wording.sampled_words(inquiry.settings.along)) is not None:
+            section = terms._with_words(sampled)
+            # A sample's placebo is less precise, and that alone must not cost a claim.
+            if not section._is_held_back():
+                return section
+        return terms._with_words(inquiry.wording.common_words)
+
+    def _with_words(self, words: Maybe[CommonWords]) -> ContagionSection:
         if isinstance(words, Missing):
-            return cls(inquiry, influence, pooled, common=words, placebo=words)
-        common = attempt(influence_test, words.others, **inquiry.following)
-        ordinary = attempt(influence_test, words.ordinary, **inquiry.following)
-        placebo = attempt(Placebo, ordinary, len(inquiry.subject.reviews))
-        return cls(inquiry, influence, pooled, common, placebo)
+            return replace(self, common=words, placebo=words)
+        common = attempt(influence_test, words.others, **self.inquiry.following)
+        ordinary = attempt(influence_test, words.ordinary, **self.inquiry.following)
+        placebo = attempt(Placebo, ordinary, len(self.inquiry.subject.reviews))
+        return replace(self, common=common, placebo=placebo)
+
+    def _is_held_back(self) -> bool:
+        """Whether anything passes both tests, but not clearly by more than the placebo."""
+        claims = [*self._term_claims(), *self._pooled_terms(), *self._pooled_words()]
+        return any(claim.verdict == LIKE_PLACEBO for claim in claims)
 
     def findings(self) -> list[Answer]:
         return [*self._on_terms(), self._on_common_words()]
