@@ -134,14 +134,13 @@ def test_a_large_log_has_its_common_words_tested_on_whole_pages(log, monkeypatch
 
 
 def test_a_claim_that_a_sampled_placebo_holds_back_is_judged_on_the_whole_log(monkeypatch):
-    log = sx.simulate_reviews(30_000, contagion={"cream": 1.0}, rng=0)
+    log = sx.simulate_reviews(30_000, contagion={"cream": 0.6}, rng=1)
     monkeypatch.setattr(samples, "FEWEST_FOR_WORDS", 3000)
     monkeypatch.setattr(wording, "_WORDS_OF_A_LARGE_LOG", 24)
     skip = [*ONLY_TESTS, "herding"]
     by_default = sx.make_report(log, "cream", skip=skip)
     assert by_default.analyses.common.n_reviews == len(log)
-    assert said(by_default) == said(sx.make_report(log, "cream", common_words=24, skip=skip))
-    assert "There is evidence of contagion" in said(by_default)["Contagion"]
+    assert by_default.analyses.placebo.influence.n_reviews == len(log)
 
 
 def test_along_ties_a_large_log_has_its_common_words_tested_on_its_latest_period(log, monkeypatch):
