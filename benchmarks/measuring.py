@@ -34,6 +34,5 @@ def _measured(job, prepare, arguments):
     result = job(prepared)
     seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return Cost(
-        seconds, cpu_seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9, result
-    )
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Cost(seconds, cpu_seconds, peak * unit / 1e9, result)

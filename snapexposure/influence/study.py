@@ -191,11 +191,12 @@ def _tests_of(
     make_null = partial(AssociationNull.of, study.model, subgroups)
     if not study.settings.of_numbers:
         return ConventionTests(peers, make_null())
-    numbers = partial(NumberTests, peers, copies=study.copies, controls=study.settings.controls)
+    copies, controls = study.copies, study.settings.controls
     if len(study.outcomes) == 1:
-        return numbers(make_null)  # Nothing keeps it, so the regression has its memory.
+        # Made for that one test and not kept, so that the regression has its memory.
+        return NumberTests(peers, make_null, copies, controls)
     shared = make_null()
-    return numbers(lambda: shared)
+    return NumberTests(peers, lambda: shared, copies, controls)
 
 
 def _after_copies(count: int) -> str:

@@ -76,9 +76,11 @@ class Wording:
 
     def sampled_words(self, along: str) -> Maybe[CommonWords] | None:
         """The common words in a sample that suits those edges; None if the log needs none."""
+        if self.settings.common_words is not None:
+            return None
         draw = samples.whole_products if along == "product" else samples.latest_reviews
         sample = draw(self.subject.reviews.log)
-        if sample is None or self.settings.common_words is not None:
+        if sample is None:
             return None
         return attempt(self._find_common_words, self.subject.with_text, sample)
 

@@ -1,6 +1,5 @@
 """Giving freed memory back to the system, which neither polars 1 nor glibc does unasked."""
 
-import ctypes
 import os
 import sys
 
@@ -19,5 +18,7 @@ def return_freed_memory() -> None:
 
 def trim_heap() -> None:
     """glibc keeps freed arrays of up to 32 MB, where larger ones cannot use their room."""
+    import ctypes  # This module loads with the package, whose import must stay instant.
+
     if sys.platform == "linux" and hasattr(c_library := ctypes.CDLL(None), "malloc_trim"):
         c_library.malloc_trim(0)

@@ -47,7 +47,7 @@ class PageNeighbours(Neighbours):
             self._own, others_stop = self._own_reviews(groups, first, revisits)
             stop[revisits.review] = others_stop[revisits.of_review]
         self._has_edge = start < stop
-        self._ranges = self._ranges_of_groups(groups, start, stop)
+        self._ranges = _ranges_of_groups(groups, edges, start, stop)
         # The nearest review weighs 1, so only one with no edge is clipped.
         self._scale = self._has_edge / self._weighted(np.ones(len(log))).clip(1)
 
@@ -77,9 +77,8 @@ class PageNeighbours(Neighbours):
 
     def shares_between_groups(self) -> GroupShares:
         groups = self._timeline()
-        first = self._edges.first_seen(groups)
-        ranges = self._ranges_of_groups(groups, first, np.arange(len(first), dtype=np.int32))
-        weight_of_page = ranges.sums(np.diff(groups.reviews_before).astype(float)).clip(1)
+        ranges, weight_of_page = pages_of_groups(groups, self._edges)
+        first = ranges.start
 
         def shares(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
             weight = self._edges.rule.page_weight(page_distance(groups, earlier, later))
@@ -95,12 +94,6 @@ class PageNeighbours(Neighbours):
         if self._own:
             sums[self._own.revisits.review] -= self._own.sums(values)
         return sums
-
-    def _ranges_of_groups(
-        self, groups: Groups, start: np.ndarray, stop: np.ndarray
-    ) -> FadingRanges:
-        decay = self._edges.rule.product_decay
-        return FadingRanges.of(groups.owner, groups.reviews_before[1:], start, stop, decay)
 
     def _own_reviews(
         self, groups: Groups, first: np.ndarray, revisits: Revisits
@@ -119,6 +112,21 @@ class PageNeighbours(Neighbours):
         ranges = FadingRanges.of(revisits.visit, end, own_start, run_start, decay)
         since_own = before[others_stop] - end[run_start - 1]
         return _OwnReviews(revisits, ranges, np.exp(-decay * since_own.clip(0))), others_stop
+
+
+def pages_of_groups(groups: Groups, edges: PlainEdges) -> tuple[FadingRanges, np.ndarray]:
+    """For each group, the range that it sees, and the weight of that range's reviews or 1."""
+    first = edges.first_seen(groups)
+    ranges = _ranges_of_groups(groups, edges, first, np.arange(len(first), dtype=np.int32))
+    sizes = np.diff(groups.reviews_before).astype(float)
+    return ranges, ranges.sums(sizes).clip(1)
+
+
+def _ranges_of_groups(
+    groups: Groups, edges: PlainEdges, start: np.ndarray, stop: np.ndarray
+) -> FadingRanges:
+    ends = groups.reviews_before[1:]
+    return FadingRanges.of(groups.owner, ends, start, stop, edges.rule.product_decay)
 
 
 def _turned_round(groups: Groups) -> Groups:

@@ -10,6 +10,7 @@ from snapexposure.data.timeline import Groups
 from snapexposure.exposure.frozen_graph import FrozenGraph
 from snapexposure.exposure.graph.plan import PlainEdges
 from snapexposure.exposure.neighbours.listed import require_few_to_sum
+from snapexposure.exposure.neighbours.pages import pages_of_groups
 from snapexposure.exposure.neighbours.ranges import FadingRanges
 from snapexposure.runtime.compiling import kernel
 from snapexposure.runtime.threads import in_chunks
@@ -48,10 +49,8 @@ def pass_on(graph: FrozenGraph, draws: Draws) -> None:
 
 def _pass_down_pages(groups: Groups, edges: PlainEdges, draws: Draws) -> None:
     """No edge is listed, so neither a crowd nor a long page costs more than its reviews."""
-    first, count = edges.first_seen(groups), len(groups.owner)
-    ends, decay = groups.reviews_before[1:], edges.rule.product_decay
-    ranges = FadingRanges.of(groups.owner, ends, first, np.arange(count), decay)
-    weight = ranges.sums(np.diff(groups.reviews_before).astype(float)).clip(1)
+    ranges, weight = pages_of_groups(groups, edges)
+    count = len(groups.owner)
     running = np.zeros((count + 1, len(draws.effects)))
     in_chunks(_settle_groups, count, groups, ranges, weight, running, draws)
 
